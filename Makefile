@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/has-plot
+	$(BIN)/python -c "import os; os.makedirs('out', exist_ok=True)"
+	$(BIN)/browsegraph build examples/doctopics.csv --labels examples/labels.csv --backbone \
+		-o out/graph.graphml -o out/map.html -o out/map.svg
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest -n auto --maxprocesses 4
+
+lint: $(VENV)/has-test $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# ONLY picks sections by name; MOVIELENS is the path of MovieLens-100k. See docs/performance.md.
+bench: $(VENV)/has-plot $(VENV)/has-bench
+	$(BIN)/python -m tests.benchmarks $(ONLY) $(if $(MOVIELENS),--movielens "$(MOVIELENS)")
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -c "open('$@', 'w')"

@@ -1,0 +1,46 @@
+"""Turn a topic model, or any bipartite graph, into a weighted graph.
+
+    import browsegraph
+    graph = browsegraph.build("doctopics.csv", backbone=True)
+    graph.write("map.graphml")
+
+The names in `__all__` are the public interface. The modules behind them may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from browsegraph.core.errors import BrowsegraphError, InputError, UsageError
+
+if TYPE_CHECKING:
+    from browsegraph.tasks.build import build
+    from browsegraph.tasks.explain import explain
+    from browsegraph.tasks.inspect import inspect
+    from browsegraph.tasks.report import Report
+    from browsegraph.tasks.result import Graph
+    from browsegraph.tasks.simulate import simulate
+
+__version__ = "0.1.0"
+__all__ = [
+    "BrowsegraphError",
+    "Graph",
+    "InputError",
+    "Report",
+    "UsageError",
+    "build",
+    "explain",
+    "inspect",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, since start-up is most of the time on an ordinary model."""
+    if name not in __all__:
+        raise AttributeError(f"module 'browsegraph' has no attribute {name!r}")
+    module = {"Graph": "result", "Report": "report"}.get(name, name)
+    return getattr(import_module(f"browsegraph.tasks.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

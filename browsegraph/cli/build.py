@@ -1,0 +1,223 @@
+"""`browsegraph build`"""
+
+from typing import Any
+
+import click
+
+from browsegraph.cli import options as shared
+from browsegraph.cli.command import command, flag, option, under
+from browsegraph.cli.viewer import open_output
+from browsegraph.core.errors import counted, listed, notice, refuse_if
+from browsegraph.graph.network import Network
+from browsegraph.graph.rules import RANKINGS
+from browsegraph.graph.styling import COMMUNITIES
+from browsegraph.measures.options import NODES
+from browsegraph.measures.registry import MEASURES
+from browsegraph.tasks.build import Plan
+from browsegraph.write.atomic import is_stream
+from browsegraph.write.formats import FORMATS
+from browsegraph.write.outputs import GROUP, Output, check_places, plan_outputs, write_outputs
+
+_MEASURE_HELP = "\n".join(f"{name}: {measure.summary}" for name, measure in MEASURES.items())
+
+OUTPUT = under(
+    "Output",
+    option(
+        "-o",
+        "--output",
+        multiple=True,
+        type=shared.FILE,
+        metavar="FILE",
+        help="A file, in the format of its extension. Repeatable.  [default: standard output]",
+    ),
+    option(
+        "--format",
+        type=click.Choice(list(FORMATS)),
+        metavar="NAME",
+        help=f"For standard output or a single -o: {', '.join(FORMATS)}.",
+    ),
+    option(
+        "--node-table", type=shared.FILE, metavar="FILE", help="Also write the nodes as CSV or TSV."
+    ),
+    flag("--open", help="Open a graph file in Gephi, or a picture in its viewer."),
+)
+MEASURE = under(
+    "Measure",
+    option(
+        "--measure",
+        type=click.Choice(list(MEASURES)),
+        metavar="NAME",
+        help=f"[default: browsing]\n\n\b\n{_MEASURE_HELP}",
+    ),
+    option("--nodes", type=click.Choice(NODES), help="Which side to link.  [default: topics]"),
+    option(
+        "--presence",
+        type=float,
+        metavar="T",
+        help="Count a topic as present above T.  [default: non-zero]",
+    ),
+    flag("--co-rated", help="Correlate only over documents that have both."),
+    option(
+        "--shrink", type=float, metavar="L", help="Multiply by n/(n+L), n the documents with both."
+    ),
+    option("--minkowski-p", type=float, metavar="R", help="The order of the Minkowski distance."),
+)
+PRUNING = under(
+    "Keeping fewer edges",
+    flag("--backbone", help="The readable map: each topic's 3 edges of highest lift."),
+    option("--top", type=int, metavar="N", help="Each node's N best edges."),
+    option("--rank-by", type=click.Choice(RANKINGS), help="What --top and --backbone rank by."),
+    option("--min-weight", type=float, metavar="W", help="Edges of at least this weight."),
+    option("--min-lift", type=float, metavar="L", help="Edges of at least this lift."),
+    option(
+        "--underwood",
+        type=float,
+        metavar="T",
+        help="The best edge, and the r-th if its weight is at least (r-1)*T.",
+    ),
+    flag("--one-way", help="Only the stronger direction of each pair."),
+    option("--min-count", type=int, metavar="N", help="Drop nodes seen in fewer than N documents."),
+    flag("--self-loops", help="Keep each node's edge to itself."),
+    flag("--negative", help="Keep negative edges."),
+)
+DRAWING = under(
+    "Drawing",
+    option("--communities", type=click.Choice(COMMUNITIES), help="[default: louvain]"),
+    option(
+        "--resolution",
+        type=float,
+        metavar="R",
+        help="Louvain: higher gives more communities.  [default: 1]",
+    ),
+    option(
+        "--inflation",
+        type=float,
+        metavar="I",
+        help="MCL: higher gives more communities.  [default: 2]",
+    ),
+    flag("--no-positions", help="Do not lay the graph out."),
+    flag("--no-documents", help="Leave document names out of the HTML page."),
+)
+EVIDENCE = under(
+    "Evidence",
+    option(
+        "--split-by",
+        metavar="COLUMN[:WIDTH]",
+        help="A graph per group, to -o 'map-{group}.graphml'.",
+    ),
+    option(
+        "--within",
+        metavar="COLUMN[:WIDTH]",
+        help="Add lift_within: the lift left after allowing for these groups.",
+    ),
+    option(
+        "--bootstrap",
+        type=int,
+        metavar="N",
+        help="Add 95% intervals and stability from N resamples.",
+    ),
+    option("--resample-by", metavar="COLUMN", help="Resample whole groups of documents."),
+    shared.SEED,
+)
+
+
+@command(
+    OUTPUT,
+    shared.NAMES,
+    PRUNING,
+    MEASURE,
+    DRAWING,
+    EVIDENCE,
+    shared.DOCUMENTS,
+    shared.WEIGHTS,
+    shared.READING,
+    shared.RUNNING,
+)
+@shared.INPUTS
+def build(inputs: tuple[str, ...], **options: Any) -> None:
+    """Build the graph. Several inputs are shards of one corpus; - is standard input.
+
+    \b
+    Examples:
+      browsegraph build doctopics.csv -o graph.graphml
+      browsegraph build doc-topics.txt --keys topic-keys.txt --backbone -o map.html
+    """
+    names, format = options.pop("output", ()), options.pop("format", None)
+    node_table, show = options.pop("node_table", None), options.pop("open", False)
+    options["positions"] = not options.pop("no_positions", False)
+    options["documents"] = not options.pop("no_documents", False)
+    plan = Plan(options)
+    outputs = plan_outputs(names, format, node_table, plan.styling, bool(plan.comparing.split_by))
+    _refuse_idle_flags(plan, outputs, show)
+    files = plan.keywords.files(inputs)
+    check_places((output.name for output in outputs if GROUP not in output.name), files)
+    has_page = any(output.format.kind == "page" for output in outputs)
+    network, corpus = plan.run(inputs, reread=has_page and plan.styling.documents)
+    with corpus:
+        written = write_outputs(network, outputs, files)
+    notice(_summary(network, written))
+    if show:
+        for output in outputs:  # of a file per group, the first
+            first = next(file for file in written if file.format == output.format)
+            if _can_open(first):
+                open_output(first)
+
+
+def _can_open(output: Output) -> bool:
+    for_gephi = output.format in (FORMATS["graphml"], FORMATS["gexf"], FORMATS["csv"])
+    return (for_gephi or output.format.is_picture) and not is_stream(output.name)
+
+
+def _refuse_idle_flags(plan: Plan, outputs: list[Output], show: bool) -> None:
+    kinds = {output.format.kind for output in outputs}
+    pruning, comparing, naming = plan.pruning, plan.comparing, plan.keywords.naming
+    refuse_if(
+        kinds == {"matrix"}
+        and (
+            pruning.prunes
+            or comparing.within
+            or comparing.bootstrap
+            or naming.keys
+            or naming.labels
+        ),
+        "--format matrix holds every value of the measure under the topics' ids, so pruning, "
+        "--within, --bootstrap, --keys and --labels cannot apply to it.",
+    )
+    refuse_if(
+        comparing.bootstrap and not kinds & {"edge list", "graph", "page"},
+        "--bootstrap adds columns to the edge list, a graph file or the page. Add such an output.",
+    )
+    refuse_if(
+        plan.styling.asks_for_communities and kinds <= {"edge list", "matrix"},
+        "Communities belong to nodes, which this output does not list. Add --node-table FILE or "
+        "a graph file.",
+    )
+    refuse_if(
+        not plan.styling.documents and "page" not in kinds,
+        "--no-documents applies to the HTML page. Add -o FILE.html.",
+    )
+    refuse_if(
+        show and not any(map(_can_open, outputs)),
+        "--open needs a file to open: add -o with .graphml, .gexf or a picture.",
+    )
+
+
+def _summary(network: Network, written: list[Output]) -> str:
+    measuring, kinds = network.measuring, {output.format.kind for output in written}
+    parts = list(network.groups.values()) or [network]
+    made = counted(len(network.ids), "topic" if measuring.nodes == "topics" else "node")
+    hint = ""
+    if kinds & {"edge list", "graph"}:
+        made += f", {counted(sum(len(part.edges) for part in parts), 'edge')}"
+        hint = "" if network.pruning.prunes else " Add --backbone for a readable map."
+    elif kinds & {"page", "figure"}:
+        made += f", {counted(sum(len(part.map_edges) for part in parts), 'edge')}"
+        made += "" if network.pruning.prunes else " as with --backbone"
+    groups = f" in {counted(len(parts), 'group')}" if network.groups else ""
+    files = [output.name for output in written if output.name != "-"]
+    wrote = f"; wrote {listed(files, 6)}" if files else ""
+    aside = (
+        f" Numeric columns set aside: {listed(network.set_aside, 30)}." if network.set_aside else ""
+    )
+    read = counted(network.documents, "document") + groups
+    return f"{read}: {made} ({measuring.measure}){wrote}.{aside}{hint}"

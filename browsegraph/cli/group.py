@@ -1,0 +1,23 @@
+"""The `browsegraph` command and its subcommands."""
+
+import click
+
+from browsegraph import __version__
+from browsegraph.cli.build import build
+from browsegraph.cli.explain import explain
+from browsegraph.cli.inspect import inspect
+from browsegraph.cli.simulate import simulate
+
+
+@click.group(
+    commands=[build, inspect, explain, simulate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, "--version", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Turn a topic model, or any bipartite graph, into a weighted graph.
+
+    \b
+    Example:
+      browsegraph build doctopics.csv -o graph.graphml
+    """

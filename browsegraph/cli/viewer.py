@@ -1,0 +1,53 @@
+"""--open: handing a written file to Gephi or to the system's viewer."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from browsegraph.core.errors import BrowsegraphError
+from browsegraph.write.outputs import Output
+
+GEPHI_VARIABLE = "BROWSEGRAPH_GEPHI"
+
+
+def open_output(output: Output) -> None:
+    path = str(Path(output.name).absolute())  # absolute, so that it cannot pass for an option
+    try:
+        if not output.format.is_picture:
+            _start([*gephi_command(output.name), path])
+        elif sys.platform == "win32":
+            os.startfile(path)
+        else:
+            _start(["open" if sys.platform == "darwin" else "xdg-open", path])
+    except OSError as error:
+        raise BrowsegraphError(
+            f"Wrote {output.name}, but could not start {error.filename or 'a program for it'}: "
+            f"{error.strerror}. Open the file yourself."
+        ) from None
+
+
+def gephi_command(name: str) -> list[str]:
+    found = os.environ.get(GEPHI_VARIABLE) or shutil.which("gephi") or shutil.which("gephi64")
+    found = found or next((str(path) for path in _usual_places() if path.exists()), None)
+    if found is None:
+        raise BrowsegraphError(
+            f"Wrote {name}, but Gephi was not found. Install it from gephi.org, or set "
+            f"{GEPHI_VARIABLE} to the program."
+        )
+    return ["open", "-a", found] if found.rstrip("/").endswith(".app") else [found]
+
+
+def _usual_places() -> list[Path]:
+    places = [Path("/Applications/Gephi.app"), Path.home() / "Applications" / "Gephi.app"]
+    for variable in ("ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"):
+        if folder := os.environ.get(variable):
+            for pattern in ("Gephi*/bin/gephi*.exe", "Programs/Gephi*/bin/gephi*.exe"):
+                places += sorted(Path(folder).glob(pattern), reverse=True)
+    return places
+
+
+def _start(command: list[str]) -> None:
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)

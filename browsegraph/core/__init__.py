@@ -1,0 +1,1 @@
+"""What every stage shares: errors, limits, array types and the worker pool."""

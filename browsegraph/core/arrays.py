@@ -1,0 +1,71 @@
+"""Array types, and the few operations that treat dense and sparse matrices alike."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy csr_array
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    return hasattr(matrix, "tocsr")
+
+
+def dense(matrix: Matrix) -> Floats:
+    result: Floats = matrix.toarray() if is_sparse(matrix) else matrix
+    return result
+
+
+def with_data(matrix: Matrix, data: Array) -> Matrix:
+    """A sparse matrix with the same pattern, stored zeros included, and other values."""
+    return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def row_sums(matrix: Matrix) -> Floats:
+    with np.errstate(all="ignore"):
+        sums: Floats = matrix @ np.ones(matrix.shape[1])
+    return sums
+
+
+def column_sums(matrix: Matrix) -> Floats:
+    with np.errstate(all="ignore"):
+        sums: Floats = np.ones(matrix.shape[0]) @ matrix
+    return sums
+
+
+def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    if is_sparse(matrix):
+        return with_data(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
+    return matrix * factors[:, None]
+
+
+def transposed(matrix: Matrix) -> Matrix:
+    return matrix.T.tocsr() if is_sparse(matrix) else matrix.T
+
+
+def ratio(above: Array | float, below: Array | float, otherwise: float = 0.0) -> Floats:
+    """above / below, and `otherwise` where below is zero."""
+    with np.errstate(all="ignore"):
+        result = np.asarray(np.divide(above, below))
+    zero = np.equal(below, 0)
+    if zero.any():
+        np.copyto(result, otherwise, where=zero)
+    return result
+
+
+def slices(count: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
+    """The ranges that begin at `starts`, `lengths` long, end to end."""
+    before = np.cumsum(lengths) - lengths
+    result: Ints = np.repeat(starts - step * before, lengths)
+    result += np.arange(0, step * len(result), step)
+    return result

@@ -1,0 +1,75 @@
+"""The errors a user can act on, and the notices that stop short of an error."""
+
+import logging
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+notice = logging.getLogger("browsegraph").warning
+
+
+class BrowsegraphError(Exception):
+    """Something the user can put right. The message names the cause and the fix."""
+
+
+class InputError(BrowsegraphError, ValueError):
+    """The data cannot be read, or cannot give what was asked for."""
+
+
+class UsageError(BrowsegraphError, ValueError):
+    """The options contradict each other, or one cannot apply."""
+
+
+def refuse_if(condition: object, message: str) -> None:
+    if condition:
+        raise UsageError(message)
+
+
+def check_choice(flag: str, value: object, choices: Iterable[str]) -> None:
+    known = list(choices)
+    refuse_if(
+        value is not None and value not in known,
+        f"{flag} must be one of {', '.join(known)}, not {value!r}.",
+    )
+
+
+def check_range(flag: str, value: float | None, low: float = float("-inf")) -> None:
+    """Refuse a number that is below `low`, infinite or NaN."""
+    bound = f" of at least {low:g}" if low > float("-inf") else ""
+    refuse_if(
+        value is not None and not (low <= value and abs(value) < float("inf")),
+        f"{flag} must be a number{bound}, not {value}.",
+    )
+
+
+def missing_extra(feature: str, extra: str, package: str) -> BrowsegraphError:
+    return BrowsegraphError(
+        f'{feature} needs {package}. In your clone of browsegraph, run: pip install ".[{extra}]"'
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shown(text: str) -> str:
+    """A user's value, quoted and short enough for one line."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    names = [name if name.isprintable() and len(name) <= 60 else shown(name) for name in names]
+    if len(names) > most:
+        names = [*names[: most - 2], "...", names[-1]]
+    return ", ".join(names)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The closest known names, or failing those the first few."""
+    known = list(dict.fromkeys(known))
+    by_case = {other.casefold(): other for other in known}
+    wanted = name.casefold()
+    close = [other for other in by_case if wanted and wanted in other][:4]
+    close += get_close_matches(wanted, by_case, n=4)
+    if close:
+        return f"Did you mean {' or '.join(shown(by_case[c]) for c in dict.fromkeys(close))}?"
+    return f"The known ones are: {listed(known)}."

@@ -1,0 +1,42 @@
+"""Size limits, checked before the allocation they guard."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from browsegraph.core.errors import InputError, check_choice, check_range
+
+# name: (default, what is counted)
+LIMITS = {
+    "line-bytes": (32_000_000, "bytes in one line"),
+    "columns": (500_000, "columns"),
+    "dense-nodes": (10_000, "nodes in a dense matrix"),
+    "held-values": (500_000_000, "values held in memory"),
+    "group-values": (250_000_000, "values for groups x topics x topics"),
+    "resample-values": (250_000_000, "values for resamples x topics x topics"),
+    "edges": (50_000_000, "edges"),
+    "file-edges": (2_000_000, "edges in a GraphML, GEXF or JSON file"),
+    "picture-edges": (50_000, "edges in a picture"),
+}
+
+
+@dataclass(frozen=True)
+class Limits:
+    changed: Mapping[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, value in self.changed.items():
+            check_choice("--limit", name, LIMITS)
+            check_range(f"--limit {name}", value, 1)
+
+    def __getitem__(self, name: str) -> int:
+        return self.changed.get(name, LIMITS[name][0])
+
+    def excess(self, name: str, amount: int, way_out: str) -> str:
+        return (
+            f"{amount:,} {LIMITS[name][1]} is over the limit of {self[name]:,}. "
+            f"{way_out}, or raise the limit with --limit {name}=N."
+        )
+
+    def check(self, name: str, amount: int, way_out: str) -> None:
+        if amount > self[name]:
+            raise InputError(self.excess(name, amount, way_out))

@@ -1,0 +1,1 @@
+"""From scores to a graph: pruning, communities and positions."""

@@ -1,0 +1,36 @@
+"""What the bootstrap's replicates say about each edge."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from browsegraph.core.arrays import Floats, ratio
+from browsegraph.graph.edges import Edges
+from browsegraph.graph.prune import prune, weights_of
+from browsegraph.graph.rules import Pruning
+from browsegraph.measures.options import Measuring
+from browsegraph.measures.resampling import interval
+from browsegraph.measures.scores import Scores
+
+
+def with_uncertainty(
+    edges: Edges, replicates: Sequence[Scores | None], measuring: Measuring, rule: Pruning
+) -> Edges:
+    """A replicate is None if it drew no document. `rule` is the one whose stability is wanted."""
+    weights, lifts = np.full((2, len(replicates), len(edges)), np.nan)
+    kept, keys = np.zeros(len(edges)), edges.keys()
+    for i, scores in enumerate(replicates):
+        if scores is None:
+            continue
+        weights[i] = weights_of(scores.matrix()[edges.source, edges.target], measuring)
+        if measuring.is_browsing and scores.prevalence is not None:
+            weights[i, scores.prevalence[edges.source] == 0] = np.nan
+            lifts[i] = ratio(weights[i], scores.prevalence[edges.target], np.nan)
+        kept += np.isin(
+            keys, prune(scores, measuring, rule, ranks=False).edges.keys(), assume_unique=True
+        )
+    columns: dict[str, Floats] = {"stability": kept / len(replicates)}
+    columns["weight_low"], columns["weight_high"] = interval(weights)
+    if measuring.is_browsing:
+        columns["lift_low"], columns["lift_high"] = interval(lifts)
+    return edges.adding(**columns)

@@ -1,0 +1,1 @@
+"""From blocks of documents to running sums, and from sums to scores."""

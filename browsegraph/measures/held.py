@@ -1,0 +1,144 @@
+"""Scores from a matrix held in memory: sparse data, documents as nodes, ranks and whitening.
+
+They are worked out a run of source nodes at a time, as pruning asks for them.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from browsegraph.core.arrays import (
+    Floats,
+    Ints,
+    Matrix,
+    column_sums,
+    dense,
+    is_sparse,
+    ratio,
+    row_sums,
+    scale_rows,
+    slices,
+    transposed,
+    with_data,
+)
+from browsegraph.core.workers import Running
+from browsegraph.measures.columns import Columns
+from browsegraph.measures.options import Measuring
+from browsegraph.measures.scores import VALUES_PER_RUN, Rows, Scores
+from browsegraph.measures.sparse import SparseColumns
+from browsegraph.measures.sums import Documents, check_finite
+
+
+def sparse_obstacle(measuring: Measuring, negative_edges: bool, has_negatives: bool) -> str:
+    """Why scoring only the pairs that meet would be wrong, or "" if it is right."""
+    kind, name = measuring.kind, measuring.measure
+    if not kind.sparse:
+        return f"--measure {name} has no sparse form"
+    if measuring.presence is not None and measuring.presence < 0:
+        return "a negative --presence makes every unlisted pair present"
+    if kind.signed and not measuring.co_rated:
+        if negative_edges:
+            return f"--negative with {name} gives an edge to every pair that never meets"
+        if has_negatives and kind.co_rated:
+            return f"with negative values, {name} can link pairs that never meet"
+    return ""
+
+
+def frequent_nodes(documents: Documents, measuring: Measuring) -> Ints | None:
+    """Check that presence means something here, and give the nodes that --min-count keeps."""
+    if not measuring.uses_presence:
+        return None
+    values = documents.values
+    present = _columns(values, measuring).form(
+        "rated" if measuring.counts_listed_zeros else "present"
+    )
+    if measuring.nodes == "documents":
+        present = present.T
+    seen = column_sums(present)
+    if not (is_sparse(values) and (measuring.presence or 0) < 0):
+        measuring.check_presence(seen, int(np.count_nonzero(row_sums(present))))
+    return measuring.frequent(seen) if measuring.min_count else None
+
+
+def held_scores(
+    documents: Documents,
+    measuring: Measuring,
+    running: Running,
+    *,
+    kept: Ints | None = None,
+    stay_sparse: bool = False,
+    has_negatives: bool = False,
+) -> Scores:
+    with np.errstate(all="ignore"):
+        values, mass = _node_vectors(documents, measuring)
+    prevalence = ratio(mass, mass.sum())
+    if kept is not None:
+        values, mass, prevalence = values[:, kept], mass[kept], prevalence[kept]
+    count = values.shape[1]
+    if stay_sparse:
+        columns: Columns = SparseColumns(values, measuring.presence)
+    else:
+        columns = _dense_columns(values, measuring, running)
+    with np.errstate(all="ignore"):
+        squares = columns.sums("values", squared=True)
+    check_finite({"squares": squares * columns.count**2})
+    rows = partial(_rows, columns, measuring, mass)
+    rows(slice(0, 0))  # makes each form once, before the threads share them
+    complete = None
+    if isinstance(columns, SparseColumns):
+        runs = columns.runs()
+        if measuring.kind.signed:
+            again = partial(held_scores, documents, measuring, running, kept=kept)
+            complete = lambda: again().matrix()  # noqa: E731
+    else:
+        # BLAS needs a few dozen rows at a time to reach full speed.
+        runs = slices(count, max(VALUES_PER_RUN // count, min(32, 4_000_000 // count)))
+    scores = Scores(count, rows, runs, None if has_negatives else prevalence, complete=complete)
+    return replace(scores, stay=ratio(squares, mass)) if measuring.is_browsing else scores
+
+
+def _node_vectors(documents: Documents, measuring: Measuring) -> tuple[Matrix, Floats]:
+    """The observations × nodes matrix that the measure compares, and each node's mass."""
+    if measuring.nodes == "topics":
+        values = documents.for_browsing if measuring.is_browsing else documents.values
+        return values, documents.mass
+    mass = np.where(documents.lengths != 0, documents.weights, 0.0)
+    if not measuring.is_browsing:
+        return transposed(documents.values), mass
+    # With these columns, x·y / w[d] = Σ_k θ[d,k] w[e] θ[e,k] / s[k].
+    weighted = scale_rows(documents.values, ratio(documents.weights, documents.lengths))
+    return scale_rows(transposed(weighted), ratio(1, np.sqrt(documents.mass))), mass
+
+
+def _columns(values: Matrix, measuring: Measuring) -> Columns:
+    return (SparseColumns if is_sparse(values) else Columns)(values, measuring.presence)
+
+
+def _dense_columns(values: Matrix, measuring: Measuring, running: Running) -> Columns:
+    running.limits.check(
+        "held-values",
+        values.shape[0] * values.shape[1],
+        f"--measure {measuring.measure} needs the whole matrix here. Use browsing or cosine",
+    )
+    listed = None
+    if is_sparse(values):
+        listed = with_data(values, np.ones(values.nnz, bool)).toarray()
+    values = dense(values)
+    if measuring.kind.transform and not measuring.co_rated:
+        original = Columns(values, measuring.presence, listed)
+        values = measuring.kind.transform(values, running.threads)
+        # --shrink counts the values that were present before they became ranks.
+        return Columns(values, None, original.mask(rated=True) if measuring.shrink else None)
+    return Columns(values, measuring.presence, listed)
+
+
+def _rows(columns: Columns, measuring: Measuring, mass: Floats, nodes: slice) -> Rows:
+    pairs = columns.pairs(nodes)
+    with np.errstate(all="ignore"):
+        sums = measuring.statistic.take(pairs)
+    if measuring.is_browsing:
+        sums["mass"] = pairs.source(mass)
+    if measuring.shrink:
+        sums["shared"] = pairs.product("rated", "rated")
+    return pairs.rows(measuring.score(sums))

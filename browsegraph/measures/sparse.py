@@ -1,0 +1,119 @@
+"""The forms and products of `columns.py`, for a sparse matrix.
+
+Only pairs of nodes that meet in some observation get a score, so nodes × nodes values are
+never held.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, transposed, with_data
+from browsegraph.measures.columns import Columns, Pairs
+from browsegraph.measures.scores import Rows
+
+PRODUCTS_PER_RUN = 1_500_000
+
+
+class SparseColumns(Columns):
+    def __init__(self, values: Matrix, presence: float | None = None) -> None:
+        super().__init__(values, presence)
+        self._by_node: dict[str, Matrix] = {}
+
+    def by_node(self, form: str) -> Matrix:
+        if form not in self._by_node:
+            self._by_node[form] = transposed(self.form(form))
+        return self._by_node[form]
+
+    def mask(self, rated: bool) -> Mask:
+        data = self.values.data
+        if self.presence is not None:
+            above: Mask = data > self.presence
+            return above
+        return np.ones(len(data), bool) if rated else data != 0
+
+    def pairs(self, nodes: slice) -> Pairs:
+        return SparsePairs(self, nodes)
+
+    def runs(self) -> list[slice]:
+        """Runs of nodes that take about the same work, however skewed their popularity."""
+        count = self.values.shape[1]
+        lengths = np.diff(self.values.indptr)
+        work = np.bincount(self.values.indices, np.repeat(lengths, lengths), minlength=count)
+        # A row of the result cannot be longer than the number of nodes.
+        step = np.cumsum(np.minimum(work, 4 * count)) // PRODUCTS_PER_RUN
+        cuts = [0, *(np.flatnonzero(np.diff(step)) + 1).tolist(), count]
+        return [slice(*pair) for pair in pairwise(cuts)]
+
+    @cached_property
+    def origin(self) -> Floats:
+        """A column with no gaps moves down to 0. Any other has a zero already, and stays."""
+        count = self.values.shape[1]
+        lowest = np.full(count, np.inf)
+        np.minimum.at(lowest, self.values.indices, self.values.data)
+        full = np.bincount(self.values.indices, minlength=count) == self.count
+        return np.where(full, lowest, 0.0)
+
+    @cached_property
+    def rated_origin(self) -> Floats:
+        origin = np.full(self.values.shape[1], -np.inf)
+        rated = self.mask(rated=True)
+        np.maximum.at(origin, self.values.indices[rated], self.values.data[rated])
+        return np.where(np.isfinite(origin), origin, 0.0)
+
+    def _make(self, name: str) -> Matrix:
+        data, node = self.values.data, self.values.indices
+        if name in ("present", "rated"):
+            return with_data(self.values, self.mask(name == "rated").astype(np.float64))
+        if name == "shifted":
+            return with_data(self.values, data - self.origin[node])
+        if name == "rating":
+            return with_data(self.values, (data - self.rated_origin[node]) * self.mask(True))
+        return with_data(self.values, self.form("rating").data ** 2)
+
+
+class SparsePairs:
+    """The first product asked for decides which pairs get a score; the rest follow it."""
+
+    def __init__(self, columns: SparseColumns, nodes: slice) -> None:
+        self.columns = columns
+        self.nodes = nodes
+        self._pattern: Matrix = None
+
+    def product(self, left: str, right: str) -> Floats:
+        product = self.columns.by_node(left)[self.nodes] @ self.columns.form(right)
+        if self._pattern is None:
+            self._pattern = product
+        elif not (
+            np.array_equal(product.indptr, self._pattern.indptr)
+            and np.array_equal(product.indices, self._pattern.indices)
+        ):
+            # SciPy drops the sums that come to exactly 0.
+            product.sort_indices()
+            wanted = _keys(self._pattern)
+            found = np.append(_keys(product), np.iinfo(np.int64).max)
+            place = np.searchsorted(found, wanted)
+            return np.where(found[place] == wanted, np.append(product.data, 0.0)[place], 0.0)
+        data: Floats = product.data
+        return data
+
+    def gram(self, form: str) -> tuple[Floats, Floats, Floats]:
+        squares = self.columns.sums(form, squared=True)
+        return self.product(form, form), self.source(squares), self.target(squares)
+
+    def source(self, per_node: Floats) -> Floats:
+        return np.repeat(per_node[self.nodes], np.diff(self._pattern.indptr))
+
+    def target(self, per_node: Floats) -> Floats:
+        values: Floats = per_node.take(self._pattern.indices)
+        return values
+
+    def rows(self, values: Floats) -> Rows:
+        return Rows(self.nodes.start, values, self._pattern.indptr, self._pattern.indices)
+
+
+def _keys(matrix: Matrix) -> Ints:
+    rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int64), np.diff(matrix.indptr))
+    keys: Ints = rows * matrix.shape[1] + matrix.indices
+    return keys

@@ -1,0 +1,126 @@
+"""Running sums over blocks of documents, with topics as the nodes. Memory stays constant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, ratio, scale_rows
+from browsegraph.core.errors import InputError
+from browsegraph.measures.columns import Columns
+from browsegraph.measures.options import Measuring
+from browsegraph.measures.scores import Scores
+from browsegraph.measures.statistics import Arrays, add
+
+
+@dataclass(frozen=True)
+class Documents:
+    """What a measure needs to know about some documents."""
+
+    values: Matrix
+    lengths: Floats  # the row sums
+    weights: Floats
+    listed: Mask | None = None  # the cells that a long file lists, zeros included
+
+    def take(self, rows: Ints) -> "Documents":
+        listed = None if self.listed is None else self.listed[rows]
+        return Documents(self.values[rows], self.lengths[rows], self.weights[rows], listed)
+
+    @property
+    def mass(self) -> Floats:
+        """s[i] = Σ_d w[d] θ[d,i]."""
+        mass: Floats = ratio(self.weights, self.lengths) @ self.values
+        return mass
+
+    @property
+    def for_browsing(self) -> Matrix:
+        """√w·θ, whose product with itself is G."""
+        return scale_rows(self.values, ratio(np.sqrt(self.weights), self.lengths))
+
+
+@dataclass(frozen=True)
+class Sums:
+    pairs: Arrays  # the measure's own statistic, merged by its rule
+    totals: Arrays  # everything that simply adds up
+    periods: Arrays  # the mass of each --within group
+    period_sizes: Arrays
+
+    def merge(self, other: "Sums", measuring: Measuring) -> "Sums":
+        with np.errstate(all="ignore"):
+            return Sums(
+                measuring.statistic.merge(self.pairs, other.pairs),
+                add(self.totals, other.totals),
+                add(self.periods, other.periods),
+                add(self.period_sizes, other.period_sizes),
+            )
+
+    def take(self, topics: Ints) -> "Sums":
+        """The sums for these topics, in this order."""
+
+        def pick(values: Floats) -> Floats:
+            for axis, length in enumerate(values.shape):
+                if length > 1 or values.ndim == 1:
+                    values = values.take(topics, axis)
+            return values
+
+        parts = (self.pairs, self.totals, self.periods, self.period_sizes)
+        return Sums(*({name: pick(values) for name, values in part.items()} for part in parts))
+
+
+def sums_of(
+    documents: Documents, measuring: Measuring, periods: list[str], period_of: Ints
+) -> Sums:
+    """Reduce one dense block. `period_of` places each document among the --within `periods`."""
+    with np.errstate(all="ignore"):
+        raw = Columns(documents.values, measuring.presence, documents.listed)
+        columns = Columns(documents.for_browsing) if measuring.is_browsing else raw
+        pairs = columns.pairs(slice(0, documents.values.shape[1]))
+        mass = documents.mass
+        totals = {"mass": mass, "all mass": np.array(mass.sum())}
+        own = measuring.statistic.take(pairs)
+        if measuring.shrink:
+            totals["shared"] = pairs.product("rated", "rated")
+        if measuring.uses_presence:
+            present = raw.mask(measuring.counts_listed_zeros)
+            totals["seen"] = own["y"][0] if "both" in own else present.sum(axis=0, dtype=float)
+            totals["occupied"] = np.array(float(present.any(axis=1).sum()))
+    masses: Arrays = {}
+    if periods:
+        table = np.zeros((len(periods), len(mass)))
+        np.add.at(
+            table,
+            period_of,
+            scale_rows(documents.values, ratio(documents.weights, documents.lengths)),
+        )
+        masses = dict(zip(periods, table, strict=True))
+    return Sums(own, totals, masses, {name: np.array(m.sum()) for name, m in masses.items()})
+
+
+def check_finite(sums: Arrays) -> None:
+    if not all(np.isfinite(values).all() for values in sums.values()):
+        raise InputError("The values are too large or too small to multiply. Rescale them.")
+
+
+def scores_of(sums: Sums, measuring: Measuring, has_negatives: bool) -> Scores:
+    check_finite(sums.pairs)
+    mass = sums.totals["mass"]
+    matrix = measuring.score(sums.totals | sums.pairs | {"mass": mass[:, None]})
+    if not measuring.kind.directed:
+        matrix = mirrored(matrix)
+    prevalence = None if has_negatives else ratio(mass, sums.totals["all mass"])
+    stay = matrix.diagonal() if measuring.is_browsing else None
+    return Scores.of_matrix(matrix, prevalence, stay, _lift_within(sums))
+
+
+def mirrored(matrix: Floats) -> Floats:
+    """Exactly symmetric: the two halves can differ in the last digit."""
+    return np.where(np.tri(len(matrix), dtype=bool), matrix.T, matrix)
+
+
+def _lift_within(sums: Sums) -> Floats | None:
+    """G[i,j] / Σ_g n_g·m[g,i]·m[g,j], where n_g·m[g] is the group's mass."""
+    if not sums.periods:
+        return None
+    names = sorted(sums.periods)
+    masses = np.array([sums.periods[name] for name in names])
+    sizes = np.array([sums.period_sizes[name] for name in names])
+    return ratio(sums.pairs["xy"], masses.T @ ratio(masses, sizes[:, None]), np.nan)

@@ -1,0 +1,183 @@
+"""The documents of one or more inputs, ready to be reduced block by block."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import zip_longest
+from typing import Any
+
+from browsegraph.core.errors import InputError, UsageError
+from browsegraph.core.progress import progress_bar
+from browsegraph.core.workers import Running, in_order
+from browsegraph.read.about.metadata import Metadata
+from browsegraph.read.about.selection import Selecting
+from browsegraph.read.block import Block, Wanted
+from browsegraph.read.findings import review
+from browsegraph.read.gather import from_blocks
+from browsegraph.read.layout import Layout
+from browsegraph.read.options import Reading
+from browsegraph.read.parts.part import HeldPart, Part
+from browsegraph.read.scan import Job, Outcome, Value, combine, piece_starts, scan_part
+from browsegraph.read.tally import Tally
+from browsegraph.read.topics import in_node_order
+
+
+@dataclass
+class Corpus:
+    """The first pass checks the whole input, and fills in `tally`, `topics` and `kept`."""
+
+    name: str
+    parts: list[Part]
+    reading: Reading
+    selecting: Selecting
+    running: Running
+    wanted: Wanted
+    metadata: Metadata | None
+    columns: list[str]  # every metadata column there is
+    between_topics: bool
+    cleanup: ExitStack
+    kept: int = 0
+    _tally: Tally | None = None
+    _starts: list[list[int]] = field(default_factory=list)
+
+    def __enter__(self) -> "Corpus":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.cleanup.close()
+
+    @property
+    def layout(self) -> Layout:
+        return self.parts[0].layout
+
+    @property
+    def tally(self) -> Tally:
+        if self._tally is None:
+            self.scan(len, max, dense=False)
+        assert self._tally is not None
+        return self._tally
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return in_node_order(self.tally.topics)
+
+    def scan(
+        self,
+        reduce_block: Callable[[Block], Value],
+        merge: Callable[[Value, Value], Value],
+        *,
+        dense: bool = True,
+        names: bool = False,
+        positions: bool = False,
+    ) -> Value:
+        """Reduce each block of the selected documents, and merge the results in file order."""
+        unnamed = any(not has_names(part) for part in self.parts)
+        by_row = self.selecting.metadata_by_row
+        if (positions or by_row or (names and unnamed)) and not self._starts:
+            self._count()
+        # Explicit layouts are taken as they stand.
+        check_totals = self._tally is None and not self.reading.input_format
+        wanted = replace(self.wanted, names=names or self.wanted.names)
+        job = Job(
+            reduce_block,
+            merge,
+            wanted,
+            self.running.limits,
+            self.selecting,
+            self.metadata,
+            dense,
+            check_totals,
+        )
+        outcome = self._run(job)
+        if self._tally and (not outcome.tally or outcome.tally.documents != self._tally.documents):
+            raise InputError(f"{self.name} changed while it was being read. Run this again.")
+        if self._tally is None:
+            self._tally = review(
+                outcome,
+                self.name,
+                self.layout,
+                self.reading,
+                self.selecting,
+                self.metadata,
+                self.between_topics,
+            )
+            self.kept = outcome.kept
+        assert outcome.value is not None
+        return outcome.value
+
+    def whole(self, names: bool = False) -> Block:
+        """Every selected document in one block, sparse if the input is."""
+        limits = self.running.limits
+
+        def gather(blocks: list[Block], more: list[Block]) -> list[Block]:
+            blocks += more
+            size = sum(block.values.size for block in blocks[:: len(blocks) // 20 + 1])
+            limits.check(
+                "held-values",
+                size * (len(blocks) // 20 + 1),
+                "This needs the whole matrix in memory. Keep fewer documents with --where",
+            )
+            return blocks
+
+        if self.running.scheduler:
+            raise UsageError(
+                "--scheduler cannot apply: this needs the whole matrix on one machine, and "
+                "workers return sums only."
+            )
+        here = replace(self, running=replace(self.running, executor=None))
+        blocks = here.scan(lambda block: [block], gather, dense=False, names=names)
+        self.kept, self._tally, self._starts = here.kept, here._tally, here._starts
+        return from_blocks(blocks, self.topics)
+
+    def _count(self) -> None:
+        """Positions are known only once the documents before them have been counted."""
+        self._run(Job(len, max, self.wanted, self.running.limits, dense=False))
+
+    def _run(self, job: Job[Value]) -> Outcome[Value]:
+        counts = []
+
+        def noted(outcome: Outcome[Value]) -> Outcome[Value]:
+            counts.append(outcome.counts)
+            return outcome
+
+        total: Outcome[Value] = reduce(
+            partial(combine, job), map(noted, self._outcomes(job)), Outcome()
+        )
+        self._starts = piece_starts(counts)
+        return total
+
+    def _outcomes(self, job: Job[Value]) -> Iterator[Outcome[Value]]:
+        running = self.running
+        tasks = list(zip_longest(self.parts, self._starts))
+        paths = [part.path for part in self.parts if part.path]
+        with ExitStack() as stack:
+            executor, threads = running.executor, running.threads
+            if running.scheduler:
+                from browsegraph.core.cluster import cluster_executor
+
+                executor, threads = stack.enter_context(cluster_executor(running.scheduler, paths))
+            if running.scheduler or (executor and len(paths) == len(tasks) > 1):
+                advance = stack.enter_context(progress_bar(running.progress, len(tasks), "file"))
+                for outcome in in_order(partial(_scan_shard, job), tasks, 2 * threads, executor):
+                    advance(1)
+                    yield outcome
+                return
+            advance = stack.enter_context(progress_bar(running.progress, total_size(self.parts)))
+            for part, starts in tasks:
+                yield scan_part(job, part, starts, threads, executor, advance)
+
+
+def _scan_shard(job: Job[Value], task: tuple[Part, Any]) -> Outcome[Value]:
+    return scan_part(job, *task)
+
+
+def has_names(part: Part) -> bool:
+    if isinstance(part, HeldPart):
+        return part.block.names is not None
+    return part.layout.id_column is not None
+
+
+def total_size(parts: list[Part]) -> int | None:
+    sizes = [part.size for part in parts]
+    return None if None in sizes else sum(filter(None, sizes))

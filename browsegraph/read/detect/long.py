@@ -1,0 +1,84 @@
+"""Recognising a long table, and its document, topic and value columns."""
+
+from browsegraph.core.errors import InputError, UsageError, listed
+from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.sample import Sample, find_column
+from browsegraph.read.options import Reading
+
+LongColumns = tuple[int, int, int | None]
+
+
+def given_columns(reading: Reading, names: tuple[str, ...]) -> LongColumns:
+    found = [find_column(spec, names, "--columns") for spec in reading.long_columns]
+    if len(set(found)) < len(found):
+        raise UsageError("--columns names the same column twice.")
+    return found[0], found[1], found[2] if len(found) > 2 else None
+
+
+def named_columns(
+    body: Sample, header: list[str], free: list[int], name: str
+) -> LongColumns | None:
+    """The columns, if the header says which they are."""
+    ids = {c: header[c] for c in free if not body.fractional[c] and header[c]}
+    topics = meaning.matching(meaning.TOPIC, ids)
+    if not topics:
+        return None
+    del ids[topics[0]]
+    documents = meaning.matching(meaning.DOCUMENT, ids)
+    numeric = {c: header[c] for c in free if body.numeric[c] and c not in (*topics, *documents)}
+    values = meaning.matching(meaning.VALUE, numeric)
+    if not documents and values:
+        documents = [c for c in ids if c not in values and not meaning.names_metadata(ids[c])]
+        if len(documents) != 1:
+            raise unclear(name, header)
+    unknown = [c for c in numeric if not meaning.names_metadata(header[c]) and c not in documents]
+    if not documents or len([c for c in unknown if c not in values]) > (3 if values else 1):
+        return None
+    if body.is_unique(documents[0]) and (
+        body.fractional[list(numeric)].sum() > 1
+        or (unknown and not values and body.numeric[topics[0]])
+    ):
+        return None  # a wide table with a column that happens to have such a name
+    if len(values) > 1:
+        raise unclear(name, header)
+    return documents[0], topics[0], next(iter(values or unknown), None)
+
+
+def shaped_columns(
+    body: Sample, header: list[str] | None, free: list[int], name: str, forced: bool
+) -> LongColumns | None:
+    """The columns, if the table cannot be wide. Refuses one that could be either."""
+    indexed = header and len(free) > 2 and not header[free[0]] and body.counts_up(free[0])
+    if indexed and (body.is_text[:, free[1]].any() or not body.is_unique(free[1])):
+        free = free[1:]  # a row index in front of a long table
+    numeric = [c for c in free if body.numeric[c]]
+    fractional = [c for c in free if body.fractional[c]]
+    if len(fractional) > 1 and not forced:
+        return None
+    if len(free) in (2, 3) and (len(free) == 2 or free[2] in numeric):
+        plain = len(numeric) < 2 or fractional == free[2:] != []
+        if forced or (plain and not set(fractional) & set(free[:2])):
+            return free[0], free[1], free[2] if len(free) == 3 else None
+    if forced or len(numeric) < 2:
+        raise unclear(name, header)
+    named_rows = free[0] not in numeric or bool(
+        header and meaning.names_a_document(header[free[0]])
+    )
+    repeats = not body.is_unique(free[0])
+    if len(free) <= 4 and (repeats or not header or not named_rows):
+        raise InputError(
+            f"{name}: these {len(free)} columns could be a list of ratings or a small table of "
+            "counts. For ratings add --columns DOC,TOPIC,VALUE (names, or positions such as "
+            "1,2,3); for counts add --input-format wide."
+        )
+    if fractional and repeats:
+        raise unclear(name, header)
+    return None
+
+
+def unclear(name: str, header: list[str] | None) -> InputError:
+    known = f" Its columns are: {listed(filter(None, header))}." if header else ""
+    return InputError(
+        f"{name}: it is not clear which columns hold the document, the topic and the value. Name "
+        f"them with --columns DOC,TOPIC,VALUE; for a column per topic, use --topic-columns.{known}"
+    )

@@ -1,0 +1,74 @@
+"""What column names commonly mean."""
+
+import re
+
+_ID = r"(?: ?(?:id|ids|no|nr|num|number|index|idx|key|code|name))?"
+
+
+def _words(*choices: str) -> list[re.Pattern[str]]:
+    """Patterns, from the most telling to the least."""
+    return [re.compile(f"(?:{choice}){_ID}") for choice in choices]
+
+
+DOCUMENT = _words(
+    "doc|docs|document|documents|user|customer|reader|patron|borrower|member|session|basket",
+    "file|filename|path|url|source|from|person|actor|author|woman|order|invoice",
+    "name|title|text|article|paper|book|chapter|speech|term|word|row|i",
+    "id|index|idx|key",
+)
+TOPIC = _words(
+    "topic|topics|dominant topic|assigned topic|top topic|main topic",
+    "item|movie|film|product|isbn|asin|track|song|artist|game|target|to",
+    "book|event|venue|tag|term|word|feature|cluster|component|theme|category|col|column|j",
+)
+VALUE = _words(
+    "gamma|theta|beta|(?:topic )?(?:proportion|probability|prob|prop|weight|share|contribution)",
+    "rating|stars|value|val|score|loading|percent|percentage|topic perc contrib|p",
+    "count|counts|n|freq|frequency|plays|quantity|amount|tf idf|x",
+)
+_METADATA = re.compile(
+    r"(?:.* )?(?:id|index|idx|year|yr|date|decade|timestamp|count|length|len|tokens)"
+    r"|doc(?:id|num|no)|(?:dominant|assigned|top|main|best|max|primary) ?\w*(?: \w+)*"
+    r"|(?:n|num|number of|total) \w+|unnamed \d+|level \d|row|topic|cluster|label|class|month"
+    r"|total|sum|score|prob|probability|entropy|confidence|sentiment|weight|page|pages|words"
+)
+_TOPIC_PREFIX = re.compile(r"|.*(?:topic|thema|tema|theme|component|factor|theta).*|[tvxk]")
+_NUMBERED = re.compile(r"(\D*)(\d+)(.*)", re.S)
+
+
+def plain(name: str) -> str:
+    """`movieId`, `movie_id` and `Movie ID` are all "movie id"; `user_id:token` is "user id"."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|:(?:token|float)$", " ", name)
+    return " ".join(re.sub(r"[\W_]+", " ", name).lower().split())
+
+
+def matching(meanings: list[re.Pattern[str]], names: dict[int, str]) -> list[int]:
+    """The columns whose names match the most telling pattern that any of them does."""
+    plain_names = {column: plain(name) for column, name in names.items()}
+    for pattern in meanings:
+        if found := [c for c, name in plain_names.items() if pattern.fullmatch(name)]:
+            return found
+    return []
+
+
+def names_a_document(name: str) -> bool:
+    return not name or bool(matching(DOCUMENT, {0: name}))
+
+
+def names_metadata(name: str) -> bool:
+    return not name or bool(_METADATA.fullmatch(plain(name)))
+
+
+def family_of(name: str) -> str | None:
+    """What stands before the number in `Topic_7`, `V7` or `7 war peace`."""
+    match = _NUMBERED.fullmatch(name)
+    return plain(match[1]) if match else None
+
+
+def number_in(name: str) -> int | None:
+    match = _NUMBERED.fullmatch(name)
+    return int(match[2][:100]) if match else None
+
+
+def is_topic_family(prefix: str) -> bool:
+    return bool(_TOPIC_PREFIX.fullmatch(prefix))

@@ -1,0 +1,120 @@
+"""Recognising rows of topic, value pairs and MALLET's state file."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from browsegraph.core.errors import InputError
+from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.sample import Sample, filled_width, find_column
+from browsegraph.read.layout import Dialect, Layout
+from browsegraph.read.layouts.pairs import name_end
+from browsegraph.read.options import Reading
+from browsegraph.read.topics import numbered
+
+_ANNOUNCES_PAIRS = re.compile(r"#doc|.*top ?topics", re.I)
+
+
+def detect_state(head: bytes, reading: Reading) -> Layout | None:
+    lines = head.splitlines()[:10]
+    if reading.layout != "state" and (reading.layout or b"#doc source pos" not in head[:20]):
+        return None
+    comments = next((i for i, line in enumerate(lines) if not line.startswith(b"#")), len(lines))
+    alphas = next((line.split()[2:] for line in lines if line.startswith(b"#alpha :")), [])
+    return Layout(
+        "state",
+        data_line=comments,
+        header=comments > 0,
+        names=("index", "name"),
+        id_column=1,
+        topics=numbered(len(alphas)),
+    )
+
+
+def detect_pairs(
+    sample: Sample, dialect: Dialect | None, reading: Reading, name: str
+) -> Layout | None:
+    """Most rows must be distinct topic numbers with values, in an order that is no accident."""
+    first = next((i for i in range(len(sample)) if _is_data(sample, i)), len(sample))
+    if reading.header is not None and reading.skip_rows is not None:
+        first = int(reading.header)
+    above, body = sample.rows[:first], sample.after(first, most=100)
+    forced = reading.layout == "pairs"
+    announced = any(_ANNOUNCES_PAIRS.match(" ".join(row)) for row in above)
+    if not len(body) or (not forced and above and _names_topics(above[-1])):
+        return None
+    delimiter = dialect.delimiter if dialect else "\t"
+    may_be_loose = delimiter == " " or (delimiter == "," and announced)
+    best: tuple[int, int, list[float]] = (0, 0, [])
+    for lead in (2, 1, 0, 3, 4, 5, 6):
+        leading = body.values[:, :lead]
+        if (body.fractional[:lead] & ((leading.max(axis=0) <= 1) | (not announced))).any():
+            continue  # those cells are a pair already
+        sums = _paired_rows(body, lead, delimiter if may_be_loose and lead == 2 else None, forced)
+        paired = [count for count, _ in sums if count]
+        if len(paired) > 1.2 * best[0] and (forced or announced or max(paired) > 1):
+            best = (len(paired), lead, [total for _, total in sums])
+    found, lead, totals = best
+    bare = sum(filled_width(row) <= lead for row in body.rows)
+    if 2 * found <= len(body) - bare or not found:
+        if forced:
+            raise InputError(f"{name}: the rows are not topic, value pairs. See --input-format.")
+        return None
+    header = above[-1] if above and not above[-1][0].startswith("#") else []
+    names = (("name",), ("index", "name"))[lead > 1] + tuple(
+        f"column{i}" for i in range(3, lead + 1)
+    )
+    layout = Layout(
+        "pairs",
+        skip_rows=sample.lines[max(first - 1, 0)],
+        data_line=sample.lines[first],
+        header=first > 0,
+        names=tuple(header[i] if i < len(header) and header[i] else names[i] for i in range(lead)),
+        id_column=min(lead, 2) - 1 if lead else None,
+        loose_names=may_be_loose and lead == 2,
+        complete_rows=all(abs(total - 1) < 0.01 for total in totals if total),
+    )
+    if reading.id_column is not None:
+        return replace(
+            layout, id_column=find_column(reading.id_column, layout.names, "--id-column")
+        )
+    return layout
+
+
+def _is_data(sample: Sample, row: int) -> bool:
+    numbers = int(sample.is_number[row].sum())
+    return bool(sample.is_number[row, 0] or numbers > 1 or (sample.values[row] % 1).any())
+
+
+def _names_topics(header: list[str]) -> bool:
+    """`t0,t1,t2` settles that a table is wide; `topic1,weight1,topic2,weight2` does not."""
+    families = [meaning.family_of(name) for name in header]
+    return any(a is not None and a == b for a, b in pairwise(families))
+
+
+def _paired_rows(
+    body: Sample, lead: int, loose: str | None, forced: bool
+) -> list[tuple[int, float]]:
+    """For each row that is pairs after `lead` cells: its number of pairs and their sum."""
+    found, fractions = [], forced
+    for i, row in enumerate(body.rows):
+        stop = filled_width(row)
+        start = name_end(row[:stop], lead, loose) if loose else lead
+        cells = slice(start, stop)
+        topics, values = body.values[i, cells][::2], body.values[i, cells][1::2]
+        if (stop - start) % 2 or not lead <= start < stop or body.is_text[i, cells].any():
+            continue
+        whole = body.is_number[i, cells][::2].all() and not (topics % 1).any() and topics.min() >= 0
+        if not whole or len(set(topics)) < len(topics):
+            continue
+        if (
+            forced
+            or (np.diff(values) <= 0).all()
+            or (np.diff(topics) > 0).all()
+            or (0 < values.sum() < 1.01 and len(topics) > 2)
+        ):
+            found.append((len(topics), float(values.sum())))
+            fractions = fractions or bool((values % 1).any()) or row[start + 1] == "1.0"
+    return found if fractions else []

@@ -1,0 +1,110 @@
+"""The first rows of a table, as text and as numbers."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from browsegraph.core.arrays import Floats, Mask
+from browsegraph.core.errors import UsageError, suggestion
+from browsegraph.read.text.numbers import to_number
+
+SAMPLE_ROWS = 1000
+SAMPLE_CELLS = 12_000
+SAMPLE_MIN_ROWS = 24
+
+_VECTOR = re.compile(r"\[[\s(\[]*(?:np\.\w+\()?[-+0-9.][-+0-9.eE,\s()\[\]npfloati]*\]")
+
+
+def is_vector(cell: str) -> bool:
+    return cell.startswith("[") and bool(_VECTOR.fullmatch(cell))
+
+
+def filled_width(row: list[str]) -> int:
+    return next((i + 1 for i in range(len(row) - 1, -1, -1) if row[i]), 0)
+
+
+@dataclass(frozen=True)
+class Sample:
+    rows: list[list[str]]
+    lines: list[int]  # where each row starts, from 0
+    decimal: str = "."
+    thousands: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def after(self, count: int, most: int = SAMPLE_ROWS) -> "Sample":
+        rows = slice(count, count + most)
+        rest = Sample(self.rows[rows], self.lines[rows], self.decimal, self.thousands)
+        rest.__dict__["_grid"] = self._grid[rows]  # not parsed a second time
+        return rest
+
+    @cached_property
+    def _grid(self) -> Floats:
+        """NaN for blank or missing cells, inf for text."""
+        grid = np.full((len(self), max(map(len, self.rows), default=0)), np.nan)
+        for values, row in zip(grid, self.rows, strict=True):
+            numbers = (to_number(c, self.decimal, self.thousands) if c else np.nan for c in row)
+            values[: len(row)] = [np.inf if number is None else number for number in numbers]
+        return grid
+
+    @property
+    def width(self) -> int:
+        return int(self._grid.shape[1])
+
+    @cached_property
+    def is_number(self) -> Mask:
+        return np.isfinite(self._grid)
+
+    @cached_property
+    def is_text(self) -> Mask:
+        return np.isinf(self._grid)
+
+    @cached_property
+    def values(self) -> Floats:
+        """With 0 for whatever is not a number."""
+        return np.where(self.is_number, self._grid, 0.0)
+
+    @cached_property
+    def numeric(self) -> Mask:
+        """The columns with at least as many numbers as texts."""
+        numbers = self.is_number.sum(axis=0)
+        columns: Mask = (numbers > 0) & (numbers >= self.is_text.sum(axis=0))
+        return columns
+
+    @cached_property
+    def fractional(self) -> Mask:
+        columns: Mask = self.numeric & (self.values != np.floor(self.values)).any(axis=0)
+        return columns
+
+    @cached_property
+    def is_gappy(self) -> bool:
+        """Whether the writer leaves cells blank for zero."""
+        return bool((~self.is_number[:, self.numeric]).mean() > 0.1)
+
+    def column(self, column: int) -> list[str]:
+        return [row[column] if column < len(row) else "" for row in self.rows]
+
+    def is_unique(self, column: int) -> bool:
+        return len(set(self.column(column))) == len(self)
+
+    def counts_up(self, column: int) -> bool:
+        """Whether the column is a row index."""
+        values = self.values[:, column]
+        whole = self.is_number[:, column].all() and not self.fractional[column]
+        return bool(whole and len(values) > 1 and (np.diff(values) == 1).all())
+
+
+def find_column(spec: str | int, names: tuple[str, ...], flag: str) -> int:
+    """A column by name, or failing that by its position from 1."""
+    spec = str(spec).strip()
+    if spec in names:
+        return names.index(spec)
+    folded = [name.casefold() for name in names]
+    if folded.count(spec.casefold()) == 1:
+        return folded.index(spec.casefold())
+    if spec.isdecimal() and 1 <= int(spec) <= len(names):
+        return int(spec) - 1
+    raise UsageError(f"{flag}: there is no column {spec!r}. {suggestion(spec, names)}")

@@ -1,0 +1,199 @@
+"""From a sample of rows to a `Layout`."""
+
+from collections import Counter
+from dataclasses import replace
+
+from browsegraph.core.errors import InputError, UsageError, shown
+from browsegraph.read.detect import long
+from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.header import Start, find_start
+from browsegraph.read.detect.pairs import detect_pairs
+from browsegraph.read.detect.sample import Sample, filled_width, find_column, is_vector
+from browsegraph.read.detect.topic_columns import (
+    chosen_columns,
+    confirmed_columns,
+    remaining_columns,
+)
+from browsegraph.read.layout import Dialect, Layout
+from browsegraph.read.layouts.vector import holds_pairs, items_of
+from browsegraph.read.options import Reading
+from browsegraph.read.topics import numbered
+
+
+def detect_layout(
+    sample: Sample, dialect: Dialect | None, reading: Reading, name: str, reserved: str | None
+) -> Layout:
+    """`dialect` is None for a typed table. `reserved` names a column that is no topic."""
+    if not len(sample):
+        raise InputError(f"{name} is empty. Export it again.")
+    layout = None
+    if reading.layout in (None, "pairs"):
+        layout = detect_pairs(sample, dialect, reading, name)
+    if layout is None:
+        if sample.rows[0][0].startswith("#doc") and reading.header is None and len(sample) > 1:
+            # MALLET's header says nothing about the rows under it.
+            layout = _detect_table(sample, Start(None, 1), reading, name, reserved)
+        else:
+            start = find_start(sample, reading, name) if dialect else Start(0, 1)
+            layout = _detect_table(sample, start, reading, name, reserved)
+    return replace(layout, dialect=dialect, mallet=dialect is not None and not dialect.quoted)
+
+
+def _detect_table(
+    sample: Sample, start: Start, reading: Reading, name: str, reserved: str | None
+) -> Layout:
+    body = sample.after(start.data)
+    row_width = Counter(map(len, body.rows)).most_common(1)[0][0]
+    # Too long a row is left for the parser to report.
+    width = max((filled_width(row) for row in body.rows if len(row) == row_width), default=0)
+    header = None if start.header is None else _header(sample.rows[start.header], width, row_width)
+    if header is not None:
+        width = max(filled_width(header), min(width, len(header)))
+        row_width = max(width, min(row_width, len(header)))
+        header = header[:width]
+    elif body.is_gappy:
+        width = row_width
+    names = tuple((header[i] if header else "") or f"column{i + 1}" for i in range(width))
+    layout = Layout(
+        "wide",
+        skip_rows=sample.lines[start.data if start.header is None else start.header],
+        data_line=sample.lines[start.data],
+        header=header is not None,
+        names=names,
+        row_width=row_width,
+    )
+    if reading.id_column is not None:
+        layout = replace(layout, id_column=find_column(reading.id_column, names, "--id-column"))
+    free = [
+        column
+        for column in range(width)
+        if column != layout.id_column
+        and names[column] != reserved
+        and (any(body.column(column)) or (header[column] if header else column))
+    ]
+    layout = _assign_columns(layout, body, header, free, reading, name)
+    taken = {*layout.topic_columns, layout.id_column, layout.value_column}
+    aside = [c for c in free if body.numeric[c] and c not in taken]
+    if header is None and layout.id_column == 1 and body.counts_up(0):
+        layout, aside = replace(layout, names=("index", "name", *names[2:])), aside[1:]
+    return replace(layout, numeric_metadata=tuple(aside))
+
+
+def _header(cells: list[str], width: int, row_width: int) -> list[str]:
+    """R leaves out the header cell above its row names."""
+    return ["", *cells] if len(cells) + 1 == width == row_width and cells[0] else cells
+
+
+def _assign_columns(
+    layout: Layout,
+    body: Sample,
+    header: list[str] | None,
+    free: list[int],
+    reading: Reading,
+    name: str,
+) -> Layout:
+    kind = reading.layout
+    if reading.columns is not None:
+        return _long(layout, long.given_columns(reading, layout.names))
+    given = chosen_columns(reading.topic_columns, layout.names) if reading.topic_columns else None
+    if given and layout.id_column in given:
+        raise UsageError("--id-column names one of the --topic-columns.")
+    vectors = [c for c in given or free if _holds_vectors(body.column(c))]
+    if (vectors and kind == "vector") or (vectors and given and len(given) == 1):
+        return _vector(layout, body, header, vectors, name)
+    if kind == "vector":
+        raise InputError(f"{name}: no column holds vectors such as [0.1, 0.9]. See --input-format.")
+    if given:
+        return _wide(layout, body, header, given, name)
+    confirmed = []
+    if kind != "long" and not reading.transpose:
+        confirmed = confirmed_columns(body, header, free)
+    if confirmed:
+        return _wide(layout, body, header, confirmed, name)
+    if vectors and kind is None:
+        return _vector(layout, body, header, vectors, name)
+    if kind == "long" or (kind is None and layout.id_column is None):
+        columns = long.named_columns(body, header, free, name) if header else None
+        if columns is None and (kind or not reading.transpose):
+            columns = long.shaped_columns(body, header, free, name, forced=kind == "long")
+        if columns is not None:
+            reading.refuse(["id_column"], "a long file; use --columns")
+            return _long(layout, columns)
+    topics = remaining_columns(body, header, free, name, reading.transpose)
+    if len(topics) < (1 if kind else 2):
+        raise long.unclear(name, header)
+    return replace(_wide(layout, body, header, topics, name), unconfirmed=not reading.transpose)
+
+
+def _long(layout: Layout, columns: long.LongColumns) -> Layout:
+    document, topic, value = columns
+    return replace(
+        layout, kind="long", id_column=document, topic_columns=(topic,), value_column=value
+    )
+
+
+def _wide(
+    layout: Layout, body: Sample, header: list[str] | None, columns: list[int], name: str
+) -> Layout:
+    topics = numbered(len(columns))
+    if header is not None:
+        topics = tuple(header[c] or position for c, position in zip(columns, topics, strict=True))
+        if twice := [topic for topic, count in Counter(topics).items() if count > 1]:
+            raise InputError(
+                f"{name}, line {layout.skip_rows + 1}: two topic columns are named "
+                f"{shown(twice[0])}. Rename one; if this row is no header, see --no-header and "
+                "--skip-rows."
+            )
+    sums = body.values[: max(1, len(body) - 1), columns].sum(axis=1)  # the last may be cut short
+    complete = bool((abs(sums[sums != 0] - 1) < 0.01).all())
+    layout = replace(layout, topic_columns=tuple(columns), topics=topics, complete_rows=complete)
+    return _with_id(layout, body, header)
+
+
+def _holds_vectors(cells: list[str]) -> bool:
+    return 2 * sum(map(is_vector, cells)) >= sum(cell not in ("", "[]") for cell in cells) > 0
+
+
+def _vector(
+    layout: Layout, body: Sample, header: list[str] | None, columns: list[int], name: str
+) -> Layout:
+    if len(columns) > 1:
+        columns = [c for c in columns if "topic" in layout.names[c].lower()] or columns
+    if len(columns) > 1:
+        raise InputError(
+            f"{name}: columns {' and '.join(shown(layout.names[c]) for c in columns)} hold "
+            "vectors. Choose one with --topic-columns."
+        )
+    first = next(filter(is_vector, body.column(columns[0])))
+    topics = () if holds_pairs(first) else numbered(len(items_of(first).split()))
+    layout = replace(layout, kind="vector", topic_columns=tuple(columns), topics=topics)
+    return _with_id(layout, body, header)
+
+
+def _with_id(layout: Layout, body: Sample, header: list[str] | None) -> Layout:
+    """The documents' names: a column called so, else the first of text, else a number."""
+    if layout.id_column is not None:
+        return layout
+    topics = set(layout.topic_columns)
+    others = [c for c in range(len(layout.names)) if c not in topics and not body.fractional[c]]
+    if header is None:
+        before = [c for c in others if c < layout.topic_columns[0] and any(body.column(c))]
+        if before[:2] == [0, 1] and body.numeric[0]:
+            return replace(layout, id_column=1)  # MALLET: an index, then the name
+        return replace(layout, id_column=next(iter(before or others), None))
+    named = {c: header[c] for c in others}
+
+    def fitness(column: int) -> tuple[bool, ...]:
+        return (
+            body.is_unique(column),
+            bool(named[column])
+            and column in meaning.matching(meaning.DOCUMENT[:2], named)
+            and not body.counts_up(column),
+            not body.counts_up(column),
+            meaning.names_a_document(named[column]),
+            not body.numeric[column],
+        )
+
+    likely = [c for c in others if any(body.column(c)) and fitness(c)[-2:] != (False, False)]
+    likely = likely or [c for c in others[:1] if c == 0 and body.is_unique(0)]
+    return replace(layout, id_column=max(likely, key=fitness, default=None))

@@ -1,0 +1,1 @@
+"""One parser per layout. Each obeys the `Layout` it is given."""

@@ -1,0 +1,65 @@
+"""A document, a topic and perhaps a value on each row, in any order.
+
+document,topic,gamma        user,item
+a,1,0.17                    u1,0451524934
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from browsegraph.core.arrays import Floats
+from browsegraph.core.arrow import to_numpy
+from browsegraph.core.errors import shown
+from browsegraph.read.block import Wanted
+from browsegraph.read.layout import Layout
+from browsegraph.read.layouts.values import all_fine, settle
+from browsegraph.read.table import Table
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The rows of one chunk. Text is in dictionary-encoded Arrow arrays of bytes."""
+
+    documents: Any
+    topics: Any
+    values: Floats
+    filled: int = 0
+    columns: dict[str, Any] = field(default_factory=dict)
+
+
+def parse_long(table: Table, layout: Layout, wanted: Wanted) -> Entries:
+    documents, topics = (
+        _ids(table, column, layout) for column in (layout.id_column or 0, layout.topic_columns[0])
+    )
+    values: Floats = np.ones(len(table))
+    filled = 0
+    if (column := layout.value_column) is not None:
+        values, blank = table.numbers([column])
+        filled = 0 if blank is None else int(blank.sum())
+        if not all_fine(values, wanted):
+            values = values.copy()
+            place = f"column {shown(layout.names[column])}"
+            filled += settle(
+                values, wanted, table.fault, lambda row: (row, table.cell(row, column), place)
+            )
+    own = layout.metadata_columns
+    columns = {
+        n: table.codes(own[n]).dictionary_encode() for n in wanted.among(layout.metadata_names)
+    }
+    return Entries(documents, topics, values.ravel(), filled, columns)
+
+
+def _ids(table: Table, column: int, layout: Layout) -> Any:
+    import pyarrow.compute as pc
+
+    codes = table.codes(column)
+    lengths = to_numpy(pc.binary_length(codes), np.int32)
+    if not lengths.all():
+        raise table.fault(
+            int(np.argmin(lengths)),
+            f"column {shown(layout.names[column])} is empty, and every row of a long file needs "
+            "a document and a topic. Fill it in or delete the row.",
+        )
+    return codes.dictionary_encode()

@@ -1,0 +1,118 @@
+"""Bare matrices: NumPy arrays and .npy, SciPy matrices, .npz and Matrix Market."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from browsegraph.core.arrays import Array, Matrix, is_sparse, slices
+from browsegraph.core.errors import BrowsegraphError, InputError, listed, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.read.block import Block, Wanted, rows_per_block
+from browsegraph.read.layout import Layout
+from browsegraph.read.layouts.values import all_fine, settle
+from browsegraph.read.layouts.wide import checked_rows
+from browsegraph.read.options import TEXT_ONLY, Reading
+from browsegraph.read.parts.part import HeldPart, Parsed, Part, Piece
+from browsegraph.read.source import Source, damaged
+from browsegraph.read.table import LineError
+from browsegraph.read.topics import numbered
+
+
+@dataclass(frozen=True)
+class ArrayRows:
+    values: Array
+    size: int = 0
+
+    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+        def locate(position: int) -> tuple[int, str, str]:
+            row, column = divmod(position, len(layout.topics))
+            return row, str(self.values[row, column]), f"column {column + 1}"
+
+        given = np.asarray(self.values, dtype=np.float64)
+        values, empty, filled = checked_rows(given, None, wanted, LineError, locate)
+        return Parsed(iter([Block(values, layout.topics, blank=empty, filled=filled)]), len(values))
+
+
+@dataclass(frozen=True)
+class ArrayPart:
+    name: str
+    layout: Layout
+    values: Array
+    path: None = None
+    size: int = 0
+
+    def pieces(self, limits: Limits) -> Iterator[Piece]:
+        for rows in slices(len(self.values), rows_per_block(self.values.shape[1])):
+            yield ArrayRows(self.values[rows])
+
+
+def load_matrix(source: Source, container: str, file: Any) -> Matrix:
+    try:
+        if container == "npy":
+            return np.load(file, mmap_mode="r" if isinstance(file, Path) else None)
+        if container == "matrix market":
+            from scipy.io import mmread
+
+            with source.open() if isinstance(file, Path) else file as stream:
+                return mmread(stream)
+        with np.load(file) as archive:
+            if "format" not in archive:
+                if len(archive) > 1:
+                    raise InputError(
+                        f"{source.name} holds several arrays ({listed(archive)}). Save the "
+                        "document-topic matrix by itself with numpy.save."
+                    )
+                return archive[archive.files[0]]
+        from scipy.sparse import load_npz
+
+        getattr(file, "seek", int)(0)
+        matrix = load_npz(file)
+        getattr(matrix, "check_format", bool)()
+        return matrix
+    except (BrowsegraphError, MemoryError):
+        raise
+    except Exception as error:  # these readers raise many kinds of error on a damaged file
+        raise damaged(source.name, error) from None
+
+
+def matrix_part(
+    matrix: Matrix, name: str, container: str, reading: Reading, wanted: Wanted, limits: Limits
+) -> Part:
+    what = f"{name}, which is a bare matrix"
+    reading.refuse([*TEXT_ONLY, "sheet", "id_column", "topic_columns", "columns"], what)
+    refuse_if(reading.layout not in (None, "wide"), f"--input-format cannot apply to {what}.")
+    if len(matrix.shape) != 2 or 0 in matrix.shape or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must be numbers in rows (documents) and columns (topics), but it has shape "
+            f"{matrix.shape} and type {matrix.dtype}."
+        )
+    if is_sparse(matrix):
+        limits.check(
+            "held-values", 10 * max(matrix.shape), f"{name} has too long a side. Shorten it"
+        )
+    topics = numbered(matrix.shape[1])
+    layout = Layout("wide", container, topic_columns=tuple(range(len(topics))), topics=topics)
+    if is_sparse(matrix):
+        return HeldPart(name, layout, _checked_sparse(matrix, name, topics, wanted))
+    return ArrayPart(name, layout, np.asarray(matrix))
+
+
+def _checked_sparse(matrix: Matrix, name: str, topics: tuple[str, ...], wanted: Wanted) -> Block:
+    from scipy.sparse import csr_array
+
+    values = csr_array(matrix.astype(np.float64, copy=True))
+    values.sum_duplicates()
+    if all_fine(values.data, wanted):
+        return Block(values, topics)
+
+    def locate(position: int) -> tuple[int, str, str]:
+        row = int(np.searchsorted(values.indptr, position, side="right")) - 1
+        return row, str(values.data[position]), f"column {values.indices[position] + 1}"
+
+    try:
+        return Block(values, topics, filled=settle(values.data, wanted, LineError, locate))
+    except LineError as error:
+        raise InputError(f"{name}, row {error.line + 1}: {error.problem}") from None

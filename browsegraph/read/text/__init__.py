@@ -1,0 +1,1 @@
+"""Delimited text: cutting it into chunks, cells and numbers."""

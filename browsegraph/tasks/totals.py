@@ -1,0 +1,165 @@
+"""Reducing blocks to the sums of the whole corpus, of each group and of each resample."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from browsegraph.core.arrays import Ints
+from browsegraph.core.errors import check_range, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.measures.options import Measuring
+from browsegraph.measures.resampling import keys_of, times_drawn
+from browsegraph.measures.sums import Documents, Sums, sums_of
+from browsegraph.read.about.conditions import Grouping
+from browsegraph.read.block import Block
+from browsegraph.read.topics import places
+
+Key = tuple[str | None, int | None]  # (group, replicate); None for all documents, as they are
+MANY_UNITS = 5000  # enough to know that the bootstrap has no shortage of them
+
+
+@dataclass(frozen=True)
+class Comparing:
+    split_by: str | None = None
+    within: str | None = None
+    bootstrap: int | None = None
+    resample_by: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_range("--bootstrap", self.bootstrap, 2)
+        check_range("--seed", self.seed, 0)
+        refuse_if(self.resample_by and not self.bootstrap, "--resample-by needs --bootstrap N.")
+
+    @cached_property
+    def groupings(self) -> dict[str, Grouping]:
+        flags = {
+            "--split-by": self.split_by,
+            "--within": self.within,
+            "--resample-by": self.resample_by,
+        }
+        return {flag: Grouping.parse(text, flag) for flag, text in flags.items() if text}
+
+    def rows(self, flag: str, block: Block) -> dict[str, Ints]:
+        grouping = self.groupings.get(flag)
+        return grouping.rows(block.columns[grouping.column]) if grouping else {}
+
+    def check(self, measuring: Measuring) -> None:
+        name = measuring.measure
+        refuse_if(
+            measuring.nodes == "documents" and (self.split_by or self.within or self.bootstrap),
+            "--split-by, --within and --bootstrap group the documents, so they cannot apply to "
+            "--nodes documents.",
+        )
+        refuse_if(
+            self.within and not measuring.is_browsing, f"--within needs lift, which {name} lacks."
+        )
+        refuse_if(
+            self.bootstrap and measuring.kind.transform,
+            f"--bootstrap cannot apply to {name}, which needs the whole matrix for each resample.",
+        )
+
+
+@dataclass(frozen=True)
+class Totals:
+    topics: tuple[str, ...]
+    sums: dict[Key, Sums]
+    documents: dict[str | None, int]
+    units: dict[str | None, frozenset[str]]  # some of each group's --resample-by groups
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Where blocks list only the topics that occur in them (`open_topics`), each gets one more
+    column, of zeros. Its sums stand in for any topic that the block lacks."""
+
+    measuring: Measuring
+    comparing: Comparing
+    limits: Limits
+    open_topics: bool
+
+    def reduce(self, block: Block) -> Totals:
+        groups: dict[str | None, Ints | None] = {None: None}
+        groups.update(self.comparing.rows("--split-by", block).items())
+        self.check_size(len(block.topics), len(groups))
+        documents = documents_of(block)
+        if self.open_topics:
+            listed = None if block.listed is None else np.pad(block.listed, ((0, 0), (0, 1)))
+            documents = replace(
+                documents, values=np.pad(block.values, ((0, 0), (0, 1))), listed=listed
+            )
+        periods = self.comparing.rows("--within", block)
+        period_of = np.zeros(len(block), np.int64)
+        for number, own in enumerate(periods.values()):
+            period_of[own] = number
+
+        def sums(rows: Ints | None) -> Sums:
+            if rows is None:
+                return sums_of(documents, self.measuring, list(periods), period_of)
+            return sums_of(documents.take(rows), self.measuring, list(periods), period_of[rows])
+
+        found: dict[Key, Sums] = {(group, None): sums(rows) for group, rows in groups.items()}
+        everyone = np.arange(len(block))
+        members = {group: everyone if rows is None else rows for group, rows in groups.items()}
+        units = {}
+        if self.comparing.bootstrap and block.positions is not None:
+            keys = block.positions
+            if grouping := self.comparing.groupings.get("--resample-by"):
+                labels = grouping.labels(block.columns[grouping.column])
+                keys = keys_of(labels)
+                units = {
+                    g: frozenset(labels[i] for i in rows.tolist()) for g, rows in members.items()
+                }
+            for replicate in range(self.comparing.bootstrap):
+                times = times_drawn(keys, self.comparing.seed, replicate)
+                for group, rows in members.items():
+                    if len(drawn := np.repeat(rows, times[rows])):
+                        found[group, replicate] = sums(drawn)
+        return Totals(block.topics, found, {g: len(rows) for g, rows in members.items()}, units)
+
+    def merge(self, one: Totals, other: Totals) -> Totals:
+        topics = one.topics
+        if other.topics != topics:
+            topics = tuple(dict.fromkeys(topics + other.topics))
+        documents = dict(one.documents)
+        for group, count in other.documents.items():
+            documents[group] = documents.get(group, 0) + count
+        self.check_size(len(topics), len(documents))
+        sums = dict(self.aligned(one, topics, self.open_topics))
+        for key, more in self.aligned(other, topics, self.open_topics).items():
+            sums[key] = sums[key].merge(more, self.measuring) if key in sums else more
+        units = dict(one.units)
+        for group, names in other.units.items():
+            known = units.get(group, frozenset())
+            units[group] = known | names if len(known) < MANY_UNITS else known
+        return Totals(topics, sums, documents, units)
+
+    def aligned(
+        self, totals: Totals, topics: tuple[str, ...], spare: bool = False
+    ) -> dict[Key, Sums]:
+        """The sums for these topics in this order, and with `spare` the column of zeros."""
+        if totals.topics == topics and spare == self.open_topics:
+            return totals.sums
+        order = places(topics, totals.topics)
+        order = np.append(order, len(totals.topics)) if spare else order
+        return {key: sums.take(order) for key, sums in totals.sums.items()}
+
+    def check_size(self, topics: int, groups: int, why: str = "") -> None:
+        self.limits.check(
+            "dense-nodes",
+            topics,
+            f"This cannot be done on sparse data: {why}. Leave that out"
+            if why
+            else "Add --transpose if the topics are the rows, save sparse data as a long file",
+        )
+        if groups > 1:
+            way_out = "Use fewer or wider groups, as in --split-by year:20"
+            self.limits.check("group-values", groups * topics**2, way_out)
+        resamples = (self.comparing.bootstrap or 0) * groups
+        self.limits.check("resample-values", resamples * topics**2, "Lower --bootstrap")
+
+
+def documents_of(block: Block) -> Documents:
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    return Documents(block.values, block.lengths, weights, block.listed)

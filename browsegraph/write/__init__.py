@@ -1,0 +1,1 @@
+"""From a graph to files: one module per format."""

@@ -1,0 +1,101 @@
+"""The edge list, the node table and the square matrix, as CSV or TSV."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+
+from browsegraph.core.arrays import Array, slices
+from browsegraph.core.arrow import strings, to_arrow
+from browsegraph.core.errors import notice
+from browsegraph.core.workers import in_order
+from browsegraph.graph.network import Network
+from browsegraph.write.cells import table_lines, text_cell
+from browsegraph.write.tables import Coded, edge_columns, node_columns
+
+BATCH_ROWS = 50_000
+
+
+def _write_edges(delimiter: str, network: Network, stream: IO[bytes]) -> None:
+    # All groups are pruned first, so that a refusal comes before any output.
+    parts = [edge_columns(p, bool(network.groups)) for p in network.groups.values() or [network]]
+    _note_backslashes([*network.ids, *network.labels, *network.groups])
+    stream.write(table_lines(list(parts[0]), [], delimiter))
+    escaped: dict[int, Any] = {}
+    for columns in parts:
+        for column in columns.values():
+            if isinstance(column, Coded) and id(column.texts) not in escaped:
+                escaped[id(column.texts)] = strings([text_cell(t, delimiter) for t in column.texts])
+
+        def lines(rows: slice, columns: dict[str, Array | Coded] = columns) -> memoryview:
+            cells = [
+                escaped[id(column.texts)].take(to_arrow(column.codes[rows]))
+                if isinstance(column, Coded)
+                else _number_cells(column[rows])
+                for column in columns.values()
+            ]
+            return _lines(cells, delimiter)
+
+        count = len(columns["Weight"])
+        for data in in_order(lines, slices(count, BATCH_ROWS), network.running.threads):
+            stream.write(data)
+
+
+def _number_cells(values: Array, undefined: str = "") -> Any:
+    """The shortest text that reads back as the same number. Floats always look like floats."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cells = to_arrow(values).cast(pa.large_string())
+    if values.dtype.kind == "f":
+        if (values == np.floor(values)).any():
+            cells = pc.replace_substring_regex(cells, r"^(-?\d+)$", r"\1.0")
+        if np.isnan(values).any():
+            cells = pc.replace_substring_regex(cells, r"^-?nan$", undefined)
+    return cells
+
+
+def _lines(columns: list[Any], delimiter: str) -> memoryview:
+    import pyarrow.compute as pc
+
+    between, end, nothing = strings([delimiter, "\n", ""])
+    last = pc.binary_join_element_wise(columns[-1], end, nothing)
+    return _text_of(pc.binary_join_element_wise(*columns[:-1], last, between))
+
+
+def _text_of(lines: Any) -> memoryview:
+    offsets = np.frombuffer(lines.buffers()[1], np.int64, len(lines) + 1)
+    return memoryview(lines.buffers()[2])[offsets[0] : offsets[-1]]
+
+
+def _write_nodes(delimiter: str, network: Network, stream: IO[bytes]) -> None:
+    columns = node_columns(network, drawn=False)
+    rows = zip(network.ids, *columns.values(), strict=True)
+    stream.write(table_lines(["Id", "Label", *list(columns)[1:]], rows, delimiter))
+
+
+def write_matrix(network: Network, stream: IO[bytes]) -> None:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    matrix, count = network.matrix, len(network.ids)
+    if undefined := int(np.isnan(matrix).sum()):
+        notice(f"{undefined:,} of the matrix's values are undefined, and are written as NaN.")
+    stream.write(table_lines(["", *network.ids], []))
+    for rows in slices(count, 10 * BATCH_ROWS // count):
+        cells = _number_cells(matrix[rows].ravel() + 0.0, "NaN")  # + 0.0 turns -0.0 into 0.0
+        bounds = to_arrow(np.arange(0, len(cells) + 1, count, dtype=np.int64))
+        values = pc.binary_join(pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0])
+        stream.write(_lines([strings([text_cell(i) for i in network.ids[rows]]), values], ","))
+
+
+def _note_backslashes(texts: Iterable[str]) -> None:
+    if any("\\" in text for text in texts):
+        notice("Some names hold a backslash, which Gephi misreads in CSV. Use GraphML for Gephi.")
+
+
+write_csv = partial(_write_edges, ",")
+write_tsv = partial(_write_edges, "\t")
+write_nodes_csv = partial(_write_nodes, ",")
+write_nodes_tsv = partial(_write_nodes, "\t")

@@ -1,0 +1,49 @@
+"""Every output format. A writer is `write(network, stream)`, imported when it is needed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import IO, Literal
+
+from browsegraph.graph.network import Network
+
+Writer = Callable[[Network, IO[bytes]], None]
+
+
+@dataclass(frozen=True)
+class Format:
+    kind: Literal["edge list", "node table", "matrix", "graph", "page", "figure"]
+    module: str
+    function: str
+
+    @property
+    def writer(self) -> Writer:
+        writer: Writer = getattr(import_module(f"browsegraph.write.{self.module}"), self.function)
+        return writer
+
+    @property
+    def is_picture(self) -> bool:
+        return self.kind in ("page", "figure")
+
+    @property
+    def holds_groups(self) -> bool:
+        """Whether one file can serve all the groups of --split-by."""
+        return self.kind in ("edge list", "node table", "page")
+
+
+FORMATS = {
+    "csv": Format("edge list", "delimited", "write_csv"),
+    "tsv": Format("edge list", "delimited", "write_tsv"),
+    "matrix": Format("matrix", "delimited", "write_matrix"),
+    "graphml": Format("graph", "networkx", "write_graphml"),
+    "gexf": Format("graph", "networkx", "write_gexf"),
+    "json": Format("graph", "networkx", "write_json"),
+    "html": Format("page", "page", "write_html"),
+    "svg": Format("figure", "figure", "write_svg"),
+    "png": Format("figure", "figure", "write_png"),
+    "pdf": Format("figure", "figure", "write_pdf"),
+}
+NODE_TABLES = {
+    "csv": Format("node table", "delimited", "write_nodes_csv"),
+    "tsv": Format("node table", "delimited", "write_nodes_tsv"),
+}
