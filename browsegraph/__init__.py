@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from browsegraph.tasks.build import build
     from browsegraph.tasks.explain import explain
     from browsegraph.tasks.inspect import inspect
+    from browsegraph.tasks.recommend import recommend
     from browsegraph.tasks.report import Report
     from browsegraph.tasks.result import Graph
     from browsegraph.tasks.simulate import simulate
@@ -30,6 +31,7 @@ __all__ = [
     "build",
     "explain",
     "inspect",
+    "recommend",
     "simulate",
 ]
 

@@ -6,11 +6,12 @@ from browsegraph import __version__
 from browsegraph.cli.build import build
 from browsegraph.cli.explain import explain
 from browsegraph.cli.inspect import inspect
+from browsegraph.cli.recommend import recommend
 from browsegraph.cli.simulate import simulate
 
 
 @click.group(
-    commands=[build, inspect, explain, simulate],
+    commands=[build, inspect, explain, simulate, recommend],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, "--version", message="%(prog)s %(version)s")
