@@ -1,0 +1,67 @@
+// Making elements. Text enters the page only as text nodes and attribute values.
+
+const FONT = "Helvetica, Arial, sans-serif";
+const INK = "#1f2328";
+
+const byId = (id) => document.getElementById(id);
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const tenths = (value) => Math.round(value * 10) / 10;
+const isPresent = (child) => child !== null && child !== undefined && child !== false;
+
+function fill(element, ...children) {
+  const fragment = document.createDocumentFragment();
+  for (const child of children.flat(3).filter(isPresent)) fragment.append(child);
+  element.replaceChildren(fragment);
+  return element;
+}
+
+function configured(element, attributes, children) {
+  for (const name in attributes) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), attributes[name]);
+    else if (isPresent(attributes[name])) element.setAttribute(name, attributes[name]);
+  }
+  return children.length ? fill(element, children) : element;
+}
+
+const html = (tag, attributes, ...children) =>
+  configured(document.createElement(tag), attributes, children);
+
+const svg = (tag, attributes, ...children) =>
+  configured(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = `100px ${FONT}`;
+const textWidth = (text, size) => (ruler.measureText(text).width * size) / 100;
+
+function cutTo(text, width, size) {
+  if (textWidth(text, size) <= width) return text;
+  const letters = Array.from(text).slice(0, width / 2);
+  while (letters.length > 1 && textWidth(`${letters.join("")}…`, size) > width) letters.pop();
+  return `${letters.join("").trimEnd()}…`;
+}
+
+function wrapped(text, width, size) {
+  const lines = [];
+  for (const word of text.split(/\s+/).filter(Boolean)) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length && textWidth(longer, size) <= width) lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  return lines;
+}
+
+const dot = (color) =>
+  svg("svg", { width: 12, height: 14, "aria-hidden": "true" },
+    svg("circle", { cx: 6, cy: 7, r: 5.5, fill: color }));
+
+function showTip(text, event) {
+  const tip = byId("tip");
+  tip.hidden = !text;
+  if (!text) return;
+  const box = byId("stage").getBoundingClientRect();
+  tip.textContent = text;
+  tip.style.left = "0";
+  const [x, y] = [event.clientX - box.left, event.clientY - box.top];
+  tip.style.left = `${clamp(x + 12, 0, box.width - tip.offsetWidth)}px`;
+  tip.style.top = `${y + 20 + tip.offsetHeight > box.height ? y - tip.offsetHeight - 8 : y + 20}px`;
+}

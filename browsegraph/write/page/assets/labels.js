@@ -1,0 +1,109 @@
+// Placing labels, most important first. One that finds no room waits for a closer zoom.
+
+const LABEL_WIDTHS = [7.5, 4.5, 12]; // in ems: the first is preferred
+const SIDES = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+
+// The ways to break a label into at most three lines, each with its width in ems.
+function labelShapes(node) {
+  const breaks = LABEL_WIDTHS.map((ems) => wrapped(node.label.slice(0, 200), ems, 1));
+  const fitting = breaks.filter((lines) => lines.length <= 3);
+  const distinct = new Map(
+    (fitting.length ? fitting : breaks.slice(-1)).map((lines) => [lines.join("\n"), lines]));
+  return [...distinct.values()].map((all) => {
+    const lines = [...all.slice(0, 2), all.slice(2).join(" ")]
+      .filter(Boolean)
+      .map((line) => cutTo(line, 160, 12));
+    return { lines, width: Math.max(0, ...lines.map((line) => textWidth(line, 1))) };
+  });
+}
+
+// Finds the things near a box without looking at all of them.
+function spatialGrid(frame) {
+  const cells = new Map();
+  const step = (value, limit) => Math.floor(clamp(value, 0, limit) / 48);
+  function keysOf({ left, right, top, bottom }) {
+    const keys = [];
+    for (let x = step(left, frame.width); x <= step(right, frame.width); x++) {
+      for (let y = step(top, frame.height); y <= step(bottom, frame.height); y++) {
+        keys.push(x * 4096 + y);
+      }
+    }
+    return keys;
+  }
+  return {
+    add(box, thing) {
+      for (const key of keysOf(box)) (cells.get(key) ?? cells.set(key, []).get(key)).push(thing);
+    },
+    some: (box, test) => keysOf(box).some((key) => cells.get(key)?.some(test)),
+  };
+}
+
+const boxesMeet = (a, b) =>
+  a.left < b.right + 4 && b.left < a.right + 4 && a.top < b.bottom + 2 && b.top < a.bottom + 2;
+
+const coversSpot = (box, { x, y, r }) =>
+  Math.hypot(x - clamp(x, box.left, box.right), y - clamp(y, box.top, box.bottom)) < r;
+
+function lineCrosses(box, a, b) {
+  if (Math.max(a.x, b.x) < box.left || Math.min(a.x, b.x) > box.right) return false;
+  if (Math.max(a.y, b.y) < box.top || Math.min(a.y, b.y) > box.bottom) return false;
+  const side = (x, y) => Math.sign((b.x - a.x) * (y - a.y) - (b.y - a.y) * (x - a.x));
+  const { left, right, top, bottom } = box;
+  return Math.abs(side(left, top) + side(right, top) + side(left, bottom) + side(right, bottom)) < 4;
+}
+
+function boxBeside(spot, [dx, dy], shape, frame) {
+  const [width, height] = [shape.width, 1.15 * shape.lines.length].map((ems) => ems * frame.fontSize);
+  const reach = (spot.r + 3) * (dx && dy ? 0.75 : 1);
+  const wanted = spot.x + dx * (reach + width / 2) - width / 2;
+  const left = dx ? wanted : clamp(wanted, 2, frame.width - width - 2);
+  const top = spot.y + dy * (reach + height / 2) - height / 2;
+  return { left, top, right: left + width, bottom: top + height, dx, lines: shape.lines };
+}
+
+function placeLabels(spots, frame, focus) {
+  const inside = (box) =>
+    box.left >= 0 && box.top >= 0 && box.right <= frame.width && box.bottom <= frame.height;
+  const visible = nodes.filter(({ index }) => {
+    const { x, y } = spots[index];
+    return inside({ left: x, right: x, top: y, bottom: y });
+  });
+  const [circles, taken] = [spatialGrid(frame), spatialGrid(frame)];
+  for (const { index } of visible) {
+    const { x, y, r } = spots[index];
+    circles.add({ left: x - r, right: x + r, top: y - r, bottom: y + r }, index);
+  }
+  const lines = state.links.length <= 600 ? state.links : [];
+  const crossings = (box) =>
+    lines.filter((link) => lineCrosses(box, spots[link.source], spots[link.target])).length;
+  const rank = ({ index }) => (focus?.has(index) ? 1 + (index === state.selection?.node) : 0);
+
+  const placed = [];
+  for (const node of visible.sort((a, b) => rank(b) - rank(a) || bySize(a, b))) {
+    node.shapes ??= labelShapes(node);
+    const shapes = visible.length > 150 ? node.shapes.slice(0, 1) : node.shapes;
+    // A label may cover faded circles. In a crowd, the first few may cover any, or none would show.
+    const blocks = (index) => !rank(node) || focus.has(index);
+    const boxes = shapes
+      .flatMap((shape) => SIDES.map((side) => boxBeside(spots[node.index], side, shape, frame)))
+      .filter((box) => inside(box) && !taken.some(box, (other) => boxesMeet(box, other)));
+    const clear = (least) => boxes.filter((box) => !circles.some(
+      box, (i) => blocks(i) && spots[i].r >= least && coversSpot(box, spots[i])));
+    let free = clear(0);
+    if (!free.length && placed.length < 12) free = clear(6);
+    if (!free.length && rank(node) === 2) free = boxes;
+    if (!free.length) continue;
+    const costs = free.map((box, place) => crossings(box) + 0.08 * place);
+    const box = free[costs.indexOf(Math.min(...costs))];
+    taken.add(box, box);
+    placed.push({ node, box });
+  }
+  return placed;
+}
+
+function labelElement({ node, box }, size) {
+  const x = tenths([box.right, (box.left + box.right) / 2, box.left][box.dx + 1]);
+  const anchor = ["end", "middle", "start"][box.dx + 1];
+  return svg("text", { class: "label", "data-node": node.index, "text-anchor": anchor },
+    box.lines.map((line, row) => svg("tspan", { x, y: tenths(box.top + size * (0.9 + 1.15 * row)) }, line)));
+}

@@ -1,0 +1,152 @@
+// The controls, and keeping every part of the page in step with the state.
+
+const isMoved = () => nodes.some(({ x, y, index }) => x !== data.x[index] || y !== data.y[index]);
+
+function showControls() {
+  const isMap = state.tab === "map";
+  const rankings = Object.keys(state.view.choices);
+  const isOwn = isMap && showsOwnRule();
+  for (const tab of ["map", "heat"]) byId(`show-${tab}`).setAttribute("aria-pressed", tab === state.tab);
+  byId("map").toggleAttribute("hidden", !isMap);
+  byId("heat").hidden = isMap;
+  byId("top-control").hidden = byId("reset").hidden = !isMap;
+  byId("top-control").classList.toggle("idle", isOwn);
+  byId("top").value = state.top;
+  byId("top-value").textContent = isOwn ? "–" : state.top;
+  byId("ranking-control").hidden = rankings.length < 2;
+  byId("ranking-name").textContent = isMap ? "Rank by" : "Shade by";
+  fill(byId("ranking"),
+    isOwn && html("option", { value: "", disabled: "" }, "the author’s rule"),
+    rankings.map((value) => html("option", { value }, rankingName(value))));
+  byId("ranking").value = isOwn ? "" : isMap ? state.ranking : state.heatBy;
+  byId("reset").disabled = state.opening && !isMoved();
+}
+
+function showCaption() {
+  const isMap = state.tab === "map";
+  const isBare = !isMap && heatView.drawn?.cell < SMALLEST_NAMED_CELL;
+  byId("caption").textContent = isMap ? mapCaption() : heatCaption() + (isBare ? " Zoom in for names." : "");
+  byId("flags").textContent = isMap ? ruleFlags() : "";
+}
+
+const drawStage = () => (state.tab === "map" ? drawMap() : drawHeat());
+
+function change(changes) {
+  Object.assign(state, changes);
+  const rankings = Object.keys(state.view.choices);
+  for (const name of ["ranking", "heatBy"]) {
+    if (!rankings.includes(state[name])) state[name] = rankings[0];
+  }
+  state.links = shownLinks();
+  document.title = byId("title").textContent = pageTitle();
+  byId("summary").textContent = summaryText();
+  showTip(null);
+  showControls();
+  drawStage();
+  showCaption();
+  showLegend();
+  showDetails();
+}
+
+function showSelection() {
+  if (state.tab === "map") drawMap();
+  else markHeatCell();
+  showDetails();
+}
+
+function select(selection) {
+  state.selection = selection;
+  if (state.tab === "map" && selection && "node" in selection) reveal(selection.node);
+  showSelection();
+  if (!selection) return;
+  const panel = byId("details");
+  panel.scrollTop = panel.parentElement.scrollTop = 0;
+  byId("announcer").textContent = panel.querySelector("h2").textContent;
+  // On a narrow screen the details are a sheet over the page, which must not hide the map.
+  if (getComputedStyle(panel).position === "fixed") byId("stage").scrollIntoView();
+}
+
+// Selecting from a list removes that list, so the keyboard's focus needs a new home.
+function follow(selection) {
+  select(selection);
+  byId("details").focus({ preventScroll: true });
+}
+
+function dismiss() {
+  const hadFocus = byId("details").contains(document.activeElement);
+  select(null);
+  if (hadFocus) byId(state.tab).focus({ preventScroll: true });
+}
+
+function reset() {
+  for (const node of nodes) [node.x, node.y] = [data.x[node.index], data.y[node.index]];
+  mapView.isFitted = true;
+  change({ opening: true, top: data.start.top, ranking: data.start.ranking });
+  byId("map").focus({ preventScroll: true });
+}
+
+// A factor of 0 fits everything.
+function zoom(factor) {
+  if (state.tab === "heat") return zoomHeat(factor);
+  if (!factor) return fitMap();
+  zoomMap(factor);
+  drawMap();
+}
+
+function listenToControls() {
+  const on = (id, type, action) => byId(id).addEventListener(type, ({ target }) => action(target.value));
+  on("show-map", "click", () => change({ tab: "map" }));
+  on("show-heat", "click", () => change({ tab: "heat" }));
+  on("group", "change", (place) => change({ view: data.views[place] }));
+  on("top", "input", (top) => change({ top: Number(top), opening: false }));
+  on("ranking", "change", (ranking) =>
+    change(state.tab === "map" ? { ranking, opening: false } : { heatBy: ranking }));
+  on("reset", "click", reset);
+  on("download", "click", download);
+  on("zoom-in", "click", () => zoom(1.5));
+  on("zoom-out", "click", () => zoom(1 / 1.5));
+  on("zoom-fit", "click", () => zoom(0));
+}
+
+function listenToKeys() {
+  const zooms = new Map([["+", 1.5], ["=", 1.5], ["-", 1 / 1.5], ["0", 0]]);
+  document.addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("#search, select")) return;
+    if (key === "/") byId("search").focus();
+    else if (key === "Escape") dismiss();
+    else if (zooms.has(key)) zoom(zooms.get(key));
+    else if (key === "Enter" && target.id === state.tab) byId("details").focus();
+    else return;
+    event.preventDefault();
+  });
+}
+
+function start() {
+  byId("top").max = data.most;
+  byId("top-name").textContent = `Edges per ${noun}`;
+  if (data.views.length > 1) {
+    byId("group-control").hidden = false;
+    byId("group-name").textContent = capital(groupingName(data.splitBy));
+    fill(byId("group"), data.views.map(({ group }, value) => html("option", { value }, group ?? "Whole corpus")));
+  }
+  fill(byId("guide"), html("h3", {}, "How to read this"), guideParagraphs().map((text) => html("p", {}, text)));
+  byId("credit").textContent =
+    `Made with browsegraph.${isBrowsing ? " Browsing similarity is Scott Enderle’s measure." : ""}`;
+  listenToControls();
+  listenToKeys();
+  listenToMap();
+  listenToHeat();
+  listenToSearch();
+  change({});
+  let size = mapFrame();
+  new ResizeObserver(() => {
+    const before = size;
+    size = mapFrame();
+    if (size.width === before.width && size.height === before.height) return;
+    drawStage();
+    showCaption();
+  }).observe(byId("stage"));
+}
+
+start();

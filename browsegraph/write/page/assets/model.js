@@ -1,0 +1,134 @@
+// The data, and what the reader has chosen. Which edges a rule keeps was decided in Python.
+// An edge is a code: twice the place of its pair, plus 1 if it runs from the higher node.
+
+const data = JSON.parse(byId("data").textContent);
+const isBrowsing = data.measure === "browsing";
+const nodes = data.ids.map((id, index) => ({
+  index,
+  id,
+  label: data.labels[index].trim() ? data.labels[index] : id,
+  words: data.words?.[index] ?? [],
+  color: data.colors[index],
+  community: data.communities?.[index] ?? null,
+  x: data.x[index],
+  y: data.y[index],
+  degree: 0,
+}));
+for (const code of data.views[0].opening) {
+  const { low, high } = data.views[0].pairs;
+  nodes[low[code >> 1]].degree++;
+  nodes[high[code >> 1]].degree++;
+}
+const heatPlace = new Map(data.heatNodes.map((node, place) => [node, place]));
+
+const state = {
+  view: data.views[0],
+  tab: "map",
+  opening: true, // the edges that the page was written with, whatever the controls say
+  top: data.start.top,
+  ranking: data.start.ranking,
+  heatBy: Object.keys(data.views[0].choices)[0],
+  selection: null, // {node}, {source, target} or {community}
+  matches: null, // the nodes that the search finds
+  links: [],
+};
+
+const showsOwnRule = () => state.opening && !data.start.isBackbone;
+const pairKey = (a, b) => Math.min(a, b) * nodes.length + Math.max(a, b);
+const strengthOf = (value) => (data.distance ? 1 / (1 + value) : value);
+const largestIn = ({ sizes }) => (a, b) => sizes[b.index] - sizes[a.index] || b.degree - a.degree;
+const bySize = (a, b) => largestIn(state.view)(a, b);
+const isUnused = (index) => state.view.prevalence?.[index] === 0;
+// Even a topic that a group all but lacks has its best edges, and they are mostly noise.
+const isRare = (index) =>
+  state.view.group !== null && state.view.prevalence?.[index] < 0.1 / nodes.length;
+
+function indexOf(view) {
+  const { low, high, marked } = view.pairs;
+  view.index ??= {
+    places: new Map(low.map((node, place) => [pairKey(node, high[place]), place])),
+    marked: new Set(marked),
+  };
+  return view.index;
+}
+
+function edgeOf(code) {
+  const { pairs } = state.view;
+  const [place, turned] = [code >> 1, code & 1];
+  const ends = [pairs.low[place], pairs.high[place]];
+  const values = [pairs.forward[place], (pairs.back ?? pairs.forward)[place]];
+  return {
+    code,
+    place,
+    source: ends[turned],
+    target: ends[1 - turned],
+    value: values[turned],
+    reverse: values[1 - turned],
+    lift: pairs.lift?.[place] ?? null,
+    within: pairs.within?.[place] ?? null,
+    marked: indexOf(state.view).marked.has(place),
+  };
+}
+
+// A pair that only the heat map holds has no code, and so no documents or intervals.
+function heatEdge(source, target) {
+  const { heat, prevalence } = state.view;
+  if (!heatPlace.has(source) || !heatPlace.has(target)) return null;
+  const cell = (a, b) => heatPlace.get(a) * heatPlace.size + heatPlace.get(b);
+  const value = heat.values[cell(source, target)];
+  const hasLift = isBrowsing && prevalence[source] > 0 && prevalence[target] > 0;
+  const lift = hasLift ? value / prevalence[target] : null;
+  const within = heat.within?.[cell(source, target)] ?? null;
+  const marked = lift > 1 && within !== null && within <= 1;
+  const reverse = heat.values[cell(target, source)];
+  return { code: null, place: null, source, target, value, reverse, lift, within, marked };
+}
+
+function edgeBetween(source, target) {
+  const place = indexOf(state.view).places.get(pairKey(source, target));
+  return place === undefined ? heatEdge(source, target) : edgeOf(2 * place + (source > target));
+}
+
+const scoreOf = (edge, ranking) =>
+  ranking === "lift" ? edge.lift : ranking === "lift_within" ? edge.within : edge.value;
+
+function shownCodes() {
+  if (state.opening) return state.view.opening;
+  const { edges, steps } = state.view.choices[state.ranking];
+  return edges.filter((_, place) => steps[place] <= state.top);
+}
+
+// One line for each pair, with `both` set where the map has the edge in both directions.
+function shownLinks() {
+  const links = new Map();
+  for (const code of shownCodes()) {
+    const edge = edgeOf(code);
+    const other = links.get(edge.place);
+    const link = other && other.value >= edge.value ? other : edge;
+    link.both = Boolean(other);
+    link.isFaint = isRare(link.source) || isRare(link.target);
+    link.strength = Math.abs(strengthOf(scoreOf(link, state.ranking) ?? 0));
+    links.set(edge.place, link);
+  }
+  const sorted = [...links.values()].sort((a, b) => a.strength - b.strength);
+  // A few outliers would otherwise leave every other line equally thin.
+  const low = sorted[0]?.strength;
+  const high = sorted[Math.floor(0.97 * (sorted.length - 1))]?.strength;
+  for (const link of sorted) {
+    link.share = high > low ? Math.min(1, (link.strength - low) / (high - low)) : 0.4;
+  }
+  return sorted;
+}
+
+// The nodes that stay bright, or null if all do.
+function focusedNodes() {
+  const { selection, matches, links } = state;
+  if (matches) return matches;
+  if (!selection) return null;
+  if ("community" in selection) {
+    return new Set(nodes.filter((n) => n.community === selection.community).map((n) => n.index));
+  }
+  if ("source" in selection) return new Set([selection.source, selection.target]);
+  const touching = links.filter((l) => l.source === selection.node || l.target === selection.node);
+  return new Set([selection.node, ...touching.flatMap((link) => [link.source, link.target])]);
+}
