@@ -1,0 +1,164 @@
+"""A place for each label: beside its node, on no node or label, and on few edges."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from browsegraph.core.arrays import Array, Floats, Mask
+from browsegraph.write.figure.fonts import Fonts
+from browsegraph.write.figure.marks import LINE_HEIGHT, PALE, Align, Box, Line, Stroke
+from browsegraph.write.figure.strokes import MOST_TO_AVOID, along
+from browsegraph.write.figure.text import wrappings
+
+SIZE = 10.0
+_SIDES = np.exp(2j * np.pi * np.arange(24) / 24)
+_GAPS = (2.5, 6.0)  # from the node's rim
+_CELL = 1.5
+_ALIGNS: dict[int, Align] = {-1: "left", 0: "center", 1: "right"}
+
+
+@dataclass(frozen=True)
+class Label:
+    node: int
+    lines: list[Line]
+    box: Box
+    hidden: float  # about how many points of edge lie under it
+
+
+@dataclass(frozen=True)
+class _Spots:
+    """The places open to one label. `half` is half the width and half the height."""
+
+    centre: Array
+    half: Array
+    lines: Array
+    cost: Floats
+
+    def take(self, chosen: Mask) -> "_Spots":
+        return _Spots(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class _Ink:
+    """A summed-area table of the edges, which tells at once how much of them a box hides."""
+
+    corner: complex
+    sums: Floats
+
+    @staticmethod
+    def of(strokes: list[Stroke]) -> "_Ink":
+        if not 0 < len(strokes) <= MOST_TO_AVOID:
+            return _Ink(0j, np.zeros((1, 1)))
+        lines = [along(s.curve, 2 + int(np.abs(np.diff(s.curve)).sum())) for s in strokes]
+        # A hidden arrowhead loses more than a hidden stretch of line.
+        heads = [head for stroke in strokes for head in stroke.heads]
+        points = np.concatenate(lines + heads)
+        worth = [0.2 if s.pen == PALE else 0.6 + s.width / 2 for s in strokes] + [18] * len(heads)
+        corner = complex(points.real.min(), points.imag.min()) - _CELL * (1 + 1j)
+        cells = (points - corner) / _CELL
+        x, y = cells.real.round().astype(int), cells.imag.round().astype(int)
+        counts = np.zeros((x.max() + 1, y.max() + 1))
+        np.add.at(counts, (x, y), np.repeat(worth, [len(part) for part in lines + heads]))
+        return _Ink(corner, counts.cumsum(axis=0).cumsum(axis=1))
+
+    def under(self, centre: Array, half: Array) -> Floats:
+        cells = (np.array([centre - half, centre + half]) - self.corner) / _CELL
+        left, right = cells.real.astype(int).clip(0, self.sums.shape[0] - 1)
+        bottom, top = cells.imag.astype(int).clip(0, self.sums.shape[1] - 1)
+        sums = self.sums
+        ink: Floats = sums[right, top] - sums[left, top] - sums[right, bottom] + sums[left, bottom]
+        return ink
+
+
+def place_labels(
+    texts: dict[int, str],
+    centres: Array,
+    radii: Floats,
+    strokes: list[Stroke],
+    fonts: Fonts,
+    frame: Box | None = None,
+) -> list[Label]:
+    """Earlier nodes choose first. One with no room left gets no label."""
+    ink = _Ink.of(strokes)
+    options = [_spots(node, text, centres, radii, ink, fonts) for node, text in texts.items()]
+    if frame:
+        options = [spots.take(_inside(spots, frame)) for spots in options]
+    homes = centres[list(texts)]
+    reaches = radii.max() + np.array([2 * np.abs(s.half).max(initial=0) for s in options])
+    chosen = np.full(len(options), -1)
+    centre, half = np.zeros(len(options), complex), np.zeros(len(options), complex)
+    for _ in range(3):  # later rounds let a label make way for those that came after it
+        for i, spots in enumerate(options):
+            chosen[i] = -1
+            others = (chosen >= 0) & (np.abs(centre - homes[i]) < reaches[i] + reaches + 20)
+            away, reach = spots.centre[:, None] - centre[others], spots.half[:, None] + half[others]
+            # Side by side, two labels read as one unless they are well apart.
+            gaps = np.maximum((np.abs(away.real) - reach.real) / 3, np.abs(away.imag) - reach.imag)
+            cost = spots.cost + 3 * np.maximum(6 - gaps, 0).sum(axis=1)
+            cost[(gaps < 1.5).any(axis=1)] = np.inf
+            if np.isfinite(cost).any():
+                chosen[i] = best = cost.argmin()
+                centre[i], half[i] = spots.centre[best], spots.half[best]
+    return [
+        _label(node, spots.lines[best], spots.centre[best], spots.half[best], centres[node], ink)
+        for node, spots, best in zip(texts, options, chosen.tolist(), strict=True)
+        if best >= 0
+    ]
+
+
+def _spots(node: int, text: str, centres: Array, radii: Floats, ink: _Ink, fonts: Fonts) -> _Spots:
+    ways = np.fromiter(wrappings(text), object)
+    halves = np.array(
+        [
+            complex(max(fonts.width(s, SIZE) for s in w), len(w) * SIZE * LINE_HEIGHT) / 2
+            for w in ways
+        ]
+    )
+    way, side, gap = (a.ravel() for a in np.meshgrid(np.arange(len(ways)), _SIDES, _GAPS))
+    half, rim = halves[way], radii[node] + gap
+    # Roll the box round the node: its side touches near the axes, and its corner in between.
+    shift = (2.4 * side.real).clip(-1, 1) * half.real + 1j * (2.4 * side.imag).clip(
+        -1, 1
+    ) * half.imag
+    centre = centres[node] + rim * side + shift
+
+    near = np.abs(centres - centres[node]) < 2 * (np.abs(halves).max() + radii.max()) + 30
+    near[node] = False
+    away = centres[near] - centre[:, None]
+    outside = np.maximum(
+        [np.abs(away.real) - half.real[:, None], np.abs(away.imag) - half.imag[:, None]], 0
+    )
+    clear = np.hypot(*outside) - radii[near]
+    cost = (
+        ink.under(centre, half + (1 + 0.5j))
+        + 3 * np.maximum(gap[:, None] + 11 - clear, 0).sum(axis=1)  # whose label is it?
+        + 2.5 * gap
+        + 4 * np.abs((side**2).imag)  # squarely above, below or beside reads best
+        + 0.6 * side.imag
+        + 0.12 * half.real
+        + 0.5 * half.imag
+    )
+    return _Spots(centre, half, ways[way], cost).take((clear > gap[:, None] + 1).all(axis=1))
+
+
+def _inside(spots: _Spots, frame: Box) -> Mask:
+    low, high = spots.centre - spots.half, spots.centre + spots.half
+    across = (low.real >= frame.left) & (high.real <= frame.right)
+    inside: Mask = across & (low.imag >= frame.bottom) & (high.imag <= frame.top)
+    return inside
+
+
+def _label(
+    node: int, texts: tuple[str, ...], centre: complex, half: complex, own: complex, ink: _Ink
+) -> Label:
+    """Lines are flush with the side that faces the node."""
+    offset = (centre - own).real
+    side = 0 if abs(offset) < 0.9 * half.real else 1 if offset < 0 else -1
+    top = centre + side * half.real + 1j * half.imag
+    lines = [
+        Line(text, top - 1j * (row + 0.5) * SIZE * LINE_HEIGHT, SIZE, _ALIGNS[side])
+        for row, text in enumerate(texts)
+    ]
+    low, high = centre - half, centre + half
+    hidden = float(ink.under(np.array(centre), np.array(half)))
+    return Label(node, lines, Box(low.real, low.imag, high.real, high.imag), hidden)

@@ -1,0 +1,131 @@
+"""The legend: a row of keys below the map, then the caption."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from browsegraph.graph.network import Network
+from browsegraph.graph.palette import OTHER, PALETTE
+from browsegraph.write.figure import caption
+from browsegraph.write.figure.fonts import Fonts
+from browsegraph.write.figure.marks import (
+    EXPLAINED,
+    INK,
+    NEGATIVE,
+    PALE,
+    PLAIN,
+    SOFT_INK,
+    Box,
+    Discs,
+    Layer,
+    Line,
+    Pen,
+)
+from browsegraph.write.figure.strokes import RARE, Widths, explained_by_group, headed, near_absent
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """A disc if `paint` is a colour, a line if it is a pen. `size` is its radius or width."""
+
+    paint: str | Pen
+    size: float
+    text: str
+
+    def span(self, em: float) -> float:
+        return 2.8 * em if isinstance(self.paint, Pen) else 2 * self.size
+
+
+def legend(
+    networks: list[Network],
+    widths: Widths,
+    area: float,
+    note: str,
+    frame: Box,
+    em: float,
+    fonts: Fonts,
+) -> tuple[Layer, float]:
+    """The legend for all of `networks`, and its lower edge. A radius is √(area × prevalence)."""
+    keys = _keys(networks, widths, area, em)
+    discs = [s.size for samples in keys.values() for s in samples if isinstance(s.paint, str)]
+    tall = max([0.7 * em, *discs])
+    row = 2 * tall + 2.6 * em
+    x, y = frame.left, frame.bottom - 2.2 * em
+    strokes, lines, centres, colors = [], [], [], []
+    for heading, samples in keys.items():
+        steps = [s.span(em) + fonts.width(s.text, em) + 1.2 * em for s in samples]
+        wide = max(sum(steps), fonts.width(heading, em) + em)
+        if x > frame.left and x + wide > frame.right + em:
+            x, y = frame.left, y - row
+        lines.append(Line(heading, complex(x, y), em, color=INK))
+        at = complex(x, y - 1.1 * em - tall)
+        for sample, step in zip(samples, steps, strict=True):
+            if isinstance(sample.paint, Pen):
+                curve = (at + np.linspace(0, sample.span(em), 4)).tolist()
+                strokes.append(headed(curve, sample.size, sample.paint, heads=0))
+            else:
+                centres.append(at + sample.size)
+                colors.append(sample.paint)
+            lines.append(Line(sample.text, at + sample.span(em) + 0.35 * em, em, color=SOFT_INK))
+            at += step
+        x += wide + 1.6 * em
+    y -= row if keys else 0
+    for text in filled(note, frame.right - frame.left, em, fonts):
+        lines.append(Line(text, complex(frame.left, y), em, color=SOFT_INK))
+        y -= 1.35 * em
+    return Layer(strokes, Discs(np.array(centres, complex), np.array(discs), colors), lines), y + em
+
+
+def filled(text: str, width: float, size: float, fonts: Fonts) -> list[str]:
+    lines: list[str] = []
+    for word in text.split():
+        if lines and fonts.width(f"{lines[-1]} {word}", size) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def _keys(
+    networks: list[Network], widths: Widths, area: float, em: float
+) -> dict[str, list[_Sample]]:
+    network, keys = networks[0], {}
+    if network.communities is not None:
+        count = int(network.communities.max()) + 1
+        swatches = [_Sample(c, 0.55 * em, str(n)) for n, c in enumerate(PALETTE[:count])]
+        others = [_Sample(OTHER, 0.55 * em, "others")] if count > len(PALETTE) else []
+        keys["Colour: community"] = swatches + others
+    if area:
+        shares = [n.scores.prevalence for n in networks if n.scores.prevalence is not None]
+        most = _round_down(float(np.max(shares)))
+        keys["Area: prevalence"] = [
+            _Sample("#ffffff", (area * share) ** 0.5, f"{100 * share:g}%")
+            for share in (_round_down(most / 4), most)
+        ]
+    if widths.strongest:
+        values = np.linspace(widths.weakest**0.5, widths.strongest**0.5, 3) ** 2
+        shown = dict(zip(map(_short, values), widths.of(values).tolist(), strict=True))
+        keys[f"Width: {caption.strength(network, widths.column)}"] = [
+            _Sample(PLAIN, width, text) for text, width in shown.items()
+        ]
+    if any(explained_by_group(n.map_edges).any() for n in networks):
+        keys["Dashed: explained by sharing a group"] = [
+            _Sample(EXPLAINED, 1.2, f"lift > 1, but ≤ 1 within {caption.within(network)}")
+        ]
+    if any((n.map_edges.columns["weight"] < 0).any() for n in networks):
+        keys["Dotted: negative"] = [_Sample(NEGATIVE, 1.2, "width by absolute value")]
+    if any(near_absent(n).any() for n in networks):
+        keys["Pale: from a node that is rare here"] = [
+            _Sample(PALE, 1.2, f"under {RARE:.0%} of its overall prevalence")
+        ]
+    return keys
+
+
+def _round_down(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    power: float = 10.0 ** float(np.floor(np.log10(value) + 1e-9))
+    return power * max(step for step in (1, 2, 5) if step * power <= value * (1 + 1e-8))
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"

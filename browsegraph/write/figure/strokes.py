@@ -1,0 +1,157 @@
+"""Edges as lines: how wide, in which pen, and by which way round the nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from browsegraph.core.arrays import Array, Floats, Mask
+from browsegraph.graph.edges import Edges
+from browsegraph.graph.network import Network
+from browsegraph.write.figure.marks import EXPLAINED, NEGATIVE, PALE, PLAIN, Pen, Stroke
+
+# With more edges than this, no route or label could keep clear of them.
+MOST_TO_AVOID = 3_000
+RARE = 0.25  # of the prevalence in the whole corpus
+_THINNEST, _THICKEST = 0.6, 3.0
+_RIM_GAP = 1.2
+_PENS = (PALE, PLAIN, EXPLAINED, NEGATIVE)  # back to front
+# How far a line's middle may swing out, as a share of its length or of _LONGEST_BENT.
+_BENDS = np.array([0, 0.04, -0.04, 0.08, -0.08, 0.13, -0.13, 0.19, -0.19])
+_LONGEST_BENT = 130.0
+
+
+@dataclass(frozen=True)
+class Widths:
+    """Width by the square root of strength, so that one outlier does not thin all the rest."""
+
+    column: str
+    weakest: float
+    strongest: float
+    thinning: float
+
+    def of(self, values: Floats) -> Floats:
+        low, span = self.weakest**0.5, self.strongest**0.5 - self.weakest**0.5
+        share = (np.sqrt(np.abs(values)) - low) / span if span else np.full(len(values), 0.25)
+        widths: Floats = _THINNEST + (_THICKEST - _THINNEST) * np.nan_to_num(share)
+        return self.thinning * widths
+
+
+def widths_for(networks: list[Network], thinning: float) -> Widths:
+    """One scale for all these networks, on the value by which their edges were chosen."""
+    rule, columns = networks[0].map_rule, networks[0].map_edges.columns
+    column = rule.rank_by or ("lift" if rule.backbone and "lift" in columns else "weight")
+    values = np.abs(np.concatenate([n.map_edges.columns[column] for n in networks]))
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return Widths(column, 0, 0, thinning)
+    weakest, strongest = float(values.min()), float(values.max())
+    equal = strongest - weakest <= 1e-9 * strongest
+    return Widths(column, weakest, weakest if equal else strongest, thinning)
+
+
+def explained_by_group(edges: Edges) -> Mask:
+    """Above chance in the whole corpus, but not within the groups of --within."""
+    if "lift_within" not in edges.columns:
+        return np.zeros(len(edges), bool)
+    # Rounded, so that a lift of exactly 1 does not fall on either side by chance.
+    return (edges.columns["lift"].round(11) > 1) & (edges.columns["lift_within"].round(11) <= 1)
+
+
+def near_absent(network: Network) -> Mask:
+    """A group's edges from nodes that it hardly has. They would hide the ones that matter."""
+    edges, own = network.map_edges, network.scores.prevalence
+    usual = network.whole.scores.prevalence if network.whole else None
+    if own is None or usual is None:
+        return np.zeros(len(edges), bool)
+    rare = own < RARE * usual
+    return rare[edges.source] if network.directed else rare[edges.source] | rare[edges.target]
+
+
+def strokes_of(network: Network, centres: Array, radii: Floats, scale: Widths) -> list[Stroke]:
+    """Two directions of equal width share a line with two heads. Others bow apart."""
+    edges = network.map_edges
+    widths = scale.of(edges.columns[scale.column]).round(2).tolist()
+    marked = [edges.columns["weight"] < 0, explained_by_group(edges), near_absent(network)]
+    kinds = np.select(marked, [3, 2, 0], 1).tolist()
+    pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)
+    looks = dict(zip(pairs, zip(kinds, widths, strict=True), strict=True))
+    strokes = []
+    for (source, target), look in sorted(looks.items(), key=lambda item: item[1]):
+        pen, width = _PENS[look[0]], look[1]
+        back, heads = looks.get((target, source)), int(network.directed)
+        if source == target:
+            strokes.append(_loop(source, edges, centres, radii, width, pen, heads))
+        elif back != look or source < target:
+            low, high = sorted((source, target))
+            bend = _bend(low, high, centres, radii) if len(edges) <= MOST_TO_AVOID else 0
+            start, end = centres[source], centres[target]
+            middle = (start + end) / 2 + 1j * bend * (centres[high] - centres[low])
+            if back and back != look:
+                middle += 1j * _unit(start - end) * (2.6 * scale.thinning + (width + back[1]) / 2)
+            ends = (start, radii[source]), (end, radii[target])
+            strokes.append(_arc(*ends, middle, width, pen, heads + (back == look)))
+    return strokes
+
+
+def _bend(one: int, other: int, centres: Array, radii: Floats) -> float:
+    """The gentlest bend that clears the other nodes, so that no edge seems to end at one."""
+    chord = centres[other] - centres[one]
+    seen = (centres - centres[one]) / chord
+    near = (np.abs(seen.real - 0.5) < 0.499) & (np.abs(seen.imag) < 0.5)
+    x, y = seen.real[near], seen.imag[near]
+    bends = _BENDS * min(1, _LONGEST_BENT / abs(chord))
+    gaps = np.abs(4 * bends[:, None] * x * (1 - x) - y) * abs(chord) - radii[near]
+    return float(bends[(np.maximum(5 - gaps, 0).sum(axis=1) + 25 * np.abs(_BENDS)).argmin()])
+
+
+def _arc(
+    source: tuple[complex, float],
+    target: tuple[complex, float],
+    middle: complex,
+    width: float,
+    pen: Pen,
+    heads: int,
+) -> Stroke:
+    """From the rim of one circle to the rim of another, by way of `middle`."""
+    control = 2 * middle - (source[0] + target[0]) / 2
+    start, end = (at + (r + _RIM_GAP) * _unit(control - at) for at, r in (source, target))
+    curve = [start, (start + 2 * control) / 3, (end + 2 * control) / 3, end]
+    return headed(curve, width, pen, heads)
+
+
+def _loop(
+    node: int, edges: Edges, centres: Array, radii: Floats, width: float, pen: Pen, heads: int
+) -> Stroke:
+    """In the widest gap between the node's other edges."""
+    others = np.append(edges.target[edges.source == node], edges.source[edges.target == node])
+    taken = np.sort(np.angle(centres[others[others != node]] - centres[node]))
+    out = 1j
+    if len(taken):
+        gaps = np.diff(taken, append=taken[0] + 2 * np.pi)
+        out = np.exp(1j * (taken + gaps / 2)[gaps.argmax()])
+    rim, far = radii[node] + _RIM_GAP, 1.2 * radii[node] + 22 + 3 * width
+    shape = np.array([rim, far, far, rim]) * np.exp(0.55j * np.array([1, 1, -1, -1]))
+    return headed((centres[node] + out * shape).tolist(), width, pen, heads)
+
+
+def headed(curve: list[complex], width: float, pen: Pen, heads: int) -> Stroke:
+    """A head at the end, or at both. The line stops inside it, to leave the tip sharp."""
+    curve, triangles = list(curve), []
+    length = min(3.6 + 1.9 * width, 10 * width)
+    for tip, control in ((3, 2), (0, 1))[:heads]:
+        back = _unit(curve[control] - curve[tip]) * length
+        triangles.append(curve[tip] + back * np.array([0, 1 + 0.4j, 1 - 0.4j]))
+        curve[tip] += 0.9 * back
+        curve[control] += 0.6 * back
+    return Stroke(np.array(curve), tuple(triangles), width, pen)
+
+
+def along(curve: Array, steps: int) -> Array:
+    """Points along a cubic Bézier curve."""
+    t = np.linspace(0, 1, steps)[:, None]
+    points: Array = (t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1) * [1, 3, 3, 1]) @ curve
+    return points
+
+
+def _unit(vector: complex) -> complex:
+    return vector / abs(vector) if vector else 1
