@@ -10,7 +10,7 @@ demo: $(VENV)/has-plot
 		-o out/graph.graphml -o out/map.html -o out/map.svg
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """The command line: a thin layer over `browsegraph.tasks`."""
 
+import gc
 import os
 import signal
 import sys
@@ -20,6 +21,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    # Imports leave no garbage, and searching them for some, now and at exit, is slow.
+    gc.disable()
     from browsegraph.cli.group import cli
 
-    cli(prog_name="browsegraph")
+    gc.freeze()
+    gc.enable()
+    try:
+        cli(prog_name="browsegraph")
+    finally:
+        gc.freeze()

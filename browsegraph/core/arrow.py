@@ -8,6 +8,29 @@ import pyarrow as pa
 
 from browsegraph.core.arrays import Array
 
+try:
+    # pyarrow.compute takes a tenth of a small run to write docstrings for what is defined here.
+    import pyarrow._compute as kernels
+except ImportError:
+    import pyarrow.compute as kernels
+
+
+def compute(function: str, *arguments: Any, options: Any = None) -> Any:
+    return kernels.call_function(function, list(arguments), options)
+
+
+def cast(array: Any, kind: Any) -> Any:
+    return compute("cast", array, options=kernels.CastOptions.safe(kind))
+
+
+def matches(array: Any, pattern: str) -> Any:
+    return compute("match_substring_regex", array, options=kernels.MatchSubstringOptions(pattern))
+
+
+def replaced(array: Any, pattern: str, replacement: str) -> Any:
+    options = kernels.ReplaceSubstringOptions(pattern, replacement)
+    return compute("replace_substring_regex", array, options=options)
+
 
 def to_arrow(values: Array) -> Any:
     kind = pa.from_numpy_dtype(values.dtype)

@@ -57,7 +57,7 @@ def shown(text: str) -> str:
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
-    names = [name if name.isprintable() and len(name) <= 60 else shown(name) for name in names]
+    names = [name if name.isprintable() and len(name) <= 120 else shown(name) for name in names]
     if len(names) > most:
         names = [*names[: most - 2], "...", names[-1]]
     return ", ".join(names)

@@ -45,6 +45,15 @@ class Running:
         return os.cpu_count() or 1
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system unless it has seen a larger one freed.
+
+    Every chunk would then fault its pages in afresh, which costs a quarter of the time.
+    """
+    bytes(30_000_000)  # never touched, so never resident
+
+
 _lock = Lock()
 _holders = 0
 _blas_limit = ExitStack()
@@ -82,6 +91,7 @@ def in_order(
     executor: Executor | None = None,
 ) -> Iterator[Result]:
     """`map`, with only a few items in flight so that memory stays constant."""
+    _keep_freed_memory()
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())
         if executor is None and (threads == 1 or (isinstance(items, list) and len(items) < 2)):

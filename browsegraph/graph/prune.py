@@ -8,7 +8,7 @@ import numpy as np
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, ratio
 from browsegraph.core.workers import in_order
 from browsegraph.graph.edges import Edges
-from browsegraph.graph.ranking import at_least, best, ranks_of, rounded
+from browsegraph.graph.ranking import at_least, best, contenders, ranks_of, rounded
 from browsegraph.graph.rules import Pruning
 from browsegraph.measures.options import Measuring
 from browsegraph.measures.scores import Rows, Scores
@@ -59,6 +59,14 @@ def _prune_run(
 ) -> Pruned:
     rows = scores.rows(nodes)
     weights = weights_of(rows.values, measuring)
+    by_weight_alone = (
+        not rule.backbone and rule.min_lift is None and rule.rank_by in (None, "weight")
+    )
+    if rule.top and by_weight_alone and (measuring.is_browsing or weights.min(initial=0) >= 0):
+        # Nothing below needs the rest of a row. One more, since the node itself may be among them.
+        likely = contenders(rows, weights, int(rule.top) + 1)
+        rows = rows if likely is None else rows.only(np.flatnonzero(likely))
+        weights = weights_of(rows.values, measuring)
     exists: Mask = weights > 0
     undefined = negative = 0
     if not measuring.is_browsing and not exists.all():

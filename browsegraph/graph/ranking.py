@@ -1,5 +1,7 @@
 """Each source's best targets: on values rounded to 12 digits, ties to the earlier node."""
 
+import math
+
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
@@ -28,28 +30,41 @@ def at_least(values: Floats, floor: Floats | float) -> Mask:
 
 def ranked(rows: Rows, keys: Floats, positions: Ints) -> tuple[Ints, Ints]:
     """The positions by row and then best first, and the rank of each in its row, from 1."""
-    row = rows.row_of(positions)
-    order = [-rounded(keys.ravel()[positions]), row.astype(np.min_scalar_type(len(rows.lengths)))]
-    if rows.targets is not None:  # dense positions are in target order already
-        order.insert(0, rows.target_of(positions))
+    row, target = rows.row_of(positions), rows.target_of(positions)
+    levels, level = np.unique(-rounded(keys.ravel()[positions]), return_inverse=True)
+    # One integer that sorts by all three is several times faster than lexsort.
+    sizes = (len(rows.lengths), len(levels), int(target.max(initial=0)) + 1)
+    if 0 < math.prod(sizes) < 2**63:
+        order = np.argsort(np.ravel_multi_index((row, level, target), sizes))
+    else:
+        order = np.lexsort((target, level, row))
     counts = np.bincount(row, minlength=len(rows.lengths))
     rank = np.arange(1, len(row) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
-    return positions[np.lexsort(order)], rank
+    return positions[order], rank
+
+
+def contenders(rows: Rows, keys: Floats, count: int) -> Mask | None:
+    """A few times `count` positions a row that hold its `count` best; None if rows are short.
+
+    Sorting whole rows would take most of the time. If each row is cut into parts, nothing below
+    the count-th largest of their maxima can be among the best.
+    """
+    parts = 2 * count
+    if 4 * parts >= rows.lengths.max(initial=0):
+        return None
+    cuts = rows.bounds[:-1, None] + rows.lengths[:, None].astype(int) * np.arange(parts) // parts
+    maxima = np.maximum.reduceat(keys.ravel(), np.minimum(cuts.ravel(), keys.size - 1))
+    floor = np.partition(maxima.reshape(-1, parts), count, axis=1)[:, count]
+    floor[rows.lengths < parts] = -np.inf
+    return keys >= rows.spread(just_below(floor))
 
 
 def best(rows: Rows, keys: Floats, allowed: Mask, count: int) -> tuple[Ints, Ints]:
     """As `ranked`, for the `count` best allowed positions of each row."""
-    parts = 2 * count
-    if len(rows.lengths) and 4 * parts < rows.lengths.max():
-        # Sorting whole rows would take most of the time. If each row is cut into parts,
-        # nothing below the count-th largest of their maxima can be among the best.
-        cuts = rows.bounds[:-1, None] + rows.lengths[:, None] * np.arange(parts) // parts
-        flat = np.where(allowed, keys, -np.inf).ravel()
-        maxima = np.maximum.reduceat(flat, np.minimum(cuts.ravel(), len(flat) - 1))
-        floor = np.partition(maxima.reshape(-1, parts), count, axis=1)[:, count]
-        floor[rows.lengths < parts] = -np.inf
-        allowed = allowed & (keys >= rows.spread(just_below(floor)))
-    positions, rank = ranked(rows, keys, np.flatnonzero(allowed))
+    likely = contenders(rows, np.where(allowed, keys, -np.inf), count)
+    positions, rank = ranked(
+        rows, keys, np.flatnonzero(allowed if likely is None else allowed & likely)
+    )
     return positions[rank <= count], rank[rank <= count]
 
 

@@ -1,6 +1,5 @@
 """The Poisson bootstrap: how often each document is drawn, and intervals from the replicates."""
 
-from hashlib import blake2b
 from math import exp, factorial
 
 import numpy as np
@@ -19,6 +18,8 @@ def _mixed(keys: Array) -> Array:
 
 
 def keys_of(names: list[str]) -> Array:
+    from hashlib import blake2b
+
     digests = {name: blake2b(name.encode(), digest_size=8).digest() for name in set(names)}
     return np.frombuffer(b"".join(digests[name] for name in names), "<u8")
 

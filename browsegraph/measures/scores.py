@@ -60,6 +60,11 @@ class Rows:
             return self.bounds[:-1] + own
         return np.flatnonzero(self.targets == self.spread(own))
 
+    def only(self, positions: Ints) -> "Rows":
+        """Without the other pairs. `positions` ascend."""
+        bounds = np.searchsorted(positions, self.bounds)
+        return Rows(self.first, self.values.ravel()[positions], bounds, self.target_of(positions))
+
     def filled(self, count: int) -> Floats:
         """As a 2-D array, with 0 for the pairs that never meet."""
         if self.targets is None:

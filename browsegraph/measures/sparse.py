@@ -36,13 +36,17 @@ class SparseColumns(Columns):
     def pairs(self, nodes: slice) -> Pairs:
         return SparsePairs(self, nodes)
 
+    @cached_property
+    def work(self) -> Floats:
+        """The multiplications that each node's row of a product takes."""
+        lengths = np.diff(self.values.indptr).astype(np.float64)
+        work: Floats = lengths @ with_data(self.values, np.ones(self.values.nnz))
+        return work
+
     def runs(self) -> list[slice]:
         """Runs of nodes that take about the same work, however skewed their popularity."""
         count = self.values.shape[1]
-        lengths = np.diff(self.values.indptr)
-        work = np.bincount(self.values.indices, np.repeat(lengths, lengths), minlength=count)
-        # A row of the result cannot be longer than the number of nodes.
-        step = np.cumsum(np.minimum(work, 4 * count)) // PRODUCTS_PER_RUN
+        step = np.cumsum(np.minimum(self.work, 4 * count)) // PRODUCTS_PER_RUN
         cuts = [0, *(np.flatnonzero(np.diff(step)) + 1).tolist(), count]
         return [slice(*pair) for pair in pairwise(cuts)]
 
@@ -82,7 +86,9 @@ class SparsePairs:
         self._pattern: Matrix = None
 
     def product(self, left: str, right: str) -> Floats:
-        product = self.columns.by_node(left)[self.nodes] @ self.columns.form(right)
+        columns = self.columns
+        room = int(np.minimum(columns.work[self.nodes], columns.values.shape[1]).sum())
+        product = _multiply(columns.by_node(left)[self.nodes], columns.form(right), room)
         if self._pattern is None:
             self._pattern = product
         elif not (
@@ -111,6 +117,28 @@ class SparsePairs:
 
     def rows(self, values: Floats) -> Rows:
         return Rows(self.nodes.start, values, self._pattern.indptr, self._pattern.indices)
+
+
+def _multiply(left: Matrix, right: Matrix, room: int) -> Matrix:
+    """left @ right, given a bound on its size. SciPy spends a third of its time finding one."""
+    import scipy.sparse
+
+    kernel = getattr(getattr(scipy.sparse, "_sparsetools", None), "csr_matmat", None)
+    index = right.indices.dtype
+    if kernel is None or left.indices.dtype != index or room >= 2**31:
+        return left @ right
+    shape = (left.shape[0], right.shape[1])
+    bounds, targets, data = np.empty(shape[0] + 1, index), np.empty(room, index), np.empty(room)
+    operands = (array for side in (left, right) for array in (side.indptr, side.indices, side.data))
+    kernel(*shape, *operands, bounds, targets, data)
+    product = scipy.sparse.csr_array(shape)
+    # Set directly, since the constructor would copy these views.
+    product.indptr, product.indices, product.data = (
+        bounds,
+        targets[: bounds[-1]],
+        data[: bounds[-1]],
+    )
+    return product
 
 
 def _keys(matrix: Matrix) -> Ints:

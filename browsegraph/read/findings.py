@@ -23,7 +23,8 @@ def review(
     tally, joins = outcome.tally, outcome.joins
     if tally is None or joins is None:
         raise InputError(f"{name} has no documents. Export it again.")
-    if not (reading.transpose or reading.input_format or reading.columns):
+    links = layout.kind == "long" and layout.value_column is None
+    if not (reading.transpose or reading.input_format or reading.columns or links):
         check_orientation(tally, name)
     if layout.topics and (extra := set(tally.topics) - set(layout.topics)):
         raise InputError(

@@ -1,6 +1,8 @@
 """Putting a whole matrix together: from the entries of long files, or from blocks."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,20 +10,25 @@ import numpy as np
 from browsegraph.core.arrays import Ints, is_sparse
 from browsegraph.core.arrow import to_numpy
 from browsegraph.core.errors import InputError, shown
+from browsegraph.core.workers import in_order
 from browsegraph.read.block import Block, Wanted
 from browsegraph.read.layout import Layout
 from browsegraph.read.layouts.long import Entries
 from browsegraph.read.text.cells import cell_text
 from browsegraph.read.topics import in_node_order, numbered, places
 
+_NEEDS_DECODING = re.compile(rb"[^!#-~]")
 
-def from_entries(entries: Sequence[Entries], layout: Layout, wanted: Wanted) -> tuple[Block, int]:
+
+def from_entries(
+    entries: Sequence[Entries], layout: Layout, wanted: Wanted, threads: int
+) -> tuple[Block, int]:
     """The sparse matrix, and the number of rows that repeated a pair and were added to it."""
     from scipy.sparse import csr_array
 
     quoted = layout.dialect is not None and layout.dialect.quoted
-    rows, names = _coded([part.documents for part in entries], quoted)
-    columns, seen = _coded([part.topics for part in entries], quoted)
+    sides = [[part.documents for part in entries], [part.topics for part in entries]]
+    (rows, names), (columns, seen) = in_order(partial(_coded, quoted=quoted), sides, threads)
     topics = layout.topics or in_node_order(seen)
     columns = places(seen, topics).astype(np.int32)[columns]
     data = np.concatenate([part.values for part in entries])
@@ -53,18 +60,21 @@ def _coded(parts: Sequence[Any], quoted: bool) -> tuple[Ints, list[str]]:
     """A number for each row's text, and the texts in order of first appearance."""
     import pyarrow as pa
 
-    merged = pa.concat_arrays([part.dictionary for part in parts]).dictionary_encode()
-    texts = [cell_text(cell, quoted) for cell in merged.dictionary.to_pylist()]
-    recode = to_numpy(merged.indices, np.int32)
-    distinct = list(dict.fromkeys(texts))
-    if len(distinct) < len(texts):  # different bytes can be the same text
-        recode = places(texts, distinct).astype(np.int32)[recode]
-    starts = np.cumsum([0, *(len(part.dictionary) for part in parts)])
-    codes = [
-        recode[start:].take(to_numpy(part.indices, np.int32))
-        for start, part in zip(starts, parts, strict=False)
-    ]
-    return np.concatenate(codes), distinct
+    packed = [pa.types.is_dictionary(part.type) for part in parts]
+    cells = [part.dictionary if p else part for part, p in zip(parts, packed, strict=True)]
+    merged = pa.chunked_array(cells).dictionary_encode().chunks
+    codes = np.concatenate(
+        [
+            to_numpy(own.indices.take(part.indices) if p else own.indices, np.int32)
+            for own, part, p in zip(merged, parts, packed, strict=True)
+        ]
+    )
+    found = merged[-1].dictionary
+    if not _NEEDS_DECODING.search(found.buffers()[2] or b""):
+        return codes, found.cast(pa.string()).to_pylist()
+    texts = [cell_text(cell, quoted) for cell in found.to_pylist()]
+    distinct = list(dict.fromkeys(texts))  # different bytes can be the same text
+    return places(texts, distinct).astype(np.int32)[codes], distinct
 
 
 def from_blocks(blocks: Sequence[Block], topics: tuple[str, ...]) -> Block:

@@ -1,6 +1,7 @@
 """How a file is to be read. Detection makes this value, and the parsers obey it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Layout:
     transposed: bool = False
     unconfirmed: bool = False  # wide: neither names nor row sums vouch for the topic columns
 
-    @property
+    @cached_property
     def metadata_columns(self) -> dict[str, int]:
         """Every column that describes the document, its name included."""
         taken = {*self.topic_columns, self.value_column}

@@ -107,7 +107,7 @@ def _held(
             ]
             block: Block
             if entries := [piece.entries for piece in parsed if piece.entries]:
-                block, repeats = from_entries(entries, layout, wanted)
+                block, repeats = from_entries(entries, layout, wanted, running.threads)
                 _note_repeats(repeats, name, purpose)
             elif blocks := [block for piece in parsed for block in piece.blocks]:
                 topics = layout.topics or in_node_order(t for b in blocks for t in b.topics)

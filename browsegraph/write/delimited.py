@@ -5,9 +5,10 @@ from functools import partial
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 
 from browsegraph.core.arrays import Array, slices
-from browsegraph.core.arrow import strings, to_arrow
+from browsegraph.core.arrow import cast, compute, replaced, strings, to_arrow
 from browsegraph.core.errors import notice
 from browsegraph.core.workers import in_order
 from browsegraph.graph.network import Network
@@ -30,7 +31,7 @@ def _write_edges(delimiter: str, network: Network, stream: IO[bytes]) -> None:
 
         def lines(rows: slice, columns: dict[str, Array | Coded] = columns) -> memoryview:
             cells = [
-                escaped[id(column.texts)].take(to_arrow(column.codes[rows]))
+                compute("take", escaped[id(column.texts)], to_arrow(column.codes[rows]))
                 if isinstance(column, Coded)
                 else _number_cells(column[rows])
                 for column in columns.values()
@@ -44,24 +45,19 @@ def _write_edges(delimiter: str, network: Network, stream: IO[bytes]) -> None:
 
 def _number_cells(values: Array, undefined: str = "") -> Any:
     """The shortest text that reads back as the same number. Floats always look like floats."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    cells = to_arrow(values).cast(pa.large_string())
+    cells = cast(to_arrow(values), pa.large_string())
     if values.dtype.kind == "f":
         if (values == np.floor(values)).any():
-            cells = pc.replace_substring_regex(cells, r"^(-?\d+)$", r"\1.0")
+            cells = replaced(cells, r"^(-?\d+)$", r"\1.0")
         if np.isnan(values).any():
-            cells = pc.replace_substring_regex(cells, r"^-?nan$", undefined)
+            cells = replaced(cells, r"^-?nan$", undefined)
     return cells
 
 
 def _lines(columns: list[Any], delimiter: str) -> memoryview:
-    import pyarrow.compute as pc
-
     between, end, nothing = strings([delimiter, "\n", ""])
-    last = pc.binary_join_element_wise(columns[-1], end, nothing)
-    return _text_of(pc.binary_join_element_wise(*columns[:-1], last, between))
+    last = compute("binary_join_element_wise", columns[-1], end, nothing)
+    return _text_of(compute("binary_join_element_wise", *columns[:-1], last, between))
 
 
 def _text_of(lines: Any) -> memoryview:
@@ -76,9 +72,6 @@ def _write_nodes(delimiter: str, network: Network, stream: IO[bytes]) -> None:
 
 
 def write_matrix(network: Network, stream: IO[bytes]) -> None:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     matrix, count = network.matrix, len(network.ids)
     if undefined := int(np.isnan(matrix).sum()):
         notice(f"{undefined:,} of the matrix's values are undefined, and are written as NaN.")
@@ -86,7 +79,9 @@ def write_matrix(network: Network, stream: IO[bytes]) -> None:
     for rows in slices(count, 10 * BATCH_ROWS // count):
         cells = _number_cells(matrix[rows].ravel() + 0.0, "NaN")  # + 0.0 turns -0.0 into 0.0
         bounds = to_arrow(np.arange(0, len(cells) + 1, count, dtype=np.int64))
-        values = pc.binary_join(pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0])
+        values = compute(
+            "binary_join", pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0]
+        )
         stream.write(_lines([strings([text_cell(i) for i in network.ids[rows]]), values], ","))
 
 

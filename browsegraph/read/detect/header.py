@@ -36,8 +36,9 @@ def _start(sample: Sample, reading: Reading, name: str) -> Start:
             if set(named) <= {cell.casefold() for cell in cells}:
                 return Start(row, row + 1)
     body = sample.after(min(len(sample) // 2 + (2 < len(sample) < 12), MOST_TITLE_ROWS))
-    if any(is_vector(cell) for row in body.rows for cell in row):
-        first = next(i for i, row in enumerate(sample.rows) if any(map(is_vector, row)))
+    vectors = [i for i, row in enumerate(sample.rows) if any(map(is_vector, row))]
+    if 4 * len(vectors) > len(sample):
+        first = vectors[0]
         above = first and reading.header is not False and "[]" not in sample.rows[first - 1]
         return Start(first - 1, first) if above else Start(None, 0)
     if not body.numeric.any():

@@ -74,7 +74,7 @@ def detect_pairs(
         names=tuple(header[i] if i < len(header) and header[i] else names[i] for i in range(lead)),
         id_column=min(lead, 2) - 1 if lead else None,
         loose_names=may_be_loose and lead == 2,
-        complete_rows=all(abs(total - 1) < 0.01 for total in totals if total),
+        complete_rows=any(totals) and all(abs(total - 1) < 0.01 for total in totals if total),
     )
     if reading.id_column is not None:
         return replace(
@@ -97,7 +97,9 @@ def _names_topics(header: list[str]) -> bool:
 def _paired_rows(
     body: Sample, lead: int, loose: str | None, forced: bool
 ) -> list[tuple[int, float]]:
-    """For each row that is pairs after `lead` cells: its number of pairs and their sum."""
+    """For each row that is pairs after `lead` cells: its number of pairs, and their sum
+    unless its name took more cells.
+    """
     found, fractions = [], forced
     for i, row in enumerate(body.rows):
         stop = filled_width(row)
@@ -115,6 +117,6 @@ def _paired_rows(
             or (np.diff(topics) > 0).all()
             or (0 < values.sum() < 1.01 and len(topics) > 2)
         ):
-            found.append((len(topics), float(values.sum())))
+            found.append((len(topics), float(values.sum()) if start == lead else 0.0))
             fractions = fractions or bool((values % 1).any()) or row[start + 1] == "1.0"
     return found if fractions else []

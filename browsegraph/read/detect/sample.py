@@ -82,7 +82,8 @@ class Sample:
     @cached_property
     def is_gappy(self) -> bool:
         """Whether the writer leaves cells blank for zero."""
-        return bool((~self.is_number[:, self.numeric]).mean() > 0.1)
+        gaps = ~self.is_number[:, self.numeric]
+        return bool(gaps.sum() > 0.1 * gaps.size)
 
     def column(self, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self.rows]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats
-from browsegraph.core.arrow import to_numpy
+from browsegraph.core.arrow import compute, to_numpy
 from browsegraph.core.errors import shown
 from browsegraph.read.block import Wanted
 from browsegraph.read.layout import Layout
@@ -20,7 +20,7 @@ from browsegraph.read.table import Table
 
 @dataclass(frozen=True)
 class Entries:
-    """The rows of one chunk. Text is in dictionary-encoded Arrow arrays of bytes."""
+    """The rows of one chunk. Text is in Arrow arrays of bytes, some dictionary-encoded."""
 
     documents: Any
     topics: Any
@@ -52,14 +52,13 @@ def parse_long(table: Table, layout: Layout, wanted: Wanted) -> Entries:
 
 
 def _ids(table: Table, column: int, layout: Layout) -> Any:
-    import pyarrow.compute as pc
-
     codes = table.codes(column)
-    lengths = to_numpy(pc.binary_length(codes), np.int32)
+    lengths = to_numpy(compute("binary_length", codes), np.int32)
     if not lengths.all():
         raise table.fault(
             int(np.argmin(lengths)),
             f"column {shown(layout.names[column])} is empty, and every row of a long file needs "
             "a document and a topic. Fill it in or delete the row.",
         )
-    return codes.dictionary_encode()
+    # Long names are worth packing now. For short ones that would only mean hashing twice.
+    return codes.dictionary_encode() if lengths.mean() > 12 else codes

@@ -42,7 +42,7 @@ class TextPiece:
         # With no id column, a row of bare separators is a document whose cells are all blank.
         only_topics = layout.kind == "wide" and len(layout.topics) == len(layout.names)
         cells = split_cells(data, layout.dialect or Dialect(), only_topics)
-        lines = chunks.count_lines(data)
+        lines = cells.lines
         if not len(cells):
             return Parsed(iter(()), lines)
         if layout.kind == "state":

@@ -28,6 +28,7 @@ class Cells:
     ends: Ints
     first: Ints  # each row's first cell
     width: Ints  # each row's number of cells
+    lines: int  # in the whole chunk
 
     def __len__(self) -> int:
         return len(self.first)
@@ -101,7 +102,7 @@ def split_cells(data: bytes, dialect: Dialect, keep_bare_separators: bool = Fals
     delimiter = delimiter_byte(dialect)
     chars = np.frombuffer(data, np.uint8)
     is_mark = chars == LF
-    if b"\r" in data:
+    if has_returns := b"\r" in data:
         is_mark |= chars == CR
     is_mark |= chars == delimiter[0]
     ends: Ints = np.flatnonzero(is_mark).astype(np.int32)
@@ -125,7 +126,8 @@ def split_cells(data: bytes, dialect: Dialect, keep_bare_separators: bool = Fals
         ends[quoted] -= 1
         if padded:
             _trim(data, starts, ends)
-    cells = Cells(data, dialect, starts, ends, bounds[:-1], np.diff(bounds))
+    lines = count_lines(data) if has_quotes or has_returns else len(bounds) - 1
+    cells = Cells(data, dialect, starts, ends, bounds[:-1], np.diff(bounds), lines)
     cells = cells.take(cells.width > 0)
     keep = starts[cells.first] != ends[cells.first]
     if keep.all():

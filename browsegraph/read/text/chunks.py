@@ -61,7 +61,14 @@ def last_row_end(data: bytes, dialect: Dialect) -> int:
 def chunks(pieces: Iterable[bytes], dialect: Dialect, skip: int, limits: Limits) -> Iterator[Chunk]:
     """The rows after the first `skip` lines."""
     rest = b""
+    plain = len(dialect.delimiter.encode()) == 1
     for piece in chain(pieces, [None]):
+        # With no quote mark in sight, any line feed ends a row, and one copy will do.
+        simple = plain and not skip and b'"' not in rest
+        if piece and simple and b'"' not in piece and (end := piece.rfind(b"\n") + 1):
+            yield Chunk(b"".join((rest, memoryview(piece)[:end])))
+            rest = piece[end:]
+            continue
         data = with_one_byte_delimiter(rest + (piece or b""), dialect)
         while skip and (end := last_row_end(data, Dialect(quoted=False))):
             lines = min(skip, count_lines(data[:end]))

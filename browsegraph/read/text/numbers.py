@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from browsegraph.core.arrays import Floats, Ints, Mask
-from browsegraph.core.arrow import to_numpy
+from browsegraph.core.arrays import Array, Floats, Ints, Mask
+from browsegraph.core.arrow import cast, matches, to_numpy
 from browsegraph.read.layout import Dialect
 from browsegraph.read.text.encoding import decode
 
@@ -18,7 +18,6 @@ _NUMBER = re.compile(_PLAIN)
 _SPACED = re.compile(r"-?[1-9][0-9]{0,2}(?:[ '’][0-9]{3})+(?:\.[0-9]*)?")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:[ '’,][0-9]{3})+(?:\.[0-9]*)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
-_SWAP_BYTES = bytes.maketrans(b".,", b",.")
 
 
 def to_number(text: str, decimal: str = ".", thousands: bool = False) -> float | None:
@@ -37,7 +36,7 @@ def to_number(text: str, decimal: str = ".", thousands: bool = False) -> float |
     return float(text) / scale if _NUMBER.fullmatch(text) else None
 
 
-def cells_in_place(data: bytes, starts: Ints, ends: Ints) -> Any:
+def cells_in_place(data: bytes | Array, starts: Ints, ends: Ints) -> Any:
     """An Arrow array over `data` itself: cells in the even slots, the gaps between as nulls."""
     offsets = np.empty(2 * starts.size, np.int32)
     offsets[::2].reshape(starts.shape)[...] = starts
@@ -59,7 +58,7 @@ def parse_numbers(
         if not blank.all():
             values[~blank] = parse_numbers(data, starts[~blank], ends[~blank], dialect)[0]
         return values, blank
-    plain = data.translate(_SWAP_BYTES) if dialect.decimal == "," else data
+    plain = _marks_swapped(data) if dialect.decimal == "," else data
     percent = np.frombuffer(data, np.uint8)[ends - 1] == ord("%") if b"%" in data else None
     cells = cells_in_place(plain, starts, ends if percent is None else ends - percent)
     try:
@@ -77,15 +76,22 @@ def parse_numbers(
     return values.reshape(starts.shape), None
 
 
+def _marks_swapped(data: bytes) -> Array:
+    """Comma for dot and dot for comma, which differ in one bit. `translate` would hold the GIL."""
+    chars = np.frombuffer(data, np.uint8)
+    flips = ((chars | 2) == ord(".")).view(np.uint8)
+    flips += flips
+    flips ^= chars
+    return flips
+
+
 def _cast(cells: Any) -> Floats:
-    return to_numpy(cells.cast(pa.float64()), np.float64)[::2].copy()
+    return to_numpy(cast(cells, pa.float64()), np.float64)[::2].copy()
 
 
 def _cast_the_plain_ones(cells: Any) -> tuple[Floats, Ints]:
-    import pyarrow.compute as pc
-
-    matches = pc.match_substring_regex(cells, f"^{_PLAIN}$")
-    bits = np.frombuffer(matches.buffers()[1], np.uint8, (len(cells) + 7) // 8) & np.uint8(0x55)
+    found = matches(cells, f"^{_PLAIN}$")
+    bits = np.frombuffer(found.buffers()[1], np.uint8, (len(cells) + 7) // 8) & np.uint8(0x55)
     buffers = [pa.py_buffer(bits), *cells.buffers()[1:]]
     values = _cast(pa.Array.from_buffers(pa.binary(), len(cells), buffers))
     plain = np.unpackbits(bits, count=len(cells), bitorder="little")[::2]

@@ -1,0 +1,160 @@
+"""python -m tests.benchmarks [SECTION...] [--movielens PATH]"""
+
+import argparse
+import compileall
+import subprocess
+import sys
+from pathlib import Path
+
+from .timing import ROOT, WORK, compare, data, ours, script, target
+
+EXAMPLE = ROOT / "examples" / "doctopics.csv"
+
+
+def build(source, *flags, output="ours.csv"):
+    return ours("build", source, *flags, "-o", output)
+
+
+def peer(name, source, output="peer.csv"):
+    return script("peers.py", name, source, output)
+
+
+def large():
+    """300,000 documents × 100 topics at full precision, to an edge list"""
+    wide = data("wide.csv")
+    own, pandas, polars, semicolons, single = compare(
+        {
+            "browsegraph": build(wide),
+            "pandas script": peer("pandas", wide),
+            "polars script": peer("polars", wide),
+            "browsegraph, semicolons and decimal commas": build(data("semicolons.csv")),
+            "browsegraph --jobs 1": build(wide, "--jobs", 1),
+        },
+        rounds=5,
+    )
+    target("times as fast as pandas", pandas.seconds / own.seconds, least=1.6)
+    target("times as fast as polars", polars.seconds / own.seconds, least=1)
+    target("peak MB", own.megabytes, most=250)
+    target(
+        "semicolons, times as fast as pandas on commas", pandas.seconds / semicolons.seconds, 1.6
+    )
+    target("all cores, times as fast as one job", single.seconds / own.seconds)
+
+
+def pairs():
+    """The same model as MALLET writes it"""
+    files = [data(f"mallet-{kind}.txt") for kind in ("dense", "pairs", "ragged")]
+    costs = compare({f"{f.name} ({f.stat().st_size / 1e6:.0f} MB)": build(f) for f in files}, 5)
+    dense, *others = (f.stat().st_size / cost.seconds for f, cost in zip(files, costs, strict=True))
+    for file, speed in zip(files[1:], others, strict=True):
+        target(f"{file.name}, share of the dense bytes per second", speed / dense, least=2 / 3)
+
+
+def example():
+    """The example model"""
+    edges, peer_edges, graphml, peer_graphml, bootstrap = compare(
+        {
+            "browsegraph, edge list": build(EXAMPLE),
+            "pandas + networkx script, edge list": peer("networkx", EXAMPLE),
+            "browsegraph, GraphML with positions": build(EXAMPLE, output="ours.graphml"),
+            "pandas + networkx script, GraphML without": peer("networkx", EXAMPLE, "peer.graphml"),
+            "browsegraph, GraphML, --bootstrap 200": build(
+                EXAMPLE, "--bootstrap", 200, output="ours.graphml"
+            ),
+        },
+        rounds=11,
+    )
+    target("edge list, share of the script's time", edges.seconds / peer_edges.seconds, most=0.6)
+    target("GraphML, share of the script's time", graphml.seconds / peer_graphml.seconds, most=1.5)
+    target("200 resamples, times the plain GraphML", bootstrap.seconds / graphml.seconds, most=3)
+
+
+def topics():
+    """20,000 documents × 1,000 topics, with --backbone"""
+    source = data("many-topics.csv")
+    edges, graphml = compare(
+        {
+            "edge list": build(source, "--backbone"),
+            "GraphML": build(source, "--backbone", output="ours.graphml"),
+        }
+    )
+    target("GraphML, times the edge list", graphml.seconds / edges.seconds, most=3)
+
+
+def groups():
+    """300,000 × 100 with a year column"""
+    source = data("years.csv")
+    plain, split = compare(
+        {
+            "plain": build(source),
+            "--split-by year:10, 20 groups": build(source, "--split-by", "year:10"),
+        }
+    )
+    target("split, times the plain build", split.seconds / plain.seconds, most=1.5)
+
+
+def sparse():
+    """5 million ratings of 50,000 items by 200,000 users, top 20, CSV to CSV"""
+    source = data("ratings.csv")
+    flags = ["--columns", "user,item,rating", "--weight-by-length", "--top", 20]
+    own, theirs = compare(
+        {
+            "browsegraph": build(source, *flags),
+            "pandas + similaripy script": peer("similaripy", source),
+        }
+    )
+    target("times as fast as the script", theirs.seconds / own.seconds, least=1)
+    target("peak MB", own.megabytes, most=1000)
+
+
+def documents():
+    """100,000 documents × 40 topics, with the documents as nodes"""
+    flags = ["--nodes", "documents", "--top", 5]
+    compare({"--top 5": build(data("many-documents.csv"), *flags)}, rounds=1)
+
+
+def scale():
+    """Ten times the documents, piped in"""
+    source = str(data("mallet-dense.txt"))
+    feeders = {"300,000 × 100": ["cat", source], "3,000,000 × 100": ["cat", *[source] * 10]}
+    small, big = compare(dict.fromkeys(feeders, build("-")), feeders=feeders)
+    target("growth in time", big.seconds / small.seconds, most=11)
+    target("growth in peak memory", big.megabytes / small.megabytes, most=1.2)
+
+
+def measures():
+    """Each measure on 100,000 × 100 in memory (Mahalanobis: 2,000 documents as nodes)"""
+    subprocess.run(script("measures.py"), check=True)
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (large, pairs, example, topics, groups, sparse, documents, scale, measures)
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join([*SECTIONS, "movielens"]))
+    parser.add_argument("--movielens", type=Path, help="the path of MovieLens-100k")
+    given = parser.parse_args()
+    if unknown := set(given.sections) - {*SECTIONS, "movielens"}:
+        parser.error(f"no such section: {', '.join(unknown)}")
+    sys.stdout.reconfigure(line_buffering=True)
+    WORK.mkdir(exist_ok=True)
+    compileall.compile_dir(ROOT / "browsegraph", quiet=1)  # as installing it would, like the peers
+    for name, section in SECTIONS.items():
+        if name in given.sections or not given.sections:
+            print(f"\n{name}: {section.__doc__}")
+            section()
+    if "movielens" in given.sections or not given.sections:
+        print("\nmovielens: recommendations on MovieLens-100k")
+        if given.movielens:
+            from .movielens import run
+
+            run(given.movielens)
+        else:
+            print("  Skipped. Run: make bench ONLY=movielens MOVIELENS=path/to/ml-100k")
+
+
+main()

@@ -1,0 +1,66 @@
+"""Seeded benchmark inputs: inputs.py PATH, where the file name says which."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+
+def theta(documents=300_000, topics=100):
+    return np.random.default_rng(0).dirichlet(np.full(topics, 0.1), documents)
+
+
+def table(documents=300_000, topics=100):
+    values = pl.DataFrame(theta(documents, topics), [f"t{i}" for i in range(topics)], orient="row")
+    return values.insert_column(0, pl.Series("doc", [f"doc{i}" for i in range(documents)]))
+
+
+def with_years(path):
+    years = np.random.default_rng(1).integers(1800, 2000, 300_000)
+    table().insert_column(1, pl.Series("year", years)).write_csv(path)
+
+
+def mallet_dense(path):
+    table().with_row_index().write_csv(path, separator="\t", include_header=False)
+
+
+def mallet_pairs(path, threshold=0.0):
+    with path.open("w") as file:
+        file.write("#doc name topic proportion ...\n")
+        for index, row in enumerate(theta()):
+            order = np.argsort(-row)[: np.count_nonzero(row >= threshold)]
+            pairs = zip(order.tolist(), row[order].tolist(), strict=True)
+            file.write(f"{index}\tdoc{index}\t" + "".join(f"{t}\t{v}\t" for t, v in pairs) + "\n")
+
+
+def ratings(path, rows=5_000_000, users=200_000, items=50_000):
+    """Item popularity falls as 1/rank^0.8, and users' activity is log-normal."""
+    random = np.random.default_rng(0)
+    popularity, activity = 1 / np.arange(1, items + 1) ** 0.8, random.lognormal(0, 0.8, users)
+    draws = rows + rows // 10
+    user = random.choice(users, draws, p=activity / activity.sum())
+    item = random.permutation(items)[random.choice(items, draws, p=popularity / popularity.sum())]
+    pairs = random.permutation(np.unique(user * items + item))[:rows]
+    rating = random.integers(1, 6, rows)
+    frame = pl.DataFrame({"user": pairs // items, "item": pairs % items, "rating": rating})
+    frame.write_csv(path)
+
+
+MAKERS = {
+    "wide.csv": lambda path: table().write_csv(path),
+    "semicolons.csv": lambda path: table().write_csv(path, separator=";", decimal_comma=True),
+    "years.csv": with_years,
+    "mallet-dense.txt": mallet_dense,
+    "mallet-pairs.txt": mallet_pairs,
+    "mallet-ragged.txt": lambda path: mallet_pairs(path, 0.0001),
+    "many-topics.csv": lambda path: table(20_000, 1000).write_csv(path),
+    "many-documents.csv": lambda path: table(100_000, 40).write_csv(path),
+    "ratings.csv": ratings,
+}
+
+if __name__ == "__main__":
+    wanted = Path(sys.argv[1])
+    partial = wanted.with_suffix(".part")
+    MAKERS[wanted.name](partial)
+    partial.replace(wanted)
