@@ -4,7 +4,9 @@ import csv
 import io
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from click.testing import CliRunner
@@ -62,3 +64,35 @@ def naive_browsing(values, weights=None):
 
 def example_theta():
     return np.loadtxt(MODEL, delimiter="\t", usecols=range(2, 42))
+
+
+@contextmanager
+def block_size(text_bytes=60, values=20):
+    """Blocks so small that even a toy input is read as many."""
+    with (
+        patch("browsegraph.read.text.chunks.CHUNK_BYTES", text_bytes),
+        patch("browsegraph.read.block.BLOCK_VALUES", values),
+    ):
+        yield
+
+
+def matrix_of(*arguments, **settings):
+    """The ids and values that `build --format matrix` prints."""
+    text = run("build", *arguments, "--format", "matrix", **settings).stdout
+    header, *rows = csv.reader(io.StringIO(text))
+    assert [row[0] for row in rows] == header[1:]
+    return header[1:], np.array([row[1:] for row in rows], float)
+
+
+def assert_toy(*arguments, ids=None, **settings):
+    found, matrix = matrix_of(*arguments, **settings)
+    np.testing.assert_allclose(matrix, BROWSING, rtol=1e-12)
+    assert ids is None or found == ids.split()
+
+
+def random_theta(documents, topics, seed=0, alpha=0.3):
+    return np.random.default_rng(seed).dirichlet(np.full(topics, alpha), documents)
+
+
+def pairs_of(graph):
+    return list(zip(graph.edges.Source, graph.edges.Target, strict=True))

@@ -1,0 +1,79 @@
+"""Files as Windows, spreadsheets and R save them."""
+
+import codecs
+
+import pytest
+from helpers import TOY_CSV, assert_toy, block_size, matrix_of, refused
+
+ACCENTED = TOY_CSV.replace("t1", "thème").replace("\nb,", "\nÉlysée,")
+SAME = {
+    "CRLF": TOY_CSV.replace("\n", "\r\n"),
+    "CR": TOY_CSV.replace("\n", "\r"),
+    "no final line end": TOY_CSV.strip(),
+    "tabs": TOY_CSV.replace(",", "\t"),
+    "pipes": TOY_CSV.replace(",", "|"),
+    "double colons": TOY_CSV.replace(",", "::"),
+    "aligned with spaces": TOY_CSV.replace(",", "    "),
+    "decimal commas": TOY_CSV.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": '"'
+    + TOY_CSV.strip().replace(",", '","').replace(".", ",").replace("\n", '"\n"')
+    + '"',
+    "sep line": "sep=;\n" + TOY_CSV.replace(",", ";"),
+    "padded": TOY_CSV.replace(",", " ,  ").replace("\n", " " * 50 + "\n"),
+    "no-break spaces": TOY_CSV.replace(",0.8", ",\xa00.8"),
+    "title rows": "Topic shares, by chapter\nExported,2024-01-02,,\nRows,4,,\n,,,\n" + TOY_CSV,
+    "two-row header": ",Topics,,\n" + TOY_CSV,
+    "empty rows": TOY_CSV.replace("\nb", "\n\n,,,\n   \nb") + ",,,\n\n",
+    "trailing separators": TOY_CSV.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in TOY_CSV.splitlines()),
+    "percent signs": "doc,t0,t1,t2\na,50%,50 %,0%\nb,80%,0%,0.2\nc,20.0%,20%,60%\nd,100%,0%,0%\n",
+    "exponents and signs": TOY_CSV.replace("0.8", "8.0E-01").replace("0.6", "+.6"),
+    "quoted line breaks": TOY_CSV.replace("\nb,", '\n"one, ""two""\r\n\nthree,4",'),
+    "stray quote marks": TOY_CSV.replace("\na,", '\n"a,')
+    .replace("\nb,", '\n5" disk,')
+    .replace("\nc,", '\nc",'),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+@pytest.mark.parametrize("size", [7, 100_000])
+def test_same_result_as_the_clean_file(name, size, write):
+    with block_size(size):
+        assert_toy(write(SAME[name]), ids="t0 t1 t2")
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings(encoding, write):
+    path = write(ACCENTED.encode(encoding))
+    with block_size(9):
+        assert_toy(path, ids="t0 thème t2")
+        assert matrix_of(path, "--nodes", "documents")[0] == ["a", "Élysée", "c", "d"]
+
+
+def test_named_encoding(write):
+    path = write(TOY_CSV.replace("t1", "表").encode("shift_jis"))
+    assert_toy(path, "--encoding", "shift_jis", ids="t0 表 t2")
+    assert "--encoding" in refused("build", write(codecs.BOM_UTF16_LE + b"a\0\0\xd8b\0"))
+
+
+def test_thousands_or_decimals_needs_the_flag(write):
+    path = write("doc;t0;t1;t2\na;1,000;1,000;0\nb;1,600;0;400\nc;400;400;1,200\nd;5;0;0\n")
+    message = refused("build", path)
+    assert "line 2" in message and "'1,000'" in message and "--decimal" in message
+    assert_toy(path, "--decimal", "dot")
+
+
+def test_a_row_of_units_is_refused(write):
+    assert "line 2" in refused("build", write(TOY_CSV.replace("\na,", "\n,share,share,share\na,")))
+
+
+def test_ambiguous_first_row_needs_the_flag(write):
+    path = write("0,1,2\n2,2,0\n8,0,2\n1,1,3\n7,0,0\n")
+    assert "--header" in refused("build", path, "--input-format", "wide")
+    assert_toy(path, "--header", ids="0 1 2")
+
+
+def test_skip_rows(write):
+    assert_toy(write("9,9,9,9\n8,8,8,8\n" + TOY_CSV), "--skip-rows", 2)

@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import (
+    BROWSING,
+    EXAMPLES,
+    LABELS,
+    METADATA,
+    MODEL,
+    THETA,
+    TOY_CSV,
+    block_size,
+    example_theta,
+    refused,
+    rows_of,
+    run,
+)
+from scipy.sparse import csr_array
+
+import browsegraph
+
+
+@pytest.mark.parametrize("topics", [[5], [8, 38], [2, 18, 39]])
+@pytest.mark.parametrize("kind", [np.asarray, csr_array])
+def test_documents_are_ranked_by_the_product(topics, kind):
+    theta = example_theta()
+    product = theta[:, topics].prod(axis=1)
+    best = np.argsort(-product)[:7]
+    with block_size(values=4000):
+        table = browsegraph.explain(kind(theta), *topics, n=7).table
+    assert table.document.tolist() == list(map(str, best))
+    np.testing.assert_allclose(table.share, product[best] / product.sum())
+    np.testing.assert_allclose(table[list(map(str, topics))], theta[best][:, topics])
+
+
+def test_ways_in_and_out_and_both_probabilities():
+    one = browsegraph.explain(THETA, 1).summary
+    assert [(way["id"], way["weight"]) for way in one["ways_out"]] == [
+        ("0", pytest.approx(BROWSING[1, 0])),
+        ("2", pytest.approx(BROWSING[1, 2])),
+    ]
+    assert [(way["id"], way["weight"]) for way in one["ways_in"]] == [
+        ("2", pytest.approx(0.15)),
+        ("0", pytest.approx(0.116)),
+    ]
+    two = json.loads(run("explain", "-", "t0", "t2", "--format", "json", input=TOY_CSV).stdout)
+    assert (two["weight"], two["reverse_weight"], two["lift"]) == pytest.approx((0.112, 0.35, 0.56))
+    assert [row["document"] for row in two["documents"]] == ["b", "c"]
+
+
+def test_csv_has_proportions_then_metadata():
+    arguments = [
+        "gold & BANKS",
+        "2",
+        "--labels",
+        LABELS,
+        "--metadata",
+        METADATA,
+        "--where",
+        "year<1850",
+    ]
+    rows = rows_of(
+        run("explain", EXAMPLES / "doc-topics-sparse.txt", *arguments, "--format", "csv").stdout
+    )
+    assert list(rows[0]) == ["document", "share", "39", "2", "year", "president", "party"]
+    assert len(rows) == 10 and all(
+        row["document"].startswith(row["year"]) and row["year"] < "1850" for row in rows
+    )
+
+
+def test_text_and_shards(write):
+    first, second = write(TOY_CSV[:-8], "a.csv"), write("doc,t0,t1,t2\nd,1,0,0\n", "b.csv")
+    assert "t0 -> t1: 0.116" in run("explain", first, second, "t0", "t1").stdout
+    assert "Readers come from" in run("explain", first, "t0").stdout
+
+
+def test_wrong_name_gets_close_matches():
+    assert "'Tariffs'" in refused("explain", MODEL, "Tarrifs", "--labels", LABELS)

@@ -1,0 +1,173 @@
+"""Joining metadata, --where, --split-by and --within."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import (
+    METADATA,
+    MODEL,
+    THETA,
+    TOY_CSV,
+    block_size,
+    example_theta,
+    matrix_of,
+    naive_browsing,
+    refused,
+    rows_of,
+    run,
+)
+
+import browsegraph
+
+URIS = [
+    "file:/a/b/My%20Text.txt",
+    "file:/a/b/caf%C3%A9.txt",
+    "file:/a/c/three.txt",
+    "file:/a/d/three.txt",
+]
+MALLET = "".join(
+    f"{i}\t{uri}\t" + "\t".join(map(str, THETA[i])) + "\n" for i, uri in enumerate(URIS)
+)
+WITH_COLUMNS = "doc,year,party,t0,t1,t2\na,1899,Whig,.5,.5,0\nb,1900,Tory,.8,0,.2\nc,950,Whig,.2,.2,.6\nd,,,1,0,0\n"
+
+
+def assert_rows(rows, *arguments):
+    with block_size():
+        np.testing.assert_allclose(matrix_of(*arguments)[1], naive_browsing(THETA[rows]))
+
+
+@pytest.mark.parametrize(
+    ("conditions", "rows"),
+    [
+        (["party=Whig"], [0, 2]),
+        (["party != Whig"], [1, 3]),
+        (["party="], [3]),
+        (["year>=1900"], [1]),
+        (["year<1900"], [0, 2]),
+        (["year==1900.0"], [1]),
+        (["year>1000", "year<=1899"], [0]),
+        (["party>U"], [0, 2]),
+    ],
+)
+def test_where(conditions, rows, write):
+    assert_rows(rows, write(WITH_COLUMNS), *(f"--where={c}" for c in conditions))
+
+
+def test_where_errors(write):
+    path = write(WITH_COLUMNS)
+    assert "doc, year, party" in refused("build", path, "--where", "yeer>1")
+    assert "No document meets" in refused("build", path, "--where", "party=whig")
+    assert "'Whig'" in refused("build", path, "--where", "party>5")
+    assert "'19oo'" in refused("build", path, "--where", "year>19oo")
+    assert "No document meets" in refused("build", path, "--where", "year=__import__('os')")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        URIS,
+        ["My Text.txt", "café.txt", "c/three.txt", "d/three.txt"],
+        ["My Text", "cafe\u0301", "c\\three", "d\\three"],
+    ],
+)
+def test_join_by_any_spelling_in_any_order(keys, write):
+    rows = [f"{year};{key}" for year, key in zip([1, 2, 2, 1], keys, strict=True)]
+    table = write(
+        "Catalogue;\r\nyear;file\r\n".encode("utf-16")
+        + "\r\n".join(rows[::-1]).encode("utf-16-le"),
+        "meta.csv",
+    )
+    assert_rows([1, 2], write(MALLET), "--metadata", table, "--where", "year=2")
+
+
+def test_join_reports_and_refuses(write):
+    def build(table, runner=refused):
+        return runner(
+            "build", write(MALLET), "--metadata", write(table, "meta.csv"), "--where", "year!=5"
+        )
+
+    result = build("file,year\nMy Text,1\n", run)
+    assert "no match for 3 documents" in result.stderr and "1 document:" in result.stderr
+    assert "more than one row" in build("file,year\nMy Text,1\nMy Text,2\n")
+    assert "same metadata row" in build("file,year\nthree.txt,1\n")
+    assert "no row matches" in build("file,year\nw,1\nx,2\ny,3\nz,4\n")
+
+
+def test_row_order_only_when_asked(write):
+    bare, table = (
+        write("0.5,0.5,0\n0.8,0,0.2\n,,\n0.2,0.2,0.6\n1,0,0\n"),
+        write("year\n1\n2\n1\n2\n1\n", "meta.csv"),
+    )
+    assert "--metadata-by-row" in refused("build", bare, "--metadata", table)
+    assert_rows([1, 2], bare, "--metadata", table, "--metadata-by-row", "--where", "year=2")
+    assert "5 rows" in refused("build", write(TOY_CSV), "--metadata", table, "--metadata-by-row")
+
+
+def test_name_pattern(write):
+    assert_rows([2, 3], write(MALLET), "--name-pattern", r"^(?P<stem>\w+)", "--where", "stem=three")
+    assert "matches no document" in refused("build", write(MALLET), "--name-pattern", "(?P<x>zzz)")
+
+
+def test_long_file_carries_metadata_only_where_it_is_constant(write):
+    path = write("user,item,rating,land,day\nu,a,1,X,1\nu,b,1,X,2\nv,a,1,Y,1\nv,c,3,Y,1\n")
+    assert list(browsegraph.build(path, split_by="land").groups) == ["X", "Y"]
+    assert "more than one value" in refused("build", path, "--where", "day=1")
+
+
+@pytest.mark.parametrize("measure", ["browsing", "pearson", "spearman"])
+def test_each_split_graph_is_the_matching_where_graph(measure):
+    with block_size(300_000):
+        split = browsegraph.build(MODEL, measure, metadata=METADATA, split_by="year:100")
+        assert list(split.groups) == ["1700", "1800", "1900", "2000"]
+        for start, graph in split.groups.items():
+            where = [f"year>={start}", f"year<{int(start) + 100}"]
+            alone = browsegraph.build(MODEL, measure, metadata=METADATA, where=where)
+            np.testing.assert_allclose(graph.matrix, alone.matrix, rtol=1e-12)
+            shared = ["x", "y", "color", "community"]
+            assert graph.nodes[shared].equals(split.nodes[shared])
+
+
+def test_group_names_are_safe_and_never_collide(write, tmp_path):
+    groups = ["../up", "a/b", "a:b", "A B", "con", "", "日本"]
+    path = write(
+        "doc,kind,t0,t1\n"
+        + "".join(f"d{i},{g},0.{i + 1},0.{9 - i}\n" for i, g in enumerate(groups))
+    )
+    (tmp_path / "out").mkdir()
+    run("build", path, "--split-by", "kind", "-o", tmp_path / "out" / "{group}.json")
+    assert {p.stem for p in (tmp_path / "out").iterdir()} == {
+        "up",
+        "A_B",
+        "a_b_2",
+        "a_b_3",
+        "_con",
+        "blank",
+        "日本",
+    }
+    assert {row["group"] for row in rows_of(run("build", path, "--split-by", "kind").stdout)} == {
+        *groups,
+        "(blank)",
+    } - {""}
+
+
+def test_bins_are_exact_for_decimal_and_negative_values():
+    frame = pd.DataFrame(THETA, columns=["t0", "t1", "t2"]).assign(x=[0.3, 0.39, -0.01, 1000])
+    assert list(browsegraph.build(frame, split_by="x:0.1").groups) == ["-0.1", "0.3", "1000"]
+
+
+def test_weighted_lift_within():
+    theta, table = example_theta(), pd.read_csv(METADATA)
+    table["w"] = w = 1 + np.arange(len(theta)) % 3
+    expected = np.zeros((40, 40))
+    for rows in table.groupby("party").indices.values():
+        mean = np.average(theta[rows], axis=0, weights=w[rows])
+        expected += w[rows].sum() * np.outer(mean, mean)
+    expected = (theta.T * w) @ theta / expected
+    with block_size(300_000):
+        edges = browsegraph.build(
+            MODEL, metadata=table, weight_column="w", within="party", top=2, rank_by="lift_within"
+        ).edges
+    source, target = edges.Source.astype(int), edges.Target.astype(int)
+    np.testing.assert_allclose(edges.lift_within, expected[source, target], rtol=1e-10)
+    np.fill_diagonal(expected, 0)
+    assert target.tolist() == np.sort(np.argsort(-expected)[:, :2]).ravel().tolist()
