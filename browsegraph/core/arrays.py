@@ -44,6 +44,10 @@ def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     return matrix * factors[:, None]
 
 
+def squares(matrix: Matrix) -> Matrix:
+    return with_data(matrix, matrix.data**2) if is_sparse(matrix) else matrix**2
+
+
 def transposed(matrix: Matrix) -> Matrix:
     return matrix.T.tocsr() if is_sparse(matrix) else matrix.T
 

@@ -18,7 +18,7 @@ from typing import Protocol
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Mask, Matrix, column_sums
+from browsegraph.core.arrays import Floats, Mask, Matrix, column_sums, squares
 from browsegraph.measures.scores import Rows
 
 
@@ -43,7 +43,7 @@ class Columns:
     def sums(self, form: str, squared: bool = False) -> Floats:
         if (form, squared) not in self._sums:
             matrix = self.form(form)
-            self._sums[form, squared] = column_sums(matrix * matrix if squared else matrix)
+            self._sums[form, squared] = column_sums(squares(matrix) if squared else matrix)
         return self._sums[form, squared]
 
     def mask(self, rated: bool) -> Mask:
@@ -82,7 +82,7 @@ class Columns:
             return self.values - self.origin
         if name == "rating":
             return (self.values - self.rated_origin) * self.form("rated")
-        return self.form("rating") ** 2
+        return squares(self.form("rating"))
 
 
 class Pairs(Protocol):
@@ -116,8 +116,8 @@ class DensePairs:
 
     def gram(self, form: str) -> tuple[Floats, Floats, Floats]:
         product = self.product(form, form)
-        squares = product.diagonal().copy() if self.is_square else self.columns.sums(form, True)
-        return product, self.source(squares), self.target(squares)
+        own = product.diagonal().copy() if self.is_square else self.columns.sums(form, True)
+        return product, self.source(own), self.target(own)
 
     def source(self, per_node: Floats) -> Floats:
         return per_node[self.nodes, None]

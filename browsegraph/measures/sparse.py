@@ -74,7 +74,7 @@ class SparseColumns(Columns):
             return with_data(self.values, data - self.origin[node])
         if name == "rating":
             return with_data(self.values, (data - self.rated_origin[node]) * self.mask(True))
-        return with_data(self.values, self.form("rating").data ** 2)
+        return super()._make(name)
 
 
 class SparsePairs:

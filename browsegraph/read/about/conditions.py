@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,9 @@ class Grouping:
         return Grouping(column, Decimal(repr(number)))
 
     def labels(self, cells: Sequence[str]) -> list[str]:
-        return _per_cell(cells, self._label)
+        if self.width is None:
+            return [cell or BLANK_GROUP for cell in cells]
+        return _per_cell(cells, partial(_bin, self.column, self.width))
 
     def rows(self, cells: Sequence[str]) -> dict[str, Ints]:
         rows: dict[str, list[int]] = {}
@@ -119,16 +122,16 @@ class Grouping:
             rows.setdefault(label, []).append(row)
         return {label: np.array(own) for label, own in rows.items()}
 
-    def _label(self, cell: str) -> str:
-        if self.width is None:
-            return cell or BLANK_GROUP
-        number = number_in_cell(cell, self.column)
-        if number is None or math.isinf(number):
-            raise _needs_number(cell, self.column, f"{self.column}:{self.width.normalize():f}")
-        if math.isnan(number):
-            return BLANK_GROUP
-        # In decimal, so that 0.3 falls in the bin 0.3 when the width is 0.1.
-        return f"{(math.floor(Decimal(repr(number)) / self.width) * self.width).normalize():f}"
+
+@lru_cache(maxsize=10_000)
+def _bin(column: str, width: Decimal, cell: str) -> str:
+    number = number_in_cell(cell, column)
+    if number is None or math.isinf(number):
+        raise _needs_number(cell, column, f"{column}:{width.normalize():f}")
+    if math.isnan(number):
+        return BLANK_GROUP
+    # In decimal, so that 0.3 falls in the bin 0.3 when the width is 0.1.
+    return f"{(math.floor(Decimal(repr(number)) / width) * width).normalize():f}"
 
 
 def in_group_order(groups: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from browsegraph.read.layout import Dialect
 from browsegraph.read.table import LineError
 from browsegraph.read.text.quotes import CR, LF, quoted_spans
 
-CHUNK_BYTES = 2_000_000
+CHUNK_BYTES = 4_000_000
 _STAND_IN = b"\x1f"
 
 
