@@ -35,6 +35,10 @@ BAD = {
         TOY_CSV.replace(",", ";").replace("0.8", "0,8"),
         ["line 3", "--decimal"],
     ),
+    "a whole column with the other mark": (
+        "a;0,5;0,4;1.0E-1\nb;0,7;0,1;2.0E-1\n",
+        ["line 1", "--decimal"],
+    ),
     "short row": (TOY_CSV.replace("0.8,0,", "0.8,"), ["line 3", "too short"]),
     "short row before a trailing separator": (
         TOY_CSV.replace("\n", ",\n").replace("0.8,0,", "0.8,"),

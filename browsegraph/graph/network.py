@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints
+from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.core.errors import counted, notice
 from browsegraph.core.workers import Running, one_blas_thread
 from browsegraph.graph.communities import find_communities
@@ -26,6 +26,7 @@ from browsegraph.read.about.labels import Names
 
 # Gephi stretches sizes to this range, and would stretch the positions with them.
 SMALLEST, LARGEST = 4.0, 100.0
+RARE = 0.25  # of a node's prevalence in the whole corpus
 # Past this many edges Louvain takes minutes, so it runs only when asked for by name.
 MOST_EDGES_TO_CLUSTER = 200_000
 
@@ -130,6 +131,14 @@ class Network:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
         return find_communities(len(self.ids), self.map_edges, self.styling, self.seed)
+
+    @cached_property
+    def rare(self) -> Mask:
+        """The nodes that this group hardly has. Their best edges are mostly noise."""
+        own, usual = self.scores.prevalence, (self.whole or self).scores.prevalence
+        if own is None or usual is None:
+            return np.zeros(len(self.ids), bool)
+        return own < RARE * usual
 
     @cached_property
     def colors(self) -> list[str]:

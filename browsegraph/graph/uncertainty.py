@@ -9,7 +9,7 @@ from browsegraph.graph.edges import Edges
 from browsegraph.graph.prune import prune, weights_of
 from browsegraph.graph.rules import Pruning
 from browsegraph.measures.options import Measuring
-from browsegraph.measures.resampling import interval
+from browsegraph.measures.resampling import interval, stretched
 from browsegraph.measures.scores import Scores
 
 
@@ -30,7 +30,11 @@ def with_uncertainty(
             keys, prune(scores, measuring, rule, ranks=False).edges.keys(), assume_unique=True
         )
     columns: dict[str, Floats] = {"stability": kept / len(replicates)}
-    columns["weight_low"], columns["weight_high"] = interval(weights)
+    low, high = interval(weights)
+    if not (measuring.kind.signed or measuring.kind.distance):
+        high = np.minimum(stretched(edges.columns["weight"], low, high), 1.0)
+    columns["weight_low"], columns["weight_high"] = low, high
     if measuring.is_browsing:
-        columns["lift_low"], columns["lift_high"] = interval(lifts)
+        low, high = interval(lifts)
+        columns["lift_low"], columns["lift_high"] = low, stretched(edges.columns["lift"], low, high)
     return edges.adding(**columns)

@@ -4,8 +4,9 @@ from math import exp, factorial
 
 import numpy as np
 
-from browsegraph.core.arrays import Array, Floats, Ints
+from browsegraph.core.arrays import Array, Floats, Ints, ratio
 
+MOST_STRETCH = 10
 _POISSON = np.cumsum([exp(-1) / factorial(count) for count in range(17)])
 
 
@@ -49,3 +50,13 @@ def interval(replicates: Floats) -> tuple[Floats, Floats]:
         return value
 
     return quantile(0.025), quantile(0.975)
+
+
+def stretched(estimate: Floats, low: Floats, high: Floats) -> Floats:
+    """The upper end, at least as many times the estimate as the estimate is times the lower end.
+
+    A few documents carry most of an edge. A corpus that happens to lack them has no resample
+    that shows them, so percentile intervals miss mostly by ending too low.
+    """
+    factor = np.where(low > 0, np.minimum(ratio(estimate, low), MOST_STRETCH), 1.0)
+    return np.maximum(high, estimate * factor)

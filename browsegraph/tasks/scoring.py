@@ -115,7 +115,7 @@ def _note_small_bootstrap(units: int, comparing: Comparing) -> None:
         what = counted(units, "group" if comparing.resample_by else "document")
         notice(
             f"With as few as {what} to resample, the 95% intervals run too narrow: expect them "
-            "to cover about 85% at 100 and 90% at 300."
+            "to cover about 89% at 100 and 92% at 300."
         )
     if (comparing.bootstrap or 0) < 100:
         notice("Intervals from fewer than 100 resamples are rough; --bootstrap 200 is usual.")

@@ -127,9 +127,25 @@ def measures():
     subprocess.run(script("measures.py"), check=True)
 
 
+def coverage():
+    """How often 95% intervals hold the known answer, with the example model's alphas"""
+    subprocess.run(script("intervals.py"), check=True)
+
+
 SECTIONS = {
     section.__name__: section
-    for section in (large, pairs, example, topics, groups, sparse, documents, scale, measures)
+    for section in (
+        large,
+        pairs,
+        example,
+        topics,
+        groups,
+        sparse,
+        documents,
+        scale,
+        measures,
+        coverage,
+    )
 }
 
 

@@ -59,7 +59,7 @@ def sample_text(
     sample = Sample(rows, (skip + lines).astype(int).tolist())
     decimal = reading.decimal_mark or _decimal_mark(sample, dialect, name)
     dialect = replace(dialect, decimal=decimal, thousands=reading.decimal is not None)
-    return dialect, replace(sample, decimal=decimal, thousands=dialect.thousands)
+    return dialect, replace(sample, decimal=decimal)
 
 
 def _cells(head: bytes, dialect: Dialect) -> Cells:

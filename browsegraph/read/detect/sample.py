@@ -30,14 +30,13 @@ class Sample:
     rows: list[list[str]]
     lines: list[int]  # where each row starts, from 0
     decimal: str = "."
-    thousands: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def after(self, count: int, most: int = SAMPLE_ROWS) -> "Sample":
         rows = slice(count, count + most)
-        rest = Sample(self.rows[rows], self.lines[rows], self.decimal, self.thousands)
+        rest = Sample(self.rows[rows], self.lines[rows], self.decimal)
         rest.__dict__["_grid"] = self._grid[rows]  # not parsed a second time
         return rest
 
@@ -46,9 +45,15 @@ class Sample:
         """NaN for blank or missing cells, inf for text."""
         grid = np.full((len(self), max(map(len, self.rows), default=0)), np.nan)
         for values, row in zip(grid, self.rows, strict=True):
-            numbers = (to_number(c, self.decimal, self.thousands) if c else np.nan for c in row)
-            values[: len(row)] = [np.inf if number is None else number for number in numbers]
+            values[: len(row)] = [self._number(cell) if cell else np.nan for cell in row]
         return grid
+
+    def _number(self, cell: str) -> float:
+        """A number with the wrong mark counts here, so that the parser gets to refuse it."""
+        for mark in (self.decimal, "." if self.decimal == "," else ","):
+            if (number := to_number(cell, mark, thousands=True)) is not None:
+                return number if abs(number) < 1e100 else np.nan
+        return np.inf
 
     @property
     def width(self) -> int:

@@ -20,7 +20,7 @@ from browsegraph.read.table import Table
 from browsegraph.read.text.cells import Cells, split_cells
 
 _TYPE_NAMES = re.compile(r"(?:np|numpy)\.(?:float|int)[0-9]*")
-_PUNCTUATION = str.maketrans("[](),\r\n\t", " " * 8)
+_PUNCTUATION = str.maketrans("[](),\r\n\t\xa0", " " * 9)
 _PAIRS = re.compile(r"\[\s*[(\[]")
 
 

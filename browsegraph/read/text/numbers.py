@@ -79,7 +79,7 @@ def parse_numbers(
 def _marks_swapped(data: bytes) -> Array:
     """Comma for dot and dot for comma, which differ in one bit. `translate` would hold the GIL."""
     chars = np.frombuffer(data, np.uint8)
-    flips = ((chars | 2) == ord(".")).view(np.uint8)
+    flips: Array = ((chars | 2) == ord(".")).view(np.uint8)
     flips += flips
     flips ^= chars
     return flips

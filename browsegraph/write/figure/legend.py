@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from browsegraph.graph.network import Network
+from browsegraph.graph.network import RARE, Network
 from browsegraph.graph.palette import OTHER, PALETTE
 from browsegraph.write.figure import caption
 from browsegraph.write.figure.fonts import Fonts
@@ -21,7 +21,7 @@ from browsegraph.write.figure.marks import (
     Line,
     Pen,
 )
-from browsegraph.write.figure.strokes import RARE, Widths, explained_by_group, headed, near_absent
+from browsegraph.write.figure.strokes import Widths, explained_by_group, headed, near_absent
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from browsegraph.write.figure.marks import EXPLAINED, NEGATIVE, PALE, PLAIN, Pen
 
 # With more edges than this, no route or label could keep clear of them.
 MOST_TO_AVOID = 3_000
-RARE = 0.25  # of the prevalence in the whole corpus
 _THINNEST, _THICKEST = 0.6, 3.0
 _RIM_GAP = 1.2
 _PENS = (PALE, PLAIN, EXPLAINED, NEGATIVE)  # back to front
@@ -59,11 +58,7 @@ def explained_by_group(edges: Edges) -> Mask:
 
 def near_absent(network: Network) -> Mask:
     """A group's edges from nodes that it hardly has. They would hide the ones that matter."""
-    edges, own = network.map_edges, network.scores.prevalence
-    usual = network.whole.scores.prevalence if network.whole else None
-    if own is None or usual is None:
-        return np.zeros(len(edges), bool)
-    rare = own < RARE * usual
+    edges, rare = network.map_edges, network.rare
     return rare[edges.source] if network.directed else rare[edges.source] | rare[edges.target]
 
 

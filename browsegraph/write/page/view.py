@@ -72,6 +72,7 @@ def view_of(network: Network, extent: Extent) -> View:
         "documents": int(network.documents),
         "prevalence": numbers(scores.prevalence),
         "stay": numbers(scores.stay),
+        "rare": network.rare.astype(int).tolist(),
         "sizes": numbers(network.sizes, 3),
         "pairs": _pair_columns(network, pairs, forward, back),
         "uncertainty": _uncertainty(network, pairs),

@@ -31,7 +31,7 @@ function mapEntries() {
     },
     links.some((link) => link.isFaint) && {
       symbol: svg("g", { opacity: FAINT }, lineSymbol("plain", 1.8, false)),
-      text: `Pale: one end is rare in this group (under a tenth of an average ${noun})`,
+      text: `Pale: from a ${noun} that is rare in this group (under a quarter of its overall share)`,
     },
     has("negative") && { symbol: lineSymbol("negative", 1.8, false), text: `Negative ${measureName}` },
   ].filter(Boolean);

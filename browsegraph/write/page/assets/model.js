@@ -39,9 +39,7 @@ const strengthOf = (value) => (data.distance ? 1 / (1 + value) : value);
 const largestIn = ({ sizes }) => (a, b) => sizes[b.index] - sizes[a.index] || b.degree - a.degree;
 const bySize = (a, b) => largestIn(state.view)(a, b);
 const isUnused = (index) => state.view.prevalence?.[index] === 0;
-// Even a topic that a group all but lacks has its best edges, and they are mostly noise.
-const isRare = (index) =>
-  state.view.group !== null && state.view.prevalence?.[index] < 0.1 / nodes.length;
+const isRare = (index) => Boolean(state.view.rare[index]);
 
 function indexOf(view) {
   const { low, high, marked } = view.pairs;
@@ -106,7 +104,8 @@ function shownLinks() {
     const other = links.get(edge.place);
     const link = other && other.value >= edge.value ? other : edge;
     link.both = Boolean(other);
-    link.isFaint = isRare(link.source) || isRare(link.target);
+    const [from, to] = [isRare(link.source), isRare(link.target)];
+    link.isFaint = data.directed ? from && (to || !link.both) : from || to;
     link.strength = Math.abs(strengthOf(scoreOf(link, state.ranking) ?? 0));
     links.set(edge.place, link);
   }

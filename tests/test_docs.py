@@ -1,0 +1,66 @@
+"""The manual's commands run, print what it says, and cover every flag."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import EXAMPLES, ROOT
+
+from browsegraph.cli.group import cli
+from browsegraph.core.limits import LIMITS
+from browsegraph.measures.registry import MEASURES
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+# A block to run, and the output shown straight after it, if any.
+BLOCK = re.compile(r"```(sh|python)\n([^`]*)```\n(?:\n```text\n([^`]*)```)?")
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text(encoding="utf-8"))], ids=lambda p: p.name
+)
+def test_commands_run_and_print_what_is_shown(page, tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code, shown in BLOCK.findall(page.read_text(encoding="utf-8")):
+        runner = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
+        result = subprocess.run(
+            [*runner, code],
+            cwd=tmp_path,
+            env=os.environ | path,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert result.returncode == 0 and "Error" not in result.stderr, code + result.stderr
+        assert set(filter(None, shown.splitlines())) <= set(result.stdout.splitlines())
+
+
+def test_every_flag_measure_and_limit_is_in_the_manual():
+    options = [
+        p.opts for command in cli.commands.values() for p in command.params if p.opts[0][0] == "-"
+    ]
+    assert [
+        names for names in options if not any(re.search(rf"{n}\b", MANUAL) for n in names)
+    ] == []
+    assert [name for name in [*cli.commands, *MEASURES] if name not in MANUAL] == []
+    assert [
+        name for name, (most, _) in LIMITS.items() if f"| `{name}` | {most:,} |" not in MANUAL
+    ] == []
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(
+            r"\]\(([^)#]+)(?:#([^)]+))?\)", page.read_text(encoding="utf-8")
+        ):
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.M
+            )
+            assert not anchor or anchor in [
+                heading.lower().replace(" ", "-") for heading in headings
+            ]
