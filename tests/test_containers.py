@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 import scipy.io
 import scipy.sparse
-from helpers import BROWSING, THETA, TOY_CSV, assert_toy, refused
+from helpers import BROWSING, THETA, TOY_CSV, assert_toy, naive_browsing, refused
 
 import browsegraph
 
@@ -62,9 +62,16 @@ def test_container_is_told_by_content_from_a_file_or_a_pipe(name, write):
     assert_toy("-", input=CONTAINERS[name])
 
 
-@pytest.mark.parametrize("name", [name for name in CONTAINERS if name != "matrix market"])
+@pytest.mark.parametrize("name", CONTAINERS)
 def test_cut_short_container(name, write):
     assert "damaged or cut short" in refused("build", write(CONTAINERS[name][:-25]))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.coo_matrix])
+def test_symmetric_matrix_market(kind, write):
+    values = THETA.T @ THETA
+    path = write(saved(lambda file: scipy.io.mmwrite(file, kind(values), symmetry="symmetric")))
+    np.testing.assert_allclose(browsegraph.build(path).matrix, naive_browsing(values))
 
 
 def test_folder_of_parquet_shards_with_partitions(tmp_path):
@@ -108,6 +115,7 @@ def test_pickles_are_never_loaded(write):
         pd.DataFrame(THETA),
         pd.DataFrame(THETA, index=[9, 3, 5, 1]),
         LONG,
+        pa.table(FRAME),
         [THETA[:1], THETA[1:]],
         [scipy.sparse.csr_array(THETA[:1]), THETA[1:]],
         pd.DataFrame(

@@ -16,6 +16,13 @@ KEY_FILES = {
     "jsLDA": "Topic,TokenCount,Words\n"
     + "".join(f'{k},24{k},"{w}"\n' for k, w in enumerate(WORDS)),
     "a word per column": "".join(f"{k};0,25;{w.replace(' ', ';')}\n" for k, w in enumerate(WORDS)),
+    "BERTopic": "Topic,Count,Name,Representation\n-1,9,x,['the']\n"
+    + "".join(f'{k},5,{k}_x,"{w.split()}"\n' for k, w in enumerate(WORDS)),
+    "R terms": '"","Topic 0","Topic 1","Topic 2"\n'
+    + "".join(
+        f"{i},{','.join(row)}\n" for i, row in enumerate(zip(*map(str.split, WORDS), strict=True))
+    ),
+    "printed": "".join(f"Topic {k}: {w}\n" for k, w in enumerate(WORDS)),
     "polylingual": "".join(
         f"{k}\t8.3\n 0\t21\t0.01\t{w} \n 1\t9\t0.01\tun deux \n" for k, w in enumerate(WORDS)
     ),
@@ -60,7 +67,13 @@ def test_labels_override_keys_and_add_attributes(write):
 
 @pytest.mark.parametrize(
     "text",
-    ["0,a\n1,b\n2,c\n", "label\ttopic\na\t0\nb\t1\nc\t2\n", ",topic,label\n0,2,c\n1,0,a\n2,1,b\n"],
+    [
+        "0,a\n1,b\n2,c\n",
+        "id,topic\n0,a\n1,b\n2,c\n",
+        ",Thema,count,topic_name\n0,2,9,c\n1,0,8,a\n2,1,7,b\n",
+        "label\ttopic\na\t0\nb\t1\nc\t2\n",
+        ",topic,label\n0,2,c\n1,0,a\n2,1,b\n",
+    ],
 )
 def test_shapes_of_a_label_table(text, write):
     assert nodes(labels=write(text)).label.tolist() == ["a", "b", "c"]

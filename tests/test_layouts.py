@@ -80,6 +80,19 @@ FILES = {
         N,
         "0\t0\t0.5\t0.5\t0.0\n1\t1\t0.8\t0.0\t0.2\n2\t0\t0.2\t0.2\t0.6\n3\t1\t1.0\t0.0\t0.0\n",
     ),
+    "MALLET dense, no names": (
+        N,
+        "0\t\t0.5\t0.5\t0.0\n1\t\t0.8\t0.0\t0.2\n2\t\t0.2\t0.2\t0.6\n3\t\t1.0\t0.0\t0.0\n",
+    ),
+    "NumPy's header": (T, "# t0 t1 t2\n0.5 0.5 0\n0.8 0 0.2\n0.2 0.2 0.6\n1 0 0\n"),
+    "play counts": (
+        "p q r",
+        "user,song,play_count\na,p,2\na,q,2\nb,p,4\nb,r,1\nc,p,1\nc,q,1\nc,r,3\nd,p,5\n",
+    ),
+    "comments above links": (
+        "7 8 9",
+        "% bip weighted\n% 8 4 3\n1 7 .5\n1 8 .5\n2 7 .8\n2 9 .2\n3 7 .2\n3 8 .2\n3 9 .6\n4 7 1\n",
+    ),
     "infer-topics": (
         N,
         PAIRS_HEADER

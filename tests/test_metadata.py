@@ -103,6 +103,12 @@ def test_row_order_only_when_asked(write):
     assert "5 rows" in refused("build", write(TOY_CSV), "--metadata", table, "--metadata-by-row")
 
 
+def test_numbering_from_0_against_numbering_from_1(write):
+    matrix = write(pd.DataFrame(THETA).to_csv())
+    table = write("id,year\n1,5\n2,6\n3,7\n4,8\n", "meta.csv")
+    assert "numbered from 0" in refused("build", matrix, "--metadata", table, "--where", "year>5")
+
+
 def test_name_pattern(write):
     assert_rows([2, 3], write(MALLET), "--name-pattern", r"^(?P<stem>\w+)", "--where", "stem=three")
     assert "matches no document" in refused("build", write(MALLET), "--name-pattern", "(?P<x>zzz)")

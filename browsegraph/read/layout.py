@@ -32,6 +32,7 @@ class Layout:
     value_column: int | None = None
     topics: tuple[str, ...] = ()  # empty where only a whole read can tell
     numeric_metadata: tuple[int, ...] = ()
+    blank_columns: tuple[int, ...] = ()  # wide: beside the topics, and empty so far
     loose_names: bool = False  # pairs: a name may hold the delimiter
     mallet: bool = False
     complete_rows: bool = False  # each row of the sample sums to 1

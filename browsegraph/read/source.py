@@ -1,6 +1,7 @@
 """Opening an input: a file or a stream, compressed or not, and telling its kind by content."""
 
 import io
+import os
 import shutil
 import sys
 import zlib
@@ -10,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
-from browsegraph.core.errors import InputError
+from browsegraph.core.errors import InputError, UsageError
 
 COMPRESSIONS = {
     b"\x1f\x8b": "gzip",
@@ -163,6 +164,10 @@ def _located(given: Any, cleanup: ExitStack) -> Source:
         return Source("the input", data=given.read().encode())
     if hasattr(given, "read"):
         return Source("the input", stream=given)
+    if not isinstance(given, str | os.PathLike):
+        raise UsageError(
+            f"Expected a path, an open file or a DataFrame, not {type(given).__name__}."
+        )
     if str(given) == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Name a file instead of -.")

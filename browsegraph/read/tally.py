@@ -75,26 +75,37 @@ def _topics_per_row(values: Matrix) -> Ints:
 
 def check_orientation(tally: Tally, name: str) -> None:
     totals = tally.totals[tally.totals != 0]
-    for whole in (1, 100):
-        columns_do = len(totals) > 1 and (np.abs(totals - whole) <= 0.01 * whole).all()
-        if columns_do and not tally.rows_sum_to(whole):
-            raise InputError(
-                f"{name}: the columns sum to {whole} and the rows do not, so the topics seem to be "
-                "the rows, or this is a word-topic table. Add --transpose if the topics are the "
-                "rows, or --input-format wide (long, for a long file) to take it as it stands."
-            )
+    for whole in (1, 100) if len(totals) > 1 else ():
+        exactly = (np.abs(totals - whole) <= 0.01 * whole).all() and not tally.rows_sum_to(whole)
+        # Rounded or thresholded columns fall near it, while the rows are far above.
+        near = totals.max() < 1.15 * whole and np.median(totals) > 0.7 * whole
+        roughly = near and len(totals) > 4 and totals.sum() > 1.5 * whole * tally.documents
+        if exactly or roughly:
+            raise transposed(name, f"the columns sum to {whole} and the rows do not")
+
+
+def transposed(name: str, evidence: str) -> InputError:
+    return InputError(
+        f"{name}: {evidence}, so the topics seem to be the rows, or this is a word-topic table. "
+        "Add --transpose if the topics are the rows, or --input-format wide (long, for a long "
+        "file) to take it as it stands."
+    )
 
 
 def check_has_graph(tally: Tally, name: str, between_topics: bool) -> None:
     if tally.empty == tally.documents:
         raise InputError(f"{name}: every document is empty. Export the matrix again.")
     if between_topics and not tally.has_pairs:
-        raise InputError(
-            f"{name}: each document has one topic only, so no two topics share a document and "
-            "there is no graph. The file seems to hold just the dominant topic. Export the full "
-            "matrix: --output-doc-topics in MALLET, get_document_topics(minimum_probability=0) "
-            "in gensim, transform() in scikit-learn, calculate_probabilities=True in BERTopic."
-        )
+        raise dominant_only(name)
+
+
+def dominant_only(name: str) -> InputError:
+    return InputError(
+        f"{name}: each document has one topic only, so no two topics share a document and there "
+        "is no graph. The file seems to hold just the dominant topic. Export the full matrix: "
+        "--output-doc-topics in MALLET, get_document_topics(minimum_probability=0) in gensim, "
+        "transform() in scikit-learn, calculate_probabilities=True in BERTopic."
+    )
 
 
 def check_last_row(tally: Tally, last: Block, texts: tuple[str, ...], name: str) -> None:

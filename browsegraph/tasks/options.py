@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from browsegraph.core.errors import suggestion
 from browsegraph.core.workers import Running
-from browsegraph.read.about.labels import Keys, Labels, Names, name_nodes, read_keys, read_labels
+from browsegraph.read.about.keys import Keys, read_keys
+from browsegraph.read.about.labels import Labels, Names, name_nodes, read_labels
 from browsegraph.read.about.selection import Selecting
 from browsegraph.read.corpus import Corpus
 from browsegraph.read.opening import Purpose, open_corpus

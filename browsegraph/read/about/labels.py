@@ -1,31 +1,20 @@
-"""Names for the nodes, from a keys file and from the user's own table of labels.
+"""Names for the nodes, from topic keys and from the user's own table of labels."""
 
-0 <tab> 0.046 <tab> energy oil years        MALLET
-0 <tab> sport <tab> 215 <tab> ball goal     Labeled LDA
-0,24705,"country national public"           jsLDA, Topic Modeling Tool; with a header
-"""
-
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from browsegraph.core.errors import InputError, counted, listed, notice, shown
 from browsegraph.core.limits import Limits
+from browsegraph.read.about.keys import Keys
 from browsegraph.read.about.tables import Rows, below_titles, read_rows
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.sample import filled_width
+from browsegraph.read.parts.opening import is_frame
 from browsegraph.read.text.numbers import to_number
 
 LABEL_WORDS = 3
 Entry = TypeVar("Entry")
-
-
-@dataclass(frozen=True)
-class Keys:
-    name: str
-    words: dict[str, list[str]]
-    labels: dict[str, str]  # Labeled LDA only, which also leaves out unused topics
 
 
 @dataclass(frozen=True)
@@ -50,51 +39,10 @@ class Names:
         )
 
 
-def read_keys(given: Any, limits: Limits) -> Keys:
-    rows, name = read_rows(given, limits)
-    rows = [row[: filled_width(row)] for row in rows]
-    first = next((i for i, row in enumerate(rows) if _topic_number(row[0]) is not None), len(rows))
-    header, rows = rows[first - 1] if first else [], rows[first:]
-    if len(rows) > 1 and len(rows[0]) == 2 and len(rows[1]) == 4 and _are_numbers(rows[1][:3]):
-        # Polylingual: a line per language under each topic. The first language gives the words.
-        rows = [
-            [*row, below[3]] for row, below in pairwise(rows) if len(row) == 2 and len(below) == 4
-        ]
-    labeled = not header and all(len(row) in (3, 4) and row[2].isdecimal() for row in rows)
-    words: dict[str, list[str]] = {}
-    labels = {}
-    # An alpha or a token count may stand between the topic and its words.
-    skip = 3 if labeled else 1 + all(len(row) > 1 and _are_numbers(row[1:2]) for row in rows)
-    for row in rows:
-        topic = _topic_number(row[0])
-        if topic is None or topic in words:
-            raise InputError(
-                f"{name}: {shown(row[0])} {'is listed twice' if topic else 'is no topic number'}. "
-                "--keys takes a line per topic, as from MALLET's --output-topic-keys."
-            )
-        words[topic] = [word.rstrip(",") or word for word in " ".join(row[skip:]).split()]
-        if labeled:
-            labels[topic] = row[1]
-    every = [word for some in words.values() for word in some[:20]]
-    if 2 * sum(_are_numbers([word]) for word in every) >= len(every):
-        raise InputError(
-            f"{name} holds no topic words. --keys takes the file from MALLET's "
-            "--output-topic-keys; for a table of your own names, use --labels."
-        )
-    return Keys(name, words, labels)
-
-
-def _topic_number(cell: str) -> str | None:
-    number = to_number(cell.lower().removeprefix("topic").strip(" _"))
-    return str(int(number)) if number is not None and number.is_integer() else None
-
-
-def _are_numbers(cells: Sequence[str]) -> bool:
-    return all(to_number(cell.replace(",", ".")) is not None for cell in cells)
-
-
 def read_labels(given: Any, limits: Limits) -> Labels:
-    if isinstance(given, Mapping):
+    if isinstance(given, list | tuple):
+        given = dict(enumerate(given))
+    if hasattr(given, "items") and not is_frame(given):
         return Labels("labels", [["topic", "label"], *([str(k), str(v)] for k, v in given.items())])
     rows, name = read_rows(given, limits)
     rows = below_titles(rows, name)
@@ -140,17 +88,8 @@ def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[st
             ["topic", "label", *(f"column{i + 1}" for i in range(2, len(header)))],
             labels.rows,
         )
-    plain = [meaning.plain(name) for name in header]
-    label = next((plain.index(n) for n in ("label", "title", "name") if n in plain), None)
-    others = {i: name for i, name in enumerate(header) if i != label}
-    key = next(
-        iter(
-            meaning.matching(meaning.TOPIC[:2], others)
-            or meaning.matching(meaning.DOCUMENT, others)
-            or others
-        )
-    )
-    label = next(i for i in others if i != key) if label is None else label
+    key = _key_column(header, body, ids)
+    label = _label_column({i: name for i, name in enumerate(header) if i != key}, body)
     order = [label, *(i for i in range(len(header)) if i not in (key, label))]
     table: dict[str, list[str]] = {}
     for row in body:
@@ -160,10 +99,35 @@ def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[st
     return [header[i] or ("" if i != label else "label") for i in order], table
 
 
+def _key_column(header: list[str], body: Rows, ids: Sequence[str]) -> int:
+    """The column that holds the most ids, but a named one before an index."""
+    known, numbers = set(ids), {str(meaning.number_in(id_)) for id_ in ids}
+    likely = meaning.matching(meaning.TOPIC[:2], dict(enumerate(header)))
+
+    def fitness(column: int) -> tuple[bool, bool, int]:
+        cells = {row[column] for row in body}
+        found = max(len(cells & known), len(cells & numbers))
+        plausible = 2 * found >= min(len(known), len(body)) and 2 * len(cells) > len(body)
+        return plausible and bool(header[column]), plausible and column in likely, found
+
+    return max(range(len(header)), key=fitness)
+
+
+def _label_column(others: dict[int, str], body: Rows) -> int:
+    for word in ("label", "title", "name"):
+        for column, name in others.items():
+            if re.fullmatch(rf"(?:\w+ )?{word}", meaning.plain(name)):
+                return column
+    texts = (c for c in others if any(row[c] and to_number(row[c]) is None for row in body[:20]))
+    return next(texts, next(iter(others)))
+
+
 def _joined(
     ids: Sequence[str], entries: dict[str, Entry], name: str, all_known: bool
 ) -> list[Entry | None]:
     """By id, or where no id matches by the number in it: `Topic_7` is topic 7."""
+    # BERTopic lists its outliers as topic -1, which has no column.
+    entries = {key: entry for key, entry in entries.items() if key != "-1" or key in ids}
     own: list[str | int | None] = list(ids)
     theirs: dict[str | int | None, Entry] = dict(entries.items())
     if theirs.keys().isdisjoint(ids):

@@ -12,7 +12,7 @@ from browsegraph.core.errors import InputError, counted, listed, notice, shown
 from browsegraph.core.limits import Limits
 from browsegraph.read.about.tables import below_titles, read_rows
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.sample import find_column
+from browsegraph.read.detect.given import find_column
 
 NO_ROW, SEVERAL_ROWS = -1, -2
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}$")
@@ -22,6 +22,7 @@ def spellings(name: str) -> list[str]:
     """`file:/a/b/My%20Text.txt` as a/b/My Text.txt, b/My Text.txt, My Text.txt, and each of
     those without its extension: the most telling first."""
     path = unicodedata.normalize("NFC", unquote(name[5:]) if name.startswith("file:") else name)
+    path = re.sub(r"^([0-9]+)\.0$", r"\1", path)  # pandas turns ids into floats beside a gap
     folders = [folder for folder in re.split(r"[/\\]", path) if folder not in ("", ".")]
     tails = ["/".join(folders[i:]) for i in range(len(folders))]
     return [form for tail in tails for form in dict.fromkeys((tail, _EXTENSION.sub("", tail)))]
@@ -116,6 +117,11 @@ class Metadata:
                 f"{listed(matches.examples)}, and column {self.key!r} holds "
                 f"{listed(self.columns[self.key][:3])}. Choose the column with --metadata-key, "
                 "or the documents' names with --id-column."
+            )
+        elif matches.examples == ("0",) and documents == self.size:
+            raise InputError(
+                f"The documents are numbered from 0 and {self.name} is not, so every row would go "
+                "to the wrong document. If they are in the same order, add --metadata-by-row."
             )
         elif matches.unmatched:
             notice(

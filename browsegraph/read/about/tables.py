@@ -76,10 +76,17 @@ def _text_rows(source: Source, delimiter: str | None, limits: Limits) -> Rows:
 def below_titles(rows: Rows, name: str) -> Rows:
     """From the first row that fills the table's columns, with every row as wide as that one."""
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    filled = [sum(map(bool, row)) for row in rows[:20]]
-    most = max((n for n, row in zip(filled, rows, strict=False) if len(row) <= width), default=0)
-    # The cell above an index, or above R's row names, may be empty or absent.
-    first = next(i for i, n in enumerate(filled) if n >= most - (n > 2 or not rows[i][0]))
+    most = max((sum(map(bool, row)) for row in rows[:20] if len(row) <= width), default=0)
+
+    def fills(row: list[str]) -> bool:
+        """The cells above an index, or above R's row names, may be empty or absent."""
+        filled = sum(map(bool, row))
+        missing = next(i for i, cell in enumerate(row) if cell) + (
+            len(row) == width - 1 and filled > 1
+        )
+        return filled + missing >= most - (filled > 2)
+
+    first = next(i for i, row in enumerate(rows) if fills(row))
     header, *body = rows[first:]
     if len(header) == width - 1 and all(row[-1] for row in body[:20]):
         header = ["", *header]

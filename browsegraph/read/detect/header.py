@@ -41,6 +41,11 @@ def _start(sample: Sample, reading: Reading, name: str) -> Start:
         first = vectors[0]
         above = first and reading.header is not False and "[]" not in sample.rows[first - 1]
         return Start(first - 1, first) if above else Start(None, 0)
+    if comments := next((i for i, row in enumerate(sample.rows) if row[0][:1] != "%"), 0):
+        below = _start(sample.after(comments), reading, name)  # as KONECT's files have
+        return Start(
+            None if below.header is None else below.header + comments, below.data + comments
+        )
     if not body.numeric.any():
         return _start_of_text_table(sample, body, reading, name)
     headers, first = _rows_above_data(sample, body)
@@ -52,6 +57,11 @@ def _start(sample: Sample, reading: Reading, name: str) -> Start:
                 f"{name}, line {sample.lines[headers[-1]] + 1}: this row of text stands between "
                 f"the header and the data: {shown(' '.join(sample.rows[headers[-1]]))}. Delete it."
             )
+        filled = list(filter(None, sample.rows[header]))
+        if len(set(filled)) < len(filled) / 2 and _is_numeric_header(
+            sample.after(header + 1), name
+        ):
+            header += 1  # a group's name repeated over the topics' numbers
         return Start(header, header + 1)
     first = headers[-1] if headers else first
     is_header = reading.header
@@ -110,7 +120,8 @@ def _is_numeric_header(table: Sample, name: str) -> bool:
     in_order = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
     if body.fractional[columns].all():
         if numbers.max() > 1:
-            return bool(body.values[:, columns].max() < 1.01 or (in_order and len(numbers) > 2))
+            every = np.ptp(numbers) < len(numbers) and numbers.min() < 2 and len(numbers) > 2
+            return bool(body.values[:, columns].max() < 1.01 or every)
         if not in_order or "." in "".join(first):
             return False
         if table.is_number[0].all() and not any("0" in row or "1" in row for row in body.rows):

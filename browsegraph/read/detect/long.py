@@ -1,18 +1,12 @@
 """Recognising a long table, and its document, topic and value columns."""
 
-from browsegraph.core.errors import InputError, UsageError, listed
+import numpy as np
+
+from browsegraph.core.errors import InputError, listed
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.sample import Sample, find_column
-from browsegraph.read.options import Reading
+from browsegraph.read.detect.sample import Sample
 
 LongColumns = tuple[int, int, int | None]
-
-
-def given_columns(reading: Reading, names: tuple[str, ...]) -> LongColumns:
-    found = [find_column(spec, names, "--columns") for spec in reading.long_columns]
-    if len(set(found)) < len(found):
-        raise UsageError("--columns names the same column twice.")
-    return found[0], found[1], found[2] if len(found) > 2 else None
 
 
 def named_columns(
@@ -31,17 +25,29 @@ def named_columns(
         documents = [c for c in ids if c not in values and not meaning.names_metadata(ids[c])]
         if len(documents) != 1:
             raise unclear(name, header)
-    unknown = [c for c in numeric if not meaning.names_metadata(header[c]) and c not in documents]
-    if not documents or len([c for c in unknown if c not in values]) > (3 if values else 1):
+    unknown = [
+        c
+        for c in numeric
+        if c not in (*documents, *values) and not meaning.names_a_circumstance(header[c])
+    ]
+    if not documents:
         return None
+    several = len(unknown) > (3 if values else 1)
     if body.is_unique(documents[0]) and (
-        body.fractional[list(numeric)].sum() > 1
+        several
+        or body.fractional[list(numeric)].sum() > 1
         or (unknown and not values and body.numeric[topics[0]])
     ):
         return None  # a wide table with a column that happens to have such a name
-    if len(values) > 1:
+    value = next(iter(values or unknown), None)
+    shares = [c for c in unknown if body.fractional[c] and body.values[:, c].max() <= 1]
+    outdone = value is not None and not body.fractional[value] and shares
+    if len(values) > 1 or (several and not values) or outdone:
         raise unclear(name, header)
-    return documents[0], topics[0], next(iter(values or unknown), None)
+    links = set(zip(body.column(documents[0]), body.column(topics[0]), strict=True))
+    if value is not None and len(links) < 0.9 * len(body) and set(ids) - {documents[0], value}:
+        raise unclear(name, header)  # another column, perhaps the real id, tells the rows apart
+    return documents[0], topics[0], value
 
 
 def shaped_columns(
@@ -53,6 +59,8 @@ def shaped_columns(
         free = free[1:]  # a row index in front of a long table
     numeric = [c for c in free if body.numeric[c]]
     fractional = [c for c in free if body.fractional[c]]
+    if not forced and _has_two_ids(body, header, free):
+        raise unclear(name, header)
     if len(fractional) > 1 and not forced:
         return None
     if len(free) in (2, 3) and (len(free) == 2 or free[2] in numeric):
@@ -74,6 +82,23 @@ def shaped_columns(
     if fractional and repeats:
         raise unclear(name, header)
     return None
+
+
+def _has_two_ids(body: Sample, header: list[str] | None, free: list[int]) -> bool:
+    """Whether a table of many columns lists users and items, each several times."""
+    if len(free) < 5 or len(body) < 10:
+        return False
+    if header is None:
+        steps = np.diff(body.values[:, free[0]])
+        return bool(
+            not body.fractional[free[0]]
+            and (steps >= 0).all()
+            and 0 < (steps > 0).mean() < 0.5
+            and (steps > 0).sum() > 2
+        )
+    ids = [c for c in free if meaning.plain(header[c]).endswith(" id")]
+    users = meaning.matching(meaning.DOCUMENT[:1], {c: header[c] for c in ids})
+    return len(ids) > 1 and bool(users) and not body.is_unique(users[0])
 
 
 def unclear(name: str, header: list[str] | None) -> InputError:

@@ -2,6 +2,7 @@
 
 import re
 
+_MAIN = "(?:dominant|assigned|top|main|best|max|primary)"
 _ID = r"(?: ?(?:id|ids|no|nr|num|number|index|idx|key|code|name))?"
 
 
@@ -17,22 +18,25 @@ DOCUMENT = _words(
     "id|index|idx|key",
 )
 TOPIC = _words(
-    "topic|topics|dominant topic|assigned topic|top topic|main topic",
+    "topic|topics",
     "item|movie|film|product|isbn|asin|track|song|artist|game|target|to",
     "book|event|venue|tag|term|word|feature|cluster|component|theme|category|col|column|j",
 )
+MAIN_TOPIC = _words(f"{_MAIN} ?topic")
 VALUE = _words(
-    "gamma|theta|beta|(?:topic )?(?:proportion|probability|prob|prop|weight|share|contribution)",
-    "rating|stars|value|val|score|loading|percent|percentage|topic perc contrib|p",
-    "count|counts|n|freq|frequency|plays|quantity|amount|tf idf|x",
+    "gamma|theta|beta|(?:topic )?(?:proportion|probability|prob|prop|weight|share|prevalence)",
+    "rating|stars|value|val|score|loading|percent|percentage|contribution|confidence|topic score|p",
+    r"(?:\w+ )?counts?|n|n words|n tokens|freq|frequency|plays|quantity|amount|tf idf|x",
 )
 _METADATA = re.compile(
     r"(?:.* )?(?:id|index|idx|year|yr|date|decade|timestamp|count|length|len|tokens)"
-    r"|doc(?:id|num|no)|(?:dominant|assigned|top|main|best|max|primary) ?\w*(?: \w+)*"
-    r"|(?:n|num|number of|total) \w+|unnamed \d+|level \d|row|topic|cluster|label|class|month"
-    r"|total|sum|score|prob|probability|entropy|confidence|sentiment|weight|page|pages|words"
+    rf"|doc(?:id|num|no)|{_MAIN} ?(?:topic|prob|score|label|cluster|value|weight).*"
+    r"|(?:n|num|number of) \w+|total (?:words|topics)|unnamed \d+|level \d|row|topic|cluster"
+    r"|label|month|total|sum|score|prob|probability|entropy|confidence|sentiment|weight|page"
+    r"|pages|words|(?:x|y|pc|pca|umap|tsne|dim) ?[0-9xy]?"
 )
-_TOPIC_PREFIX = re.compile(r"|.*(?:topic|thema|tema|theme|component|factor|theta).*|[tvxk]")
+_CIRCUMSTANCE = re.compile(r"(?:.* )?(?:time|ts|day|week|hour|age|price|rank|position|at)")
+_SAYS_TOPIC = re.compile(r".*(?:topic|thema|tema|theme|thème|component|factor|theta).*")
 _NUMBERED = re.compile(r"(\D*)(\d+)(.*)", re.S)
 
 
@@ -59,10 +63,10 @@ def names_metadata(name: str) -> bool:
     return not name or bool(_METADATA.fullmatch(plain(name)))
 
 
-def family_of(name: str) -> str | None:
-    """What stands before the number in `Topic_7`, `V7` or `7 war peace`."""
+def around_number(name: str) -> tuple[str, str] | None:
+    """What stands before and after the number in `Topic_7`, `V7` or `7 war peace`."""
     match = _NUMBERED.fullmatch(name)
-    return plain(match[1]) if match else None
+    return (plain(match[1]), plain(match[3])) if match else None
 
 
 def number_in(name: str) -> int | None:
@@ -70,5 +74,10 @@ def number_in(name: str) -> int | None:
     return int(match[2][:100]) if match else None
 
 
-def is_topic_family(prefix: str) -> bool:
-    return bool(_TOPIC_PREFIX.fullmatch(prefix))
+def says_topic(name: str) -> bool:
+    return bool(_SAYS_TOPIC.fullmatch(plain(name)))
+
+
+def names_a_circumstance(name: str) -> bool:
+    """In a long table: something about the row that is not its strength."""
+    return names_metadata(name) or bool(_CIRCUMSTANCE.fullmatch(plain(name)))

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from browsegraph.core.errors import InputError
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.sample import Sample, filled_width, find_column
+from browsegraph.read.detect.given import find_column
+from browsegraph.read.detect.sample import Sample, filled_width
 from browsegraph.read.layout import Dialect, Layout
 from browsegraph.read.layouts.pairs import name_end
 from browsegraph.read.options import Reading
@@ -43,7 +43,9 @@ def detect_pairs(
     above, body = sample.rows[:first], sample.after(first, most=100)
     forced = reading.layout == "pairs"
     announced = any(_ANNOUNCES_PAIRS.match(" ".join(row)) for row in above)
-    if not len(body) or (not forced and above and _names_topics(above[-1])):
+    if not len(body) or (
+        not (forced or announced) and above and _header_denies_pairs(above[-1], body)
+    ):
         return None
     delimiter = dialect.delimiter if dialect else "\t"
     may_be_loose = delimiter == " " or (delimiter == "," and announced)
@@ -88,10 +90,13 @@ def _is_data(sample: Sample, row: int) -> bool:
     return bool(sample.is_number[row, 0] or numbers > 1 or (sample.values[row] % 1).any())
 
 
-def _names_topics(header: list[str]) -> bool:
-    """`t0,t1,t2` settles that a table is wide; `topic1,weight1,topic2,weight2` does not."""
-    families = [meaning.family_of(name) for name in header]
-    return any(a is not None and a == b for a, b in pairwise(families))
+def _header_denies_pairs(header: list[str], body: Sample) -> bool:
+    """A name for every cell means columns, unless they run `topic1,weight1,topic2,weight2`."""
+    if filled_width(header) < max(map(filled_width, body.rows)) - 1:
+        return False
+    last = [meaning.around_number(name) for name in header[: filled_width(header)][-4:]]
+    alternate = len(last) == 4 and last[0] == last[2] != last[1] == last[3]
+    return None in last or not alternate
 
 
 def _paired_rows(
@@ -101,6 +106,7 @@ def _paired_rows(
     unless its name took more cells.
     """
     found, fractions = [], forced
+    ragged = len(set(map(filled_width, body.rows))) > 2
     for i, row in enumerate(body.rows):
         stop = filled_width(row)
         start = name_end(row[:stop], lead, loose) if loose else lead
@@ -111,12 +117,9 @@ def _paired_rows(
         whole = body.is_number[i, cells][::2].all() and not (topics % 1).any() and topics.min() >= 0
         if not whole or len(set(topics)) < len(topics):
             continue
-        if (
-            forced
-            or (np.diff(values) <= 0).all()
-            or (np.diff(topics) > 0).all()
-            or (0 < values.sum() < 1.01 and len(topics) > 2)
-        ):
+        ordered = (np.diff(values) <= 0).all() or (np.diff(topics) > 0).all()
+        shares = values.min() >= 0 and 0 < values.sum() < 1.05
+        if forced or (ordered and (shares or ragged)) or (shares and len(topics) > 2):
             found.append((len(topics), float(values.sum()) if start == lead else 0.0))
             fractions = fractions or bool((values % 1).any()) or row[start + 1] == "1.0"
     return found if fractions else []

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Mask
-from browsegraph.core.errors import UsageError, suggestion
 from browsegraph.read.text.numbers import to_number
 
 SAMPLE_ROWS = 1000
@@ -15,10 +14,12 @@ SAMPLE_CELLS = 12_000
 SAMPLE_MIN_ROWS = 24
 
 _VECTOR = re.compile(r"\[[\s(\[]*(?:np\.\w+\()?[-+0-9.][-+0-9.eE,\s()\[\]npfloati]*\]")
+_PAIR = re.compile(r"\([0-9]+, (?:np\.\w+\()?[0-9][-0-9.e]*\)+")
 
 
 def is_vector(cell: str) -> bool:
-    return cell.startswith("[") and bool(_VECTOR.fullmatch(cell))
+    """A list of numbers or of pairs; or one pair, as pandas spreads gensim's lists over columns."""
+    return cell.startswith(("[", "(")) and bool(_VECTOR.fullmatch(cell) or _PAIR.fullmatch(cell))
 
 
 def filled_width(row: list[str]) -> int:
@@ -53,7 +54,9 @@ class Sample:
         for mark in (self.decimal, "." if self.decimal == "," else ","):
             if (number := to_number(cell, mark, thousands=True)) is not None:
                 return number if abs(number) < 1e100 else np.nan
-        return np.inf
+        bracketed = "[" in cell or "]" in cell  # part of a vector that the delimiter has cut up
+        broken = bracketed and not is_vector(cell) and to_number(cell.strip("[]() ")) is not None
+        return 0.5 if broken else np.inf
 
     @property
     def width(self) -> int:
@@ -96,21 +99,19 @@ class Sample:
     def is_unique(self, column: int) -> bool:
         return len(set(self.column(column))) == len(self)
 
+    @property
+    def has_vectors(self) -> bool:
+        return any(is_vector(cell) for row in self.rows for cell in row)
+
+    @property
+    def has_index(self) -> bool:
+        """Whether the first column numbers the rows."""
+        if self.width > 2 and self.is_text[:, 1].all() and self.numeric[0]:
+            return not self.fractional[0]
+        return self.counts_up(0) and bool(len(self) > 2 or self.fractional[1:].all())
+
     def counts_up(self, column: int) -> bool:
-        """Whether the column is a row index."""
+        """Whether each value is one more than the last."""
         values = self.values[:, column]
         whole = self.is_number[:, column].all() and not self.fractional[column]
         return bool(whole and len(values) > 1 and (np.diff(values) == 1).all())
-
-
-def find_column(spec: str | int, names: tuple[str, ...], flag: str) -> int:
-    """A column by name, or failing that by its position from 1."""
-    spec = str(spec).strip()
-    if spec in names:
-        return names.index(spec)
-    folded = [name.casefold() for name in names]
-    if folded.count(spec.casefold()) == 1:
-        return folded.index(spec.casefold())
-    if spec.isdecimal() and 1 <= int(spec) <= len(names):
-        return int(spec) - 1
-    raise UsageError(f"{flag}: there is no column {spec!r}. {suggestion(spec, names)}")

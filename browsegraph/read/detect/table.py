@@ -2,21 +2,24 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import takewhile
 
 from browsegraph.core.errors import InputError, UsageError, shown
 from browsegraph.read.detect import long
 from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.given import chosen_columns, find_column, long_columns
 from browsegraph.read.detect.header import Start, find_start
 from browsegraph.read.detect.pairs import detect_pairs
-from browsegraph.read.detect.sample import Sample, filled_width, find_column, is_vector
+from browsegraph.read.detect.sample import Sample, filled_width, is_vector
 from browsegraph.read.detect.topic_columns import (
-    chosen_columns,
+    blank_neighbours,
     confirmed_columns,
     remaining_columns,
 )
 from browsegraph.read.layout import Dialect, Layout
 from browsegraph.read.layouts.vector import holds_pairs, items_of
 from browsegraph.read.options import Reading
+from browsegraph.read.tally import dominant_only, transposed
 from browsegraph.read.topics import numbered
 
 
@@ -69,9 +72,15 @@ def _detect_table(
         for column in range(width)
         if column != layout.id_column
         and names[column] != reserved
-        and (any(body.column(column)) or (header[column] if header else column))
+        and (any(body.column(column)) or (header[column] if header else column or body.is_gappy))
     ]
+    if header is None and body.has_index and not body.is_number[:, 1].any() and not body.is_gappy:
+        free = [column for column in free if column != 1]  # MALLET's names, even if all are empty
     layout = _assign_columns(layout, body, header, free, reading, name)
+    if layout.kind == "wide" and reading.topic_columns is None:
+        layout = replace(layout, blank_columns=blank_neighbours(body, header, layout.topic_columns))
+    if layout.kind == "wide" and not (reading.transpose or reading.layout):
+        _check_rows_are_documents(layout, body, name)
     taken = {*layout.topic_columns, layout.id_column, layout.value_column}
     aside = [c for c in free if body.numeric[c] and c not in taken]
     if header is None and layout.id_column == 1 and body.counts_up(0):
@@ -80,7 +89,10 @@ def _detect_table(
 
 
 def _header(cells: list[str], width: int, row_width: int) -> list[str]:
-    """R leaves out the header cell above its row names."""
+    """R leaves out the header cell above its row names, and NumPy writes a # before its header."""
+    if cells[0] == "#" and len(cells) == row_width + 1:
+        return cells[1:]
+    cells = [cells[0].removeprefix("# "), *cells[1:]]
     return ["", *cells] if len(cells) + 1 == width == row_width and cells[0] else cells
 
 
@@ -94,12 +106,12 @@ def _assign_columns(
 ) -> Layout:
     kind = reading.layout
     if reading.columns is not None:
-        return _long(layout, long.given_columns(reading, layout.names))
+        return _long(layout, long_columns(reading.long_columns, layout.names))
     given = chosen_columns(reading.topic_columns, layout.names) if reading.topic_columns else None
     if given and layout.id_column in given:
         raise UsageError("--id-column names one of the --topic-columns.")
     vectors = [c for c in given or free if _holds_vectors(body.column(c))]
-    if (vectors and kind == "vector") or (vectors and given and len(given) == 1):
+    if vectors and (kind == "vector" or (given and len(given) == 1)):
         return _vector(layout, body, header, vectors, name)
     if kind == "vector":
         raise InputError(f"{name}: no column holds vectors such as [0.1, 0.9]. See --input-format.")
@@ -107,11 +119,13 @@ def _assign_columns(
         return _wide(layout, body, header, given, name)
     confirmed = []
     if kind != "long" and not reading.transpose:
-        confirmed = confirmed_columns(body, header, free)
+        confirmed = confirmed_columns(body, header, free, name)
     if confirmed:
         return _wide(layout, body, header, confirmed, name)
     if vectors and kind is None:
         return _vector(layout, body, header, vectors, name)
+    if kind is None and header and _holds_main_topic_only(body, header, free):
+        raise dominant_only(name)
     if kind == "long" or (kind is None and layout.id_column is None):
         columns = long.named_columns(body, header, free, name) if header else None
         if columns is None and (kind or not reading.transpose):
@@ -123,6 +137,26 @@ def _assign_columns(
     if len(topics) < (1 if kind else 2):
         raise long.unclear(name, header)
     return replace(_wide(layout, body, header, topics, name), unconfirmed=not reading.transpose)
+
+
+def _holds_main_topic_only(body: Sample, header: list[str], free: list[int]) -> bool:
+    named = {c: header[c] for c in free}
+    main = meaning.matching(meaning.MAIN_TOPIC, named)
+    if not main or meaning.matching(meaning.TOPIC[:1], named):
+        return False
+    # A wide table that also notes the main topic has about a column for each topic it names.
+    return bool(body.numeric[free].sum() <= max(3, len(set(body.column(main[0])))))
+
+
+def _check_rows_are_documents(layout: Layout, body: Sample, name: str) -> None:
+    names = [] if layout.id_column is None else body.column(layout.id_column)
+    families = [meaning.around_number(cell) for cell in names]
+    if (
+        len(names) > 1
+        and all(f and f[0] == "topic" for f in families)
+        and body.is_unique(layout.id_column or 0)
+    ):
+        raise transposed(name, f"the rows have names such as {shown(names[0])}")
 
 
 def _long(layout: Layout, columns: long.LongColumns) -> Layout:
@@ -157,6 +191,10 @@ def _holds_vectors(cells: list[str]) -> bool:
 def _vector(
     layout: Layout, body: Sample, header: list[str] | None, columns: list[int], name: str
 ) -> Layout:
+    if any(cell.startswith("(") for cell in body.column(columns[0])):
+        rest = range(columns[-1] + 1, len(layout.names))
+        columns = [*columns, *takewhile(lambda c: not any(body.column(c)), rest)]
+        return _with_id(replace(layout, kind="vector", topic_columns=tuple(columns)), body, header)
     if len(columns) > 1:
         columns = [c for c in columns if "topic" in layout.names[c].lower()] or columns
     if len(columns) > 1:

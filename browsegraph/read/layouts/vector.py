@@ -1,5 +1,7 @@
 """One cell holds a document's whole vector, as values or as (topic, value) pairs.
 
+pandas spreads a list of pairs over columns, one to a cell; those are read together.
+
 title,topicDistribution        doc,topics
 a,"[0.1, 0.9]"                 a,"[(0, 0.1), (1, np.float32(0.9))]"
 """
@@ -33,7 +35,9 @@ def items_of(cell: str) -> str:
 
 
 def parse_vector(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
-    vectors = table.texts(layout.topic_columns[0])
+    rows = zip(*map(table.texts, layout.topic_columns), strict=True)
+    joined = (" ".join(filter(None, cells)) for cells in rows)
+    vectors = [f"[{cell}]" if cell.startswith("(") else cell for cell in joined]
     paired = not layout.topics
     for row, cell in enumerate(vectors):
         whole = cell.startswith("[") and cell.endswith("]")
@@ -48,9 +52,9 @@ def parse_vector(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block
     if not paired:
         yield replace(_dense(cells, table, layout, wanted), names=names, columns=columns)
         return
-    for rows, block in pair_blocks(cells, np.ones_like(cells.width), cells.width, wanted, table):
-        some = {name: values[rows] for name, values in columns.items()}
-        yield replace(block, names=names and names[rows], columns=some)
+    for run, block in pair_blocks(cells, np.ones_like(cells.width), cells.width, wanted, table):
+        some = {name: values[run] for name, values in columns.items()}
+        yield replace(block, names=names and names[run], columns=some)
 
 
 def _dense(cells: Cells, table: Table, layout: Layout, wanted: Wanted) -> Block:

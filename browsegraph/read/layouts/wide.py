@@ -17,6 +17,7 @@ from browsegraph.read.table import Table
 
 
 def parse_wide(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
+    _check_still_blank(table, layout)
     values, blank = table.numbers(layout.topic_columns)
 
     def locate(position: int) -> tuple[int, str, str]:
@@ -27,6 +28,17 @@ def parse_wide(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
 
     values, empty, filled = checked_rows(values, blank, wanted, table.fault, locate)
     yield Block(values, layout.topics, *describe(table, layout, wanted), empty, filled)
+
+
+def _check_still_blank(table: Table, layout: Layout) -> None:
+    for column in layout.blank_columns:
+        values = table.numbers([column])[0].ravel()
+        if (rows := np.flatnonzero(np.isfinite(values) & (values != 0))).size:
+            raise table.fault(
+                int(rows[0]),
+                f"column {shown(layout.names[column])}, which is empty above, has a number here "
+                "and may be a rare topic. Say which columns are the topics with --topic-columns.",
+            )
 
 
 def checked_rows(

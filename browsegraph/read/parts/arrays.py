@@ -53,11 +53,6 @@ def load_matrix(source: Source, container: str, file: Any) -> Matrix:
     try:
         if container == "npy":
             return np.load(file, mmap_mode="r" if isinstance(file, Path) else None)
-        if container == "matrix market":
-            from scipy.io import mmread
-
-            with source.open() if isinstance(file, Path) else file as stream:
-                return mmread(stream)
         with np.load(file) as archive:
             if "format" not in archive:
                 if len(archive) > 1:
@@ -68,9 +63,11 @@ def load_matrix(source: Source, container: str, file: Any) -> Matrix:
                 return archive[archive.files[0]]
         from scipy.sparse import load_npz
 
-        getattr(file, "seek", int)(0)
+        if not isinstance(file, Path):
+            file.seek(0)
         matrix = load_npz(file)
-        getattr(matrix, "check_format", bool)()
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()  # indices out of range would crash the product
         return matrix
     except (BrowsegraphError, MemoryError):
         raise

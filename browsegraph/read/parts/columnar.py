@@ -150,6 +150,10 @@ def frame_part(frame: Any) -> ColumnarPart:
             return strings([text_of(getattr(v, "tolist", lambda v=v: v)()) for v in series])
         return array
 
+    if not hasattr(frame, "iloc"):
+        return ColumnarPart(
+            "the table", Layout("wide", "DataFrame"), table=pa.table(frame).combine_chunks()
+        )
     index = frame.index
     counts_rows = (
         index.nlevels == 1

@@ -15,6 +15,7 @@ from browsegraph.core.limits import Limits
 from browsegraph.read.block import Wanted
 from browsegraph.read.options import Reading
 from browsegraph.read.parts import arrays, columnar
+from browsegraph.read.parts.matrix_market import read_matrix_market
 from browsegraph.read.parts.part import Part
 from browsegraph.read.parts.text import TextPart, open_text
 from browsegraph.read.source import Source, damaged, open_source
@@ -35,7 +36,10 @@ def is_path(given: object) -> bool:
 
 
 def is_frame(given: object) -> bool:
-    return hasattr(given, "iloc") and hasattr(given, "columns")
+    """A pandas DataFrame, or a table that speaks Arrow, as those of Polars do."""
+    return hasattr(given, "columns") and (
+        hasattr(given, "iloc") or hasattr(given, "__arrow_c_stream__")
+    )
 
 
 def inputs_of(source: Any) -> list[Any]:
@@ -79,12 +83,14 @@ def _open_file(source: Source, container: str, how: Opening) -> Part:
     if container == "parquet":
         part = columnar.parquet_part(source)
         return columnar.detected(part, how.reading, how.limits, how.reserved)
-    file = source.seekable()
-    if container == "zip":
-        container = zip_content(file, source.name)
-    if container == "workbook":
-        return _open_workbook(file, source.name, how)
-    matrix = arrays.load_matrix(source, container, file)
+    if container == "matrix market":
+        matrix = read_matrix_market(source, how.limits)
+    else:
+        file = source.seekable()
+        container = zip_content(file, source.name) if container == "zip" else container
+        if container == "workbook":
+            return _open_workbook(file, source.name, how)
+        matrix = arrays.load_matrix(source, container, file)
     return arrays.matrix_part(matrix, source.name, container, how.reading, how.wanted, how.limits)
 
 
