@@ -83,3 +83,10 @@ def test_stability_is_the_share_of_resamples_that_keep_the_edge():
 
 def test_small_corpus_gets_a_notice():
     assert "too narrow" in run("build", "-", "--bootstrap", 100, input=TOY_CSV).stderr
+
+
+def test_one_unit_gives_no_interval_and_blanks_are_not_one_unit():
+    frame = pd.DataFrame(random_theta(40, 3)).add_prefix("t").assign(author=["A"] * 20 + [""] * 20)
+    groups = browsegraph.build(frame, split_by="author", resample_by="author", bootstrap=30).groups
+    assert groups["A"].edges[["weight_low", "weight_high", "stability"]].isna().all(axis=None)
+    assert (groups["(blank)"].edges.eval("weight_high - weight_low") > 0.01).all()

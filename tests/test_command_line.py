@@ -89,6 +89,9 @@ def test_any_executor_gives_the_same_numbers(write):
         ("--measure cosine --within year", "--within"),
         ("--measure minkowski", "--minkowski-p"),
         ("--measure minkowski --minkowski-p 0.5", "--minkowski-p"),
+        ("--weight-column=", "empty"),
+        ("--measure chebyshev --bootstrap 9", "--bootstrap"),
+        ("--measure cosine-normed --min-count 2", "--min-count"),
         ("--minkowski-p 2", "--minkowski-p"),
         ("--shrink 5", "--shrink"),
         ("--presence 0.1", "--presence"),
@@ -243,6 +246,11 @@ def test_replacing_a_file_keeps_its_link_and_mode(write, tmp_path):
     run("build", MODEL, "-o", link)
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o600
     assert target.read_text().startswith("Source")
+
+
+def test_a_pattern_that_the_shell_left_alone_is_expanded(write, tmp_path):
+    shards = [write(TOY_CSV, f"shard{i}.csv") for i in range(2)]
+    assert run("build", tmp_path / "shard*.csv").stderr == run("build", *shards).stderr
 
 
 def test_progress_bar(capsys, monkeypatch):

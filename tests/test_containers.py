@@ -146,3 +146,24 @@ def test_library_mistakes():
         browsegraph.build(THETA[0])
     with pytest.raises(browsegraph.InputError, match=r"row 2.*negative"):
         browsegraph.build(scipy.sparse.csr_array(THETA * [[1], [-1], [1], [1]]))
+
+
+def test_a_graph_does_not_follow_later_changes_to_its_source(tmp_path):
+    values = THETA.copy()
+    documents, topics = (
+        browsegraph.build(values, "cosine", nodes="documents"),
+        browsegraph.build(values),
+    )
+    before = browsegraph.build(THETA, "cosine", nodes="documents").matrix
+    values[0] = values[1]
+    np.testing.assert_array_equal(documents.matrix, before)
+    with pytest.raises(browsegraph.InputError, match="changed"):
+        topics.write(tmp_path / "page.html")
+
+
+def test_masked_values_are_missing_and_numpy_numbers_are_options():
+    with pytest.raises(browsegraph.InputError, match="missing"):
+        browsegraph.build(np.ma.masked_equal(THETA, 0))
+    assert (
+        len(browsegraph.build(THETA, top=np.int64(1), seed=np.int64(3), bootstrap=5.0).nodes) == 3
+    )

@@ -54,7 +54,9 @@ RIGHT = {
     "a flag beside percentages": (THETA, wide(100 * THETA, WORDS, retracted=whole(0, 2))),
     "a pair in each cell": (
         CUT,
-        pd.DataFrame([[(k, v) for k, v in enumerate(row) if v] for row in CUT.tolist()]),
+        pd.DataFrame(
+            [dict(enumerate((k, v) for k, v in enumerate(row) if v)) for row in CUT.tolist()]
+        ),
     ),
     "long, with what look like more pairs": (
         THETA,

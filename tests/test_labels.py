@@ -88,3 +88,8 @@ def test_catalogue_may_list_more_items_than_the_ratings(write):
         "Bond",
         "Seven",
     )
+
+
+def test_items_are_never_labelled_by_their_order(write):
+    ratings, table = write("user,item\nu,A\nu,B\nv,B\n"), write("0,zero\n1,one\n", "labels.csv")
+    assert "matches no topic" in refused("build", ratings, "--labels", table)

@@ -177,3 +177,39 @@ def test_weighted_lift_within():
     np.testing.assert_allclose(edges.lift_within, expected[source, target], rtol=1e-10)
     np.fill_diagonal(expected, 0)
     assert target.tolist() == np.sort(np.argsort(-expected)[:, :2]).ravel().tolist()
+
+
+def test_a_document_never_takes_the_row_of_another(write):
+    def build(names, keys):
+        frame = pd.DataFrame(THETA[:2], names).add_prefix("t")
+        return browsegraph.build(frame, metadata=pd.DataFrame({"file": keys, "n": 1}), split_by="n")
+
+    assert list(build(["1900/a.txt", "1901/a.txt"], ["1901/a.txt"]).groups) == ["1", "(blank)"]
+    assert list(build(["Smith.Jr", "Jones"], ["Smith", "Jones"]).groups) == ["1", "(blank)"]
+    assert list(build(["/new/a.txt", "/new/b.txt"], ["/old/a.txt", "/old/b.txt"]).groups) == ["1"]
+    with pytest.raises(browsegraph.InputError, match="same metadata row"):
+        build(["AC/DC", "DC"], ["DC"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "condition", "rows"),
+    [
+        (["9,5", "10,5", "100,5", "8,5"], "x>=9,0", [0, 1, 2]),
+        (["1.1", "1.10", "1,10", "2"], "x=1.10", [1, 2]),
+        (
+            pd.to_datetime(["1950-01-01 00:00", "1950-01-01 09:00", "1950-01-02 00:00", None]),
+            "x<=1950-01-01",
+            [0, 1],
+        ),
+        ([True, False, False, True], "x!=True", [1, 2]),
+    ],
+)
+def test_where_on_decimal_commas_dates_and_flags(cells, condition, rows):
+    table = pd.DataFrame({"x": cells})
+    graph = browsegraph.build(THETA, metadata=table, metadata_by_row=True, where=condition)
+    np.testing.assert_allclose(graph.matrix, naive_browsing(THETA[rows]))
+
+
+def test_local_dates_are_not_ordered_as_text(write):
+    path = write("doc,date,t0,t1\na,3/4/1850,.5,.5\nb,1/2/1950,.1,.9\n")
+    assert "1900-12-31" in refused("build", path, "--where", "date>=1/1/1900")

@@ -305,7 +305,7 @@ def test_the_seed_decides_the_split():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--item", "e14"], "no item 'e14'. Did you mean 'E14'"),
+        (["--item", "E14x"], "no item 'E14x'. Did you mean 'E14'"),
         (["--user", "Flora Prise"], "no user 'Flora Prise'. Did you mean 'Flora Price'"),
         (["--item", "E1", "--min-count", 5], "--min-count 5 drops item 'E1'"),
         (["--all-users", "--min-count", 99], "leaves no node"),

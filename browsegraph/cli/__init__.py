@@ -7,8 +7,12 @@ import sys
 from types import FrameType
 
 
+class Stopped(SystemExit):
+    """Unwinds the stack on a signal, so that temporary files are removed."""
+
+
 def _stop(number: int, frame: FrameType | None) -> None:
-    raise SystemExit(128 + number)  # unwinds, so that temporary files are removed
+    raise Stopped(number)
 
 
 def main() -> None:
@@ -28,6 +32,9 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     try:
-        cli(prog_name="browsegraph")
+        # Click would expand every argument on Windows, --topic-columns "Topic*" included.
+        cli(prog_name="browsegraph", windows_expand_args=False)
+    except Stopped as stop:
+        os._exit(128 + stop.args[0])  # without waiting for the threads
     finally:
         gc.freeze()

@@ -172,16 +172,13 @@ def _refuse_idle_flags(plan: Plan, outputs: list[Output], show: bool) -> None:
     kinds = {output.format.kind for output in outputs}
     pruning, comparing, naming = plan.pruning, plan.comparing, plan.keywords.naming
     refuse_if(
-        kinds == {"matrix"}
-        and (
-            pruning.prunes
-            or comparing.within
-            or comparing.bootstrap
-            or naming.keys
-            or naming.labels
-        ),
+        kinds == {"matrix"} and (pruning.prunes or naming.keys or naming.labels),
         "--format matrix holds every value of the measure under the topics' ids, so pruning, "
-        "--within, --bootstrap, --keys and --labels cannot apply to it.",
+        "--keys and --labels cannot apply to it.",
+    )
+    refuse_if(
+        comparing.within and kinds <= {"matrix", "node table"},
+        "--within adds lift_within to the edges, which a matrix does not list.",
     )
     refuse_if(
         comparing.bootstrap and not kinds & {"edge list", "graph", "page"},
@@ -204,7 +201,7 @@ def _refuse_idle_flags(plan: Plan, outputs: list[Output], show: bool) -> None:
 
 def _summary(network: Network, written: list[Output]) -> str:
     measuring, kinds = network.measuring, {output.format.kind for output in written}
-    parts = list(network.groups.values()) or [network]
+    parts = network.parts
     made = counted(len(network.ids), "topic" if measuring.nodes == "topics" else "node")
     hint = ""
     if kinds & {"edge list", "graph"}:

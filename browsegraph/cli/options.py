@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import os
+
 import click
 
 from browsegraph.cli.command import flag, option, under
@@ -7,7 +9,23 @@ from browsegraph.core.limits import LIMITS
 from browsegraph.read.options import LAYOUTS
 
 FILE = click.Path(readable=False)  # completes file names; the library reports what is wrong
-INPUTS = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE)
+
+
+def _expanded(
+    ctx: click.Context, param: click.Parameter, names: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Windows shells leave `shard-*.csv` for the program to expand."""
+    from glob import glob
+
+    def matches(name: str) -> list[str]:
+        return sorted(glob(name)) if "*" in name and not os.path.lexists(name) else []  # noqa: PTH207
+
+    return tuple(found for name in names for found in matches(name) or [name])
+
+
+INPUTS = click.argument(
+    "inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE, callback=_expanded
+)
 
 
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:

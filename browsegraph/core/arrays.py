@@ -1,5 +1,6 @@
 """Array types, and the few operations that treat dense and sparse matrices alike."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -73,3 +74,17 @@ def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
     result: Ints = np.repeat(starts - step * before, lengths)
     result += np.arange(0, step * len(result), step)
     return result
+
+
+def even_runs(work: Floats, size: int) -> list[slice]:
+    """Runs of rows that each take about `size` work, however unevenly it is spread."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(work) // size)) + 1
+    return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(work)])]
+
+
+def flat_places(matrix: Matrix) -> Ints:
+    """The place of each stored value of a sparse matrix in the flattened matrix."""
+    starts = np.arange(matrix.shape[0], dtype=np.int64) * matrix.shape[1]
+    places: Ints = np.repeat(starts, np.diff(matrix.indptr))
+    places += matrix.indices
+    return places

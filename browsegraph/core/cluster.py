@@ -1,6 +1,5 @@
 """A Dask scheduler as a `concurrent.futures.Executor`."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
@@ -31,7 +30,6 @@ def cluster_executor(address: str, paths: Sequence[Path]) -> Iterator[tuple[Exec
         from distributed import Client, KilledWorker
     except ImportError:
         raise missing_extra("--scheduler", "cluster", "Dask distributed") from None
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError):

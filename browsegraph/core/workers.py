@@ -97,7 +97,9 @@ def in_order(
         if executor is None and (threads == 1 or (isinstance(items, list) and len(items) < 2)):
             yield from map(work, items)
             return
-        pool = executor or stack.enter_context(ThreadPoolExecutor(threads))
+        pool = executor or ThreadPoolExecutor(threads)
+        if executor is None:
+            stack.callback(pool.shutdown, wait=False)  # Ctrl-C must not wait for a long block
         pending: deque[Future[Result]] = deque()
         stack.callback(lambda: [future.cancel() for future in pending])
         for future in _submitted(pool, work, items):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from browsegraph.core.arrays import Ints, Mask, Matrix, is_sparse, row_sums
+from browsegraph.core.arrays import Ints, Mask, Matrix, flat_places, is_sparse, row_sums
 from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.workers import Running
 from browsegraph.graph.recommending import (
@@ -54,7 +54,7 @@ def split(documents: Documents, holding: Holding, presence: float | None, by_len
         raise InputError("No user has two items, so --evaluate has nothing to hold out.")
     if is_sparse(documents.values):
         values = seen_in(documents.values, None)
-        values = entries_of(values, ~_among(_keys(values), _keys(hidden)))
+        values = entries_of(values, ~_among(flat_places(values), flat_places(hidden)))
     else:
         values = documents.values.copy()
         values[hidden.nonzero()] = 0
@@ -76,14 +76,6 @@ def _drawn(entries: Matrix, holding: Holding) -> Mask:
     return drawn
 
 
-def _keys(matrix: Matrix) -> Ints:
-    """The place of each stored value in the flattened matrix."""
-    starts = np.arange(matrix.shape[0], dtype=np.int64) * matrix.shape[1]
-    keys: Ints = np.repeat(starts, np.diff(matrix.indptr))
-    keys += matrix.indices
-    return keys
-
-
 def _among(keys: Ints, ordered: Ints) -> Mask:
     found: Mask = ordered.take(np.searchsorted(ordered, keys), mode="clip") == keys
     return found
@@ -92,7 +84,7 @@ def _among(keys: Ints, ordered: Ints) -> Mask:
 def browsing_quality(
     model: Model, parts: Split, settings: Recommending, running: Running
 ) -> Quality:
-    hidden, users, ranks = _keys(parts.hidden), [], []
+    hidden, users, ranks = flat_places(parts.hidden), [], []
     for picks in recommendations(model, parts.seen, settings, running):
         hit = _among(picks.history * parts.hidden.shape[1] + picks.item, hidden)
         users.append(picks.history[hit])
@@ -108,8 +100,8 @@ def popularity_quality(model: Model, parts: Split, settings: Recommending) -> Qu
     counts[model.items] = np.bincount(everyone.indices, minlength=size)[model.items]
     place = np.argsort(np.argsort(-counts, kind="stable"))
     # A hidden item's rank is its place in the chart, less the seen items above it.
-    charted = np.sort(_keys(seen) - seen.indices + place[seen.indices])
-    users, own = _keys(hidden) // size, place[hidden.indices]
+    charted = np.sort(flat_places(seen) - seen.indices + place[seen.indices])
+    users, own = flat_places(hidden) // size, place[hidden.indices]
     ranks = 1 + own - (np.searchsorted(charted, users * size + own) - seen.indptr[users])
     hit = (ranks <= settings.n) & (counts[hidden.indices] > 0)
     return _quality(users[hit], ranks[hit], hidden, settings.n)

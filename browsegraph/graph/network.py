@@ -52,7 +52,7 @@ class Network:
     inputs: Sequence[Path] = ()  # never to be overwritten
     within: str | None = None
     split_by: str | None = None
-    replicates: Callable[[], Sequence[Scores | None]] | None = None
+    replicates: Callable[[], Sequence[Scores]] | None = None
     evidence: Evidence | None = None
     # A group of --split-by takes its communities and positions from the whole corpus.
     group: str | None = None
@@ -68,6 +68,11 @@ class Network:
         return self.names.labels or self.ids
 
     @property
+    def parts(self) -> list["Network"]:
+        """The graphs that an edge list holds: the groups, or else this one."""
+        return list(self.groups.values()) or [self]
+
+    @property
     def map_rule(self) -> Pruning:
         """The user's pruning, or the backbone if there is none."""
         return self.pruning if self.pruning.prunes else replace(self.pruning, backbone=True)
@@ -78,6 +83,8 @@ class Network:
         pruned = prune(self.scores, self.measuring, self.pruning, self.running.threads)
         where = f" in group {self.group}" if self.group else ""
         ends = 1 if self.directed else 2
+        if self.scores.complete:
+            where += " among the pairs that meet"
         if pruned.undefined:
             notice(
                 f"No edge for {counted(pruned.undefined // ends, 'pair')}{where} whose "

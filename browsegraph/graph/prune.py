@@ -64,7 +64,7 @@ def _prune_run(
     )
     if rule.top and by_weight_alone and (measuring.is_browsing or weights.min(initial=0) >= 0):
         # Nothing below needs the rest of a row. One more, since the node itself may be among them.
-        likely = contenders(rows, weights, int(rule.top) + 1)
+        likely = contenders(rows, weights, rule.top + 1)
         rows = rows if likely is None else rows.only(np.flatnonzero(likely))
         weights = weights_of(rows.values, measuring)
     exists: Mask = weights > 0
@@ -112,7 +112,7 @@ def _by_node_rule(
         return np.append(kept, rows.diagonal[allowed.ravel()[rows.diagonal]]), None
     if rule.top:
         ranking = rule.rank_by or "weight"
-        kept, rank = best(rows, _keys(ranking, rows, weights, scores), allowed, int(rule.top))
+        kept, rank = best(rows, _keys(ranking, rows, weights, scores), allowed, rule.top)
         return kept, rank if ranking == "weight" else None
     if rule.underwood is not None:
         strongest = float(np.max(weights, where=allowed, initial=0))
@@ -141,7 +141,7 @@ def _backbone(
         others = max(1, int(np.count_nonzero(scores.prevalence)) - 1)
         allowed &= at_least(weights, rows.spread(totals / others / 2))
     keys = _keys(ranking, rows, weights, scores)
-    return best(rows, keys, allowed, int(rule.top or BACKBONE_EDGES))[0]
+    return best(rows, keys, allowed, rule.top or BACKBONE_EDGES)[0]
 
 
 def _keys(ranking: str, rows: Rows, weights: Floats, scores: Scores) -> Floats:

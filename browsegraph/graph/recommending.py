@@ -7,7 +7,6 @@ their neighbours.
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from browsegraph.core.arrays import (
     Ints,
     Mask,
     Matrix,
+    even_runs,
     is_sparse,
     ranges,
     ratio,
@@ -185,9 +185,7 @@ def _neighbours_of(model: Model, count: int, nodes: slice) -> Matrix:
 def _blocks(shares: Matrix, graph: Matrix, count: int) -> list[slice]:
     """Runs of histories that take about the same work and memory, however long each is."""
     work = with_data(shares, np.ones(shares.nnz)) @ (np.diff(graph.indptr) + 4.0 * count)
-    step = np.cumsum(work) // PRODUCTS_PER_BLOCK
-    cuts = [0, *(np.flatnonzero(np.diff(step)) + 1).tolist(), len(work)]
-    return [slice(*pair) for pair in pairwise(cuts)]
+    return even_runs(work, PRODUCTS_PER_BLOCK)
 
 
 def _pick(items: Ints, shares: Matrix, graph: Matrix, count: int, run: slice) -> Picks:

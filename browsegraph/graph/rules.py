@@ -26,7 +26,6 @@ class Pruning:
         check_range("--top", self.top, 1)
         check_range("--underwood", self.underwood, 0)
         check_choice("--rank-by", self.rank_by, RANKINGS)
-        refuse_if(self.top and self.top != int(self.top), "--top must be a whole number.")
         refuse_if(
             self.underwood is not None and (self.top or self.backbone),
             "--underwood is a rule of its own. Leave out --top and --backbone.",

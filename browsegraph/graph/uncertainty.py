@@ -14,14 +14,12 @@ from browsegraph.measures.scores import Scores
 
 
 def with_uncertainty(
-    edges: Edges, replicates: Sequence[Scores | None], measuring: Measuring, rule: Pruning
+    edges: Edges, replicates: Sequence[Scores], measuring: Measuring, rule: Pruning
 ) -> Edges:
-    """A replicate is None if it drew no document. `rule` is the one whose stability is wanted."""
-    weights, lifts = np.full((2, len(replicates), len(edges)), np.nan)
+    """`rule` is the one whose stability is wanted."""
+    weights, lifts = np.full((2, len(replicates) or 1, len(edges)), np.nan)
     kept, keys = np.zeros(len(edges)), edges.keys()
     for i, scores in enumerate(replicates):
-        if scores is None:
-            continue
         weights[i] = weights_of(scores.matrix()[edges.source, edges.target], measuring)
         if measuring.is_browsing and scores.prevalence is not None:
             weights[i, scores.prevalence[edges.source] == 0] = np.nan
@@ -29,7 +27,7 @@ def with_uncertainty(
         kept += np.isin(
             keys, prune(scores, measuring, rule, ranks=False).edges.keys(), assume_unique=True
         )
-    columns: dict[str, Floats] = {"stability": kept / len(replicates)}
+    columns: dict[str, Floats] = {"stability": ratio(kept, len(replicates), np.nan)}
     low, high = interval(weights)
     if not (measuring.kind.signed or measuring.kind.distance):
         high = np.minimum(stretched(edges.columns["weight"], low, high), 1.0)

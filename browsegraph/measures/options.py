@@ -43,6 +43,10 @@ class Measuring:
             "--measure minkowski and --minkowski-p R go together; give both or neither.",
         )
         refuse_if(
+            self.min_count and not kind.pairwise,
+            f"--min-count cannot apply to {self.measure}: dropping nodes would change the others.",
+        )
+        refuse_if(
             self.presence is not None and not self.uses_presence,
             f"--presence changes nothing for {self.measure}. It applies to jaccard, "
             "log-likelihood, --co-rated, --shrink and --min-count.",
@@ -87,7 +91,7 @@ class Measuring:
         """`seen` counts each node's observations; `occupied`, those with anything present."""
         if not occupied:
             raise InputError(f"No value is above --presence {self.presence}. Lower it.")
-        if seen[seen > 0].min() == occupied:
+        if is_saturated(seen, occupied):
             advice = "Add" if self.presence is None else "Raise"
             raise InputError(
                 f"{self.uses_presence} depends on which topics are present in a document, and "
@@ -104,3 +108,8 @@ class Measuring:
                 f"{seen.max():,.0f}. Lower it."
             )
         return kept
+
+
+def is_saturated(seen: Floats, occupied: float) -> bool:
+    """Whether every node that is present at all is present everywhere."""
+    return bool(seen[seen > 0].min(initial=occupied) == occupied)

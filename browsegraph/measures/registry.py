@@ -19,6 +19,8 @@ class Measure:
     distance: bool = False
     sparse: bool = False  # pairs that never meet can get no positive score
     signed: bool = False  # ... and their score is negative, not 0
+    pairwise: bool = True  # a pair's score does not depend on the other nodes
+    resamples: bool = True  # a bootstrap of the sums says something
     co_rated: Statistic | None = None
     transform: Callable[[Floats, int], Floats] | None = None  # needs the whole matrix
 
@@ -75,6 +77,7 @@ def correlation(sums: Arrays) -> Floats:
         return np.sqrt(np.where(spread > 1e-13 * n * squares, spread, np.nan))
 
     values = (n * sums["xy"] - x * y) / deviation(x, sums["xx"]) / deviation(y, sums["yy"])
+    values[np.abs(values) < 1e-14] = 0  # rounding must not turn no correlation into an edge
     return np.clip(values, -1, 1, out=values)
 
 
@@ -104,7 +107,11 @@ MEASURES = {
         "cosine of the angle between two topics", cosine, statistics.GRAM, sparse=True
     ),
     "cosine-normed": Measure(
-        "cosine, each row scaled to sum to 1", cosine_normed, statistics.GRAM, directed=True
+        "cosine, each row scaled to sum to 1",
+        cosine_normed,
+        statistics.GRAM,
+        directed=True,
+        pairwise=False,
     ),
     "tanimoto": Measure("overlap that also weighs size", tanimoto, statistics.GRAM, sparse=True),
     "jaccard": Measure(
@@ -130,12 +137,15 @@ MEASURES = {
         correlation,
         statistics.MOMENTS,
         co_rated=transforms.CO_RATED_RANKS,
+        resamples=False,
         transform=transforms.ranked,
     ),
     "angle": Measure("distance: the angle in radians", angle, distances.RESIDUAL, distance=True),
     "manhattan": Measure("distance: L1", distance, distances.MANHATTAN, distance=True),
     "euclidean": Measure("distance: L2", euclidean, distances.SQUARED_GAP, distance=True),
-    "chebyshev": Measure("distance: the largest gap", distance, distances.CHEBYSHEV, distance=True),
+    "chebyshev": Measure(
+        "distance: the largest gap", distance, distances.CHEBYSHEV, distance=True, resamples=False
+    ),
     "minkowski": Measure(
         "distance: of order --minkowski-p", distance, distances.minkowski, distance=True
     ),
@@ -144,6 +154,8 @@ MEASURES = {
         euclidean,
         distances.SQUARED_GAP,
         distance=True,
+        pairwise=False,
+        resamples=False,
         transform=transforms.whitened,
     ),
 }

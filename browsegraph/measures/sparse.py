@@ -5,11 +5,18 @@ never held.
 """
 
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, transposed, with_data
+from browsegraph.core.arrays import (
+    Floats,
+    Mask,
+    Matrix,
+    even_runs,
+    flat_places,
+    transposed,
+    with_data,
+)
 from browsegraph.measures.columns import Columns, Pairs
 from browsegraph.measures.scores import Rows
 
@@ -45,10 +52,7 @@ class SparseColumns(Columns):
 
     def runs(self) -> list[slice]:
         """Runs of nodes that take about the same work, however skewed their popularity."""
-        count = self.values.shape[1]
-        step = np.cumsum(np.minimum(self.work, 4 * count)) // PRODUCTS_PER_RUN
-        cuts = [0, *(np.flatnonzero(np.diff(step)) + 1).tolist(), count]
-        return [slice(*pair) for pair in pairwise(cuts)]
+        return even_runs(np.minimum(self.work, 4 * self.values.shape[1]), PRODUCTS_PER_RUN)
 
     @cached_property
     def origin(self) -> Floats:
@@ -97,8 +101,8 @@ class SparsePairs:
         ):
             # SciPy drops the sums that come to exactly 0.
             product.sort_indices()
-            wanted = _keys(self._pattern)
-            found = np.append(_keys(product), np.iinfo(np.int64).max)
+            wanted = flat_places(self._pattern)
+            found = np.append(flat_places(product), np.iinfo(np.int64).max)
             place = np.searchsorted(found, wanted)
             return np.where(found[place] == wanted, np.append(product.data, 0.0)[place], 0.0)
         data: Floats = product.data
@@ -139,9 +143,3 @@ def _multiply(left: Matrix, right: Matrix, room: int) -> Matrix:
         data[: bounds[-1]],
     )
     return product
-
-
-def _keys(matrix: Matrix) -> Ints:
-    rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int64), np.diff(matrix.indptr))
-    keys: Ints = rows * matrix.shape[1] + matrix.indices
-    return keys

@@ -90,7 +90,7 @@ class Corpus:
             check_totals,
         )
         outcome = self._run(job)
-        if self._tally and (not outcome.tally or outcome.tally.documents != self._tally.documents):
+        if self._tally and not self._tally.same_as(outcome.tally):
             raise InputError(f"{self.name} changed while it was being read. Run this again.")
         if self._tally is None:
             self._tally = review(
@@ -125,10 +125,13 @@ class Corpus:
                 "--scheduler cannot apply: this needs the whole matrix on one machine, and "
                 "workers return sums only."
             )
-        here = replace(self, running=replace(self.running, executor=None))
-        blocks = here.scan(lambda block: [block], gather, dense=False, names=names)
-        self.kept, self._tally, self._starts = here.kept, here._tally, here._starts
+        self.stay_local()
+        blocks = self.scan(lambda block: [block], gather, dense=False, names=names)
         return from_blocks(blocks, self.topics)
+
+    def stay_local(self) -> None:
+        """Make further passes on this process's own threads rather than the caller's executor."""
+        self.running = replace(self.running, executor=None)
 
     def _count(self) -> None:
         """Positions are known only once the documents before them have been counted."""

@@ -79,7 +79,8 @@ def _coded(parts: Sequence[Any], quoted: bool) -> tuple[Ints, list[str]]:
 
 def from_blocks(blocks: Sequence[Block], topics: tuple[str, ...]) -> Block:
     """The blocks as one, with these topics in this order."""
-    if len(blocks) == 1 and blocks[0].topics == topics:
+    # A dense block may be a view of the caller's array, so that is always copied.
+    if len(blocks) == 1 and blocks[0].topics == topics and is_sparse(blocks[0].values):
         return blocks[0]
     if any(is_sparse(block.values) for block in blocks):
         from scipy.sparse import csr_array, vstack

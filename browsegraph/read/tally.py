@@ -41,6 +41,13 @@ class Tally:
             self.is_smoothed and other.is_smoothed,
         )
 
+    def same_as(self, other: "Tally | None") -> bool:
+        return bool(
+            other
+            and other.documents == self.documents
+            and np.array_equal(other.totals, self.totals)
+        )
+
     def rows_sum_to(self, total: float) -> bool:
         return 0.99 * total - 1e-9 <= self.lowest <= self.highest <= 1.01 * total + 1e-9
 

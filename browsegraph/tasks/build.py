@@ -37,8 +37,9 @@ def build(source: Any, measure: str = "browsing", **options: Any) -> Graph:
     # A stream is spooled, in case a page is written later and needs its documents.
     plan = Plan(options | {"measure": measure})
     network, corpus = plan.run(source, reread=plan.styling.documents)
+    corpus.stay_local()  # the executor may be closed by the time a page is written
     weakref.finalize(network, corpus.cleanup.close)
-    for part in network.groups.values() or [network]:
+    for part in network.parts:
         part.edges  # noqa: B018  (so that errors and notices come from this call)
     return Graph(network)
 

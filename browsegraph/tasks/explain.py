@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats, ratio
-from browsegraph.core.errors import InputError, check_range, listed, refuse_if, shown, suggestion
+from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.graph.ranking import rounded
 from browsegraph.measures.options import Measuring
 from browsegraph.measures.scores import Scores
+from browsegraph.read.about.labels import find_node
 from browsegraph.read.opening import Purpose
 from browsegraph.tasks.documents import Search
 from browsegraph.tasks.options import Keywords
@@ -38,7 +39,7 @@ def explain(source: Any, *topics: str | int, n: int = 10, **options: Any) -> Rep
         scores = score(corpus, Measuring(), comparing, negative_edges=False).whole.scores
         ids = corpus.topics
         labels = keywords.name_topics(corpus).labels or ids
-        nodes = [find_topic(str(topic), ids, labels) for topic in topics]
+        nodes = [find_node(str(topic), ids, labels, "topic") for topic in topics]
         refuse_if(len(set(nodes)) < len(nodes), "The same topic is named twice.")
         chosen = tuple(ids[node] for node in nodes)
         leaders = Search([chosen], n, details=True).run(corpus)[None].of(0)
@@ -67,25 +68,12 @@ def explain(source: Any, *topics: str | int, n: int = 10, **options: Any) -> Rep
     return Report(_summary(scores, nodes, ids, labels), "documents", table)
 
 
-def find_topic(name: str, ids: Sequence[str], labels: Sequence[str]) -> int:
-    if name in ids:
-        return ids.index(name)
-    found = [i for i, label in enumerate(labels) if label == name] or [
-        i for i in range(len(ids)) if name.casefold() in (labels[i].casefold(), ids[i].casefold())
-    ]
-    if len(found) > 1:
-        raise InputError(
-            f"Topics {listed(ids[i] for i in found)} are all called {shown(name)}. Use an id."
-        )
-    if not found:
-        raise InputError(f"There is no topic {shown(name)}. {suggestion(name, [*labels, *ids])}")
-    return found[0]
-
-
 def _summary(
     scores: Scores, nodes: list[int], ids: Sequence[str], labels: Sequence[str]
 ) -> dict[str, Any]:
     prevalence = np.zeros(scores.count) if scores.prevalence is None else scores.prevalence
+    for node in (node for node in nodes if not prevalence[node]):
+        raise InputError(f"Topic {ids[node]} occurs in none of these documents.")
     first = nodes[0]
     with one_blas_thread():
         outward = scores.rows(slice(first, first + 1)).filled(scores.count)[0]

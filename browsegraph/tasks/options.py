@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
-from browsegraph.core.errors import suggestion
+import numpy as np
+
+from browsegraph.core.errors import refuse_if, suggestion
 from browsegraph.core.workers import Running
 from browsegraph.read.about.keys import Keys, read_keys
 from browsegraph.read.about.labels import Labels, Names, name_nodes, read_labels
@@ -37,9 +39,10 @@ class Keywords:
         self._labels: Labels | None = None
 
     def take(self, group: type[Group]) -> Group:
-        names = [option.name for option in fields(group)]  # type: ignore[arg-type]
-        self._known += names
-        return group(**{name: self._left.pop(name) for name in names if name in self._left})
+        kinds = {option.name: option.type for option in fields(group)}  # type: ignore[arg-type]
+        self._known += kinds
+        given = {name: self._left.pop(name) for name in kinds if name in self._left}
+        return group(**{name: _checked(name, value, kinds[name]) for name, value in given.items()})
 
     def open(self, source: Any, purpose: Purpose) -> Corpus:
         for name in self._left:
@@ -69,3 +72,16 @@ class Keywords:
 
     def name_documents(self, ids: list[str]) -> Names:
         return name_nodes(ids, None, self._labels, all_known=False)
+
+
+def _checked(name: str, value: Any, kind: Any) -> Any:
+    """An empty string is usually an unset shell variable, and must not pass for "not given"."""
+    value = value.item() if isinstance(value, np.generic) else value
+    refuse_if(isinstance(value, str) and not value, f"--{name.replace('_', '-')} is empty.")
+    wanted = set(get_args(kind) or [kind]) - {type(None)}
+    if wanted == {int} and isinstance(value, float) and value.is_integer():
+        return int(value)
+    for plain, accepted in ((str, str), (int, int), (float, int | float)):
+        if wanted == {plain} and not isinstance(value, accepted):
+            raise TypeError(f"{name} must be {plain.__name__}, not {type(value).__name__}.")
+    return value

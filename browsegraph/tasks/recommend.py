@@ -11,7 +11,6 @@ from browsegraph.core.arrays import Ints, Matrix, is_sparse
 from browsegraph.core.errors import (
     InputError,
     counted,
-    listed,
     notice,
     refuse_if,
     shown,
@@ -27,6 +26,7 @@ from browsegraph.graph.recommending import (
     seen_in,
 )
 from browsegraph.measures.sums import Documents
+from browsegraph.read.about.labels import find_node
 from browsegraph.read.opening import Purpose
 from browsegraph.tasks.options import Keywords
 from browsegraph.tasks.report import Report, columns_of
@@ -91,18 +91,7 @@ class Catalogue:
     labels: Sequence[str] | None
 
     def find(self, name: str) -> int:
-        """By id, or failing that by label."""
-        if name in self.ids:
-            return self.ids.index(name)
-        labels = self.labels or ()
-        found = [node for node, label in enumerate(labels) if label == name]
-        if len(found) > 1:
-            same = listed(self.ids[node] for node in found)
-            raise InputError(f"Items {same} are all called {shown(name)}. Use an id.")
-        if not found:
-            close = suggestion(name, [*self.ids, *labels])
-            raise InputError(f"There is no item {shown(name)}. {close}")
-        return found[0]
+        return find_node(name, self.ids, self.labels or self.ids, "item")
 
     def columns(self, picks: Picks, users: Sequence[str] | None) -> dict[str, list[Any]]:
         def named(names: Sequence[str], nodes: Ints) -> list[str]:

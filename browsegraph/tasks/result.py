@@ -36,7 +36,7 @@ class Graph:
         """A DataFrame with the columns of the edge list."""
         import pandas as pd
 
-        parts = self._network.groups.values() or [self._network]
+        parts = self._network.parts
         frames = [
             pd.DataFrame(tables.plain_edge_columns(p, bool(self._network.groups))) for p in parts
         ]

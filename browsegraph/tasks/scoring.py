@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from browsegraph.core.arrays import Ints, is_sparse
-from browsegraph.core.errors import InputError, counted, notice, shown
+from browsegraph.core.errors import InputError, counted, listed, notice, shown
 from browsegraph.measures.held import frequent_nodes, held_scores, sparse_obstacle
-from browsegraph.measures.options import Measuring
+from browsegraph.measures.options import Measuring, is_saturated
 from browsegraph.measures.scores import Scores
 from browsegraph.measures.sums import Sums, scores_of
 from browsegraph.read.about.conditions import in_group_order
@@ -28,7 +28,7 @@ FEW_TO_RESAMPLE = 1000
 class Scored:
     scores: Scores
     documents: int
-    replicates: Callable[[], Sequence[Scores | None]] | None = None
+    replicates: Callable[[], Sequence[Scores]] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,9 @@ def score(
         scoring = _streamed(corpus, reduction)
     if measuring.is_browsing:
         note_scaling(corpus.tally)
+        shares = {group: own.scores.prevalence for group, own in scoring.groups.items()}
+        if bare := [group for group, own in shares.items() if own is not None and not own.any()]:
+            notice(f"No edges in group {listed(bare)}: its documents are empty or have weight 0.")
     if scoring.kept is not None and (dropped := len(scoring.ids) - len(scoring.kept)):
         notice(f"--min-count dropped {counted(dropped, 'node')}; the other weights are unchanged.")
     return scoring
@@ -87,9 +90,11 @@ def _streamed(corpus: Corpus, reduction: Reduction) -> Scoring:
     def scores(own: Sums) -> Scores:
         return scores_of(own if kept is None else own.take(kept), measuring, negatives)
 
-    def replicates(group: str | None) -> list[Scores | None]:
+    units = {group: len(names) for group, names in totals.units.items()} or totals.documents
+
+    def replicates(group: str | None) -> list[Scores]:
         found = (sums.get((group, i)) for i in range(comparing.bootstrap or 0))
-        return [scores(own) if own else None for own in found]
+        return [scores(own) for own in found if own and units[group] > 1]
 
     def scored(group: str | None) -> Scored:
         again = partial(replicates, group) if comparing.bootstrap else None
@@ -97,8 +102,11 @@ def _streamed(corpus: Corpus, reduction: Reduction) -> Scoring:
 
     names = in_group_order([group for group in totals.documents if group is not None])
     if comparing.bootstrap:
-        units = {group: len(names) for group, names in totals.units.items()} or totals.documents
-        _note_small_bootstrap(min(units.values()), comparing)
+        _note_small_bootstrap(units, comparing)
+    if measuring.uses_presence:
+        own = {name: sums[name, None].totals for name in names}
+        if full := [n for n, t in own.items() if is_saturated(t["seen"], float(t["occupied"]))]:
+            notice(f"Presence tells no two topics apart in group {listed(full)}.")
     return Scoring(corpus.topics, kept, scored(None), {name: scored(name) for name in names})
 
 
@@ -110,9 +118,12 @@ def _check_mass(has_mass: bool, corpus: Corpus, measuring: Measuring) -> None:
         )
 
 
-def _note_small_bootstrap(units: int, comparing: Comparing) -> None:
-    if units < FEW_TO_RESAMPLE:
-        what = counted(units, "group" if comparing.resample_by else "document")
+def _note_small_bootstrap(units: dict[str | None, int], comparing: Comparing) -> None:
+    noun = "group" if comparing.resample_by else "document"
+    if lone := [group or "the corpus" for group, count in units.items() if count < 2]:
+        notice(f"No intervals for {listed(lone)}: one {noun} cannot be resampled.")
+    if (fewest := min(units.values())) < FEW_TO_RESAMPLE:
+        what = counted(fewest, noun)
         notice(
             f"With as few as {what} to resample, the 95% intervals run too narrow: expect them "
             "to cover about 89% at 100 and 92% at 300."
@@ -131,6 +142,8 @@ def _held(corpus: Corpus, measuring: Measuring, comparing: Comparing, stay_spars
         block = block if list(ids) == names else block.take(places(ids, names))
     documents = documents_of(block)
     _check_mass(bool(documents.mass.any()), corpus, measuring)
+    if by_document and (weightless := int((documents.weights == 0).sum())):
+        notice(f"Left {counted(weightless, 'document')} of weight 0 without edges.")
     kept = frequent_nodes(documents, measuring)
 
     def scored(rows: Ints | None) -> Scored:

@@ -23,6 +23,7 @@ def simulate(source: Any, *, steps: int = 1_000_000, seed: int = 0, **options: A
     """
     check_range("--steps", steps, 1)
     check_range("--seed", seed, 0)
+    steps, seed = int(steps), int(seed)
     keywords = Keywords(options)
     with keywords.open(source, Purpose(reread=True)) as corpus:
         documents = documents_of(corpus.whole())

@@ -11,7 +11,7 @@ from browsegraph.core.limits import Limits
 from browsegraph.measures.options import Measuring
 from browsegraph.measures.resampling import keys_of, times_drawn
 from browsegraph.measures.sums import Documents, Sums, sums_of
-from browsegraph.read.about.conditions import Grouping
+from browsegraph.read.about.conditions import BLANK_GROUP, Grouping
 from browsegraph.read.block import Block
 from browsegraph.read.topics import places
 
@@ -56,8 +56,8 @@ class Comparing:
             self.within and not measuring.is_browsing, f"--within needs lift, which {name} lacks."
         )
         refuse_if(
-            self.bootstrap and measuring.kind.transform,
-            f"--bootstrap cannot apply to {name}, which needs the whole matrix for each resample.",
+            self.bootstrap and not measuring.kind.resamples,
+            f"--bootstrap cannot apply to {name}, whose sums cannot be resampled.",
         )
 
 
@@ -106,7 +106,11 @@ class Reduction:
         if self.comparing.bootstrap and block.positions is not None:
             keys = block.positions
             if grouping := self.comparing.groupings.get("--resample-by"):
-                labels = grouping.labels(block.columns[grouping.column])
+                # Documents with no value have nothing in common, so each is a unit of its own.
+                pairs = zip(
+                    grouping.labels(block.columns[grouping.column]), keys.tolist(), strict=True
+                )
+                labels = [f"\0{at}" if label == BLANK_GROUP else label for label, at in pairs]
                 keys = keys_of(labels)
                 units = {
                     g: frozenset(labels[i] for i in rows.tolist()) for g, rows in members.items()
@@ -155,9 +159,9 @@ class Reduction:
         )
         if groups > 1:
             way_out = "Use fewer or wider groups, as in --split-by year:20"
-            self.limits.check("group-values", groups * topics**2, way_out)
+            self.limits.check("group-values", groups * max(topics**2, 1000), way_out)
         resamples = (self.comparing.bootstrap or 0) * groups
-        self.limits.check("resample-values", resamples * topics**2, "Lower --bootstrap")
+        self.limits.check("resample-values", resamples * max(topics**2, 1000), "Lower --bootstrap")
 
 
 def documents_of(block: Block) -> Documents:

@@ -20,7 +20,7 @@ BATCH_ROWS = 50_000
 
 def _write_edges(delimiter: str, network: Network, stream: IO[bytes]) -> None:
     # All groups are pruned first, so that a refusal comes before any output.
-    parts = [edge_columns(p, bool(network.groups)) for p in network.groups.values() or [network]]
+    parts = [edge_columns(p, bool(network.groups)) for p in network.parts]
     _note_backslashes([*network.ids, *network.labels, *network.groups])
     stream.write(table_lines(list(parts[0]), [], delimiter))
     escaped: dict[int, Any] = {}

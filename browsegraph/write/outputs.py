@@ -35,6 +35,10 @@ def plan_outputs(
     )
     outputs = [Output(name, FORMATS[format or _format_of(name)]) for name in names or ["-"]]
     if node_table is not None:
+        refuse_if(
+            _extension(node_table) in FORMATS.keys() - NODE_TABLES.keys(),
+            f"--node-table writes CSV or TSV, not {node_table}.",
+        )
         outputs.append(
             Output(node_table, NODE_TABLES["tsv" if _extension(node_table) == "tsv" else "csv"])
         )
@@ -43,7 +47,7 @@ def plan_outputs(
         refuse_if(
             split and GROUP not in output.name and not output.format.holds_groups,
             f"--split-by writes a file per group: put {GROUP} in its name, as in "
-            f"-o 'map-{GROUP}.graphml'.",
+            f"-o 'map-{GROUP}{Path(output.name).suffix or '.csv'}'.",
         )
         refuse_if(
             output.format.is_picture and not styling.positions,

@@ -26,6 +26,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
 }
 _CONDITION = re.compile(r"(.+?)\s*(==|!=|>=|<=|=|>|<)\s*(?![<>=])(.*)", re.S)
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}(?![0-9])")
+_DECIMAL = re.compile(r"(-?[0-9]+)[.,]([0-9]+)")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -75,23 +77,30 @@ class Condition:
 
     def _holds(self, cell: str) -> bool:
         compare = _COMPARISONS[self.comparison]
-        wanted = to_number(self.value)
-        numeric = wanted is not None and not math.isnan(wanted)
         if compare in (operator.eq, operator.ne):
-            # 1900 equals 1900.0, but an id such as 007 is text.
-            plain = numeric and not any(
-                re.match(r"0[0-9]|[0-9]{16}", t) for t in (cell, self.value)
-            )
-            same = cell == self.value or (plain and number_in_cell(cell, self.column) == wanted)
-            return compare(same, True)
-        if not numeric:
-            if cell and to_number(cell) is not None and not math.isnan(to_number(cell) or 0):
-                raise _needs_number(self.value, self.column, f"--where {self}")
-            return bool(cell) and compare(cell, self.value)
-        number = number_in_cell(cell, self.column)
-        if number is None:
-            raise _needs_number(cell, self.column, f"--where {self}")
-        return compare(number, wanted)
+            return compare(_canonical(cell), _canonical(self.value))
+        wanted, number = (number_in_cell(text, self.column) for text in (self.value, cell))
+        if number is not None and math.isnan(number):
+            return False
+        if wanted is not None and number is not None:
+            return compare(number, wanted)
+        # Text order is the right order for ISO dates and for words, and for nothing else.
+        if _ISO_DATE.match(self.value) and _ISO_DATE.match(cell):
+            return compare(cell.replace("T", " ")[: len(self.value)], self.value.replace("T", " "))
+        if number is None and not re.search("[0-9]", self.value):
+            return compare(cell, self.value)
+        raise InputError(
+            f"--where {self}: cannot order {shown(self.value)} against {shown(cell)} in column "
+            f"{shown(self.column)}. Both must be numbers, dates written like 1900-12-31, or words."
+        )
+
+
+def _canonical(text: str) -> str:
+    """1900.0 is 1900 and 0,5 is 0.5, but 007 and chapter 1.10 stay as they are."""
+    match = _DECIMAL.fullmatch(text)
+    if not match or _THOUSANDS.fullmatch(text):
+        return text
+    return f"{match[1]}.{match[2]}" if match[2].strip("0") else match[1]
 
 
 @dataclass(frozen=True)
@@ -113,7 +122,7 @@ class Grouping:
 
     def labels(self, cells: Sequence[str]) -> list[str]:
         if self.width is None:
-            return [cell or BLANK_GROUP for cell in cells]
+            return _per_cell(cells, lambda cell: _canonical(cell) or BLANK_GROUP)
         return _per_cell(cells, partial(_bin, self.column, self.width))
 
     def rows(self, cells: Sequence[str]) -> dict[str, Ints]:

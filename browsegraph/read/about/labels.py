@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from browsegraph.core.errors import InputError, counted, listed, notice, shown
+from browsegraph.core.errors import InputError, counted, listed, notice, shown, suggestion
 from browsegraph.core.limits import Limits
 from browsegraph.read.about.keys import Keys
 from browsegraph.read.about.tables import Rows, below_titles, read_rows
@@ -132,7 +132,7 @@ def _joined(
     theirs: dict[str | int | None, Entry] = dict(entries.items())
     if theirs.keys().isdisjoint(ids):
         own = [meaning.number_in(id_) for id_ in ids]
-        if not any(number is not None for number in own):
+        if all_known and not any(number is not None for number in own):
             own = list(range(len(ids)))
         theirs = {meaning.number_in(key): entry for key, entry in entries.items()}
         if len(set(own)) < len(own) or len(theirs) < len(entries) or None in theirs:
@@ -157,3 +157,18 @@ def _disagree(name: str, theirs: Sequence[str], ids: Sequence[str], problem: str
         f"{name} {problem}. It lists {listed(theirs, 5)} and the matrix has {listed(ids, 5)}. "
         "Check that both come from the same model and are numbered alike."
     )
+
+
+def find_node(name: str, ids: Sequence[str], labels: Sequence[str], noun: str) -> int:
+    """By id, else by label, else by either in any case."""
+    if name in ids:
+        return ids.index(name)
+    found = [i for i, label in enumerate(labels) if label == name] or [
+        i for i in range(len(ids)) if name.casefold() in (labels[i].casefold(), ids[i].casefold())
+    ]
+    if len(found) > 1:
+        same = listed(ids[i] for i in found)
+        raise InputError(f"More than one {noun} is called {shown(name)}: {same}. Use an id.")
+    if not found:
+        raise InputError(f"There is no {noun} {shown(name)}. {suggestion(name, [*labels, *ids])}")
+    return found[0]

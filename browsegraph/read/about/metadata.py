@@ -15,7 +15,8 @@ from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.given import find_column
 
 NO_ROW, SEVERAL_ROWS = -1, -2
-_EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}$")
+_EXTENSION = re.compile(r"\.(?:[a-z][a-z0-9]{0,4}|[A-Z]{3,4})$")
+_ABSOLUTE = re.compile(r"file:|[/\\]|[A-Za-z]:[/\\]")
 
 
 def spellings(name: str) -> list[str]:
@@ -36,15 +37,18 @@ class Matches:
     unmatched: int = 0
     examples: tuple[str, ...] = ()
     loose: dict[int, str] = field(default_factory=dict)  # row: the name that found it inexactly
+    exact: set[int] = field(default_factory=set)
 
     def merge(self, other: "Matches") -> "Matches":
         for row, name in other.loose.items():
             _claim(self.loose, row, name)  # in place: a copy per block would be quadratic
+        self.exact.update(other.exact)
         return Matches(
             self.matched + other.matched,
             self.unmatched + other.unmatched,
             (self.examples + other.examples)[:3],
             self.loose,
+            self.exact,
         )
 
 
@@ -85,8 +89,9 @@ class Metadata:
         row = next((whole[form] for form in forms if form in whole), None)
         if row is None and forms:
             row = partial.get(forms[0])
-        if row is None and forms:  # the corpus was moved: only the file names agree
-            row = next((partial[f] for f in forms if f in partial and _EXTENSION.search(f)), None)
+        if row is None and _ABSOLUTE.match(name):  # the corpus was moved since one was written
+            row = next((partial[f] for f in forms if f in partial and _EXTENSION.search(f)), NO_ROW)
+            row = row if row < 0 or _ABSOLUTE.match(self.columns[self.key or ""][row]) else None
         return NO_ROW if row is None else row
 
     def join(self, names: Sequence[str]) -> tuple[list[int], Matches]:
@@ -101,10 +106,13 @@ class Metadata:
         for name, row in zip(names, rows, strict=True):
             if row >= 0 and name not in self._exact:
                 _claim(loose, row, name)
+        exact = {self._exact[name] for name in names if name in self._exact}
         lost = [name for name, row in zip(names, rows, strict=True) if row == NO_ROW]
-        return rows, Matches(len(rows) - len(lost), len(lost), tuple(lost[:3]), loose)
+        return rows, Matches(len(rows) - len(lost), len(lost), tuple(lost[:3]), loose, exact)
 
     def report(self, matches: Matches, documents: int) -> None:
+        for row in sorted(matches.exact & matches.loose.keys()):
+            _claim(matches.loose, row, self.columns[self.key or ""][row])
         if self.key is None:
             if documents != self.size:
                 raise InputError(

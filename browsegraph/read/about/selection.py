@@ -89,9 +89,12 @@ def select(
         else:
             rows, joined = metadata.join(names)
         for name in wanted.among(list(metadata.columns)):
-            cells = metadata.columns[name]
-            columns[name] = [cells[row] if row >= 0 else "" for row in rows]
-        if any(condition.column in metadata.columns for condition in options.conditions):
+            cells, own = metadata.columns[name], columns.get(name) or [""] * len(rows)
+            columns[name] = [
+                cells[r] if r >= 0 else cell for r, cell in zip(rows, own, strict=True)
+            ]
+        only_there = metadata.columns.keys() - block.columns.keys()
+        if any(condition.column in only_there for condition in options.conditions):
             known &= np.array(rows) >= 0
     if pattern := options.pattern:
         found = [_search(pattern, name) for name in names]

@@ -57,7 +57,9 @@ def _text_rows(source: Source, delimiter: str | None, limits: Limits) -> Rows:
     encoding = detect_encoding(raw, source.name)
     head = head_text(raw, encoding, source.name)
     skip, declared = declared_delimiter(head)
-    dialect = Dialect(delimiter or declared or guess_delimiter(head + b"\n", mostly_text=True))
+    delimiter = delimiter or declared or guess_delimiter(head + b"\n", mostly_text=True)
+    # R separates with spaces, and quotes its text.
+    dialect = Dialect(" " if delimiter.encode() not in head and b'" ' in head else delimiter)
     rows: Rows = []
     with source.open() as stream:
         data = pieces(stream, CHUNK_BYTES, encoding, source.name)

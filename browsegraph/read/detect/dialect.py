@@ -92,7 +92,9 @@ def guess_delimiter(head: bytes, mostly_text: bool = False) -> str:
         share = numeric / max(1, sum(map(len, texts)))
         regular = Counter(cells.width.tolist()).most_common(1)[0][1] / len(cells)
         # Spaces also stand inside names, so they must earn their place.
-        if candidate == " " and (mostly_text or share < (0.7 if b"," in head else 0.3)):
+        if candidate == " " and mostly_text:
+            continue
+        if candidate == " " and share < (0.7 if b"," in head else 0.3):
             share, regular = -1, -1
         scores[candidate] = (regular, share) if mostly_text else (share, regular)
     return max(scores, key=scores.__getitem__, default=",")

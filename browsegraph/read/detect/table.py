@@ -78,7 +78,9 @@ def _detect_table(
         free = [column for column in free if column != 1]  # MALLET's names, even if all are empty
     layout = _assign_columns(layout, body, header, free, reading, name)
     if layout.kind == "wide" and reading.topic_columns is None:
-        layout = replace(layout, blank_columns=blank_neighbours(body, header, layout.topic_columns))
+        layout = replace(
+            layout, blank_columns=blank_neighbours(body, header, layout.topic_columns, width)
+        )
     if layout.kind == "wide" and not (reading.transpose or reading.layout):
         _check_rows_are_documents(layout, body, name)
     taken = {*layout.topic_columns, layout.id_column, layout.value_column}

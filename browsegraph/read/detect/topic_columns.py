@@ -115,12 +115,11 @@ def _candidates(
 
 
 def blank_neighbours(
-    body: Sample, header: list[str] | None, topics: tuple[int, ...]
+    body: Sample, header: list[str] | None, topics: tuple[int, ...], width: int
 ) -> tuple[int, ...]:
     """Empty columns beside unnumbered topics. A number in one later means it was a rare topic."""
     if header and all(meaning.around_number(header[c]) for c in topics):
         return ()
-    width = len(header) if header else body.width - (not any(body.column(body.width - 1)))
     sides = [
         c for c in (topics[0] - 1, topics[-1] + 1) if 0 <= c < width and not any(body.column(c))
     ]

@@ -52,7 +52,9 @@ class ArrayPart:
 def load_matrix(source: Source, container: str, file: Any) -> Matrix:
     try:
         if container == "npy":
-            return np.load(file, mmap_mode="r" if isinstance(file, Path) else None)
+            # Mapping keeps memory low, but on Windows it also locks the file.
+            large = isinstance(file, Path) and file.stat().st_size > 200_000_000
+            return np.load(file, mmap_mode="r" if large else None)
         with np.load(file) as archive:
             if "format" not in archive:
                 if len(archive) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -91,6 +92,8 @@ def text_of(value: object) -> str:
         value = value["values"]  # Spark's dense vector
     if isinstance(value, list):
         return str([list(item.values()) if isinstance(item, dict) else item for item in value])
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     return "" if value is None else str(value).strip()
@@ -145,7 +148,7 @@ def frame_part(frame: Any) -> ColumnarPart:
         if hasattr(series, "sparse"):
             series = series.sparse.to_dense()
         try:
-            array = pa.array(series.astype(float) if series.dtype == bool else series)
+            array = pa.array(series.astype(float) if series.dtype == bool and all_flags else series)
         except (pa.ArrowException, OverflowError):
             return strings([text_of(getattr(v, "tolist", lambda v=v: v)()) for v in series])
         return array
@@ -154,6 +157,10 @@ def frame_part(frame: Any) -> ColumnarPart:
         return ColumnarPart(
             "the table", Layout("wide", "DataFrame"), table=pa.table(frame).combine_chunks()
         )
+    # True and False are a 0/1 matrix only where no column holds numbers.
+    all_flags = (
+        not any(kind.kind in "iuf" for kind in frame.dtypes) and sum(frame.dtypes == "bool") > 1
+    )
     index = frame.index
     counts_rows = (
         index.nlevels == 1

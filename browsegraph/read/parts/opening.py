@@ -70,6 +70,8 @@ def _open(given: Any, how: Opening) -> Iterator[Part]:
         yield _open_file(*open_source(given, how.cleanup, how.reread), how)
     else:
         try:
+            if hasattr(given, "mask") and hasattr(given, "filled"):
+                given = given.astype(float).filled(np.nan)
             matrix = given if is_sparse(given) else np.asarray(given)
         except ValueError:
             raise InputError("The rows of the array differ in length.") from None

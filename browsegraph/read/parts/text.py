@@ -21,7 +21,7 @@ from browsegraph.read.layouts.values import check_widths
 from browsegraph.read.options import Reading
 from browsegraph.read.parts.part import Parsed, Piece
 from browsegraph.read.parts.rows import parse_rows
-from browsegraph.read.source import Source
+from browsegraph.read.source import Source, reading_errors
 from browsegraph.read.text import chunks
 from browsegraph.read.text.cells import Cells, split_cells
 from browsegraph.read.text.encoding import detect_encoding, head_text, pieces
@@ -82,7 +82,8 @@ class TextPart:
 
     @property
     def size(self) -> int | None:
-        return self.path.stat().st_size if self.path and not self.source.compression else None
+        with reading_errors(self.name):
+            return self.path.stat().st_size if self.path and not self.source.compression else None
 
     def pieces(self, limits: Limits) -> Iterator[Piece]:
         dialect = self.layout.dialect or Dialect()
