@@ -22,6 +22,7 @@ KEY_FILES = {
     + "".join(
         f"{i},{','.join(row)}\n" for i, row in enumerate(zip(*map(str.split, WORDS), strict=True))
     ),
+    "spaces": "".join(f"{k} 0.25 {w}\n" for k, w in enumerate(WORDS)),
     "printed": "".join(f"Topic {k}: {w}\n" for k, w in enumerate(WORDS)),
     "polylingual": "".join(
         f"{k}\t8.3\n 0\t21\t0.01\t{w} \n 1\t9\t0.01\tun deux \n" for k, w in enumerate(WORDS)

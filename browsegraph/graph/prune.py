@@ -146,7 +146,7 @@ def _backbone(
 
 def _keys(ranking: str, rows: Rows, weights: Floats, scores: Scores) -> Floats:
     if ranking == "lift" and scores.prevalence is not None:
-        return weights * rows.at_targets(ratio(1, scores.prevalence))
+        return weights * rows.at_targets(1 / np.maximum(scores.prevalence, 1e-300))
     if ranking == "lift_within" and scores.lift_within is not None:
         return scores.lift_within[rows.nodes]
     return weights

@@ -65,6 +65,7 @@ def _a_row_per_topic(rows: Rows) -> tuple[list[str], Rows]:
     rows = [
         [*row[0].split(":", 1), *row[1:]] if re.match(r"\D*\d+:", row[0]) else row for row in rows
     ]
+    rows = [row[0].split() if len(row) == 1 else row for row in rows]
     first = next((i for i, row in enumerate(rows) if _topic_number(row[0]) is not None), len(rows))
     header, rows = rows[first - 1] if first else [], rows[first:]
     if len(rows) > 1 and len(rows[0]) == 2 and len(rows[1]) == 4 and _are_numbers(rows[1][:3]):
