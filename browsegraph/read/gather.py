@@ -33,6 +33,7 @@ def from_entries(
     columns = places(seen, topics).astype(np.int32)[columns]
     data = np.concatenate([part.values for part in entries])
     values = csr_array((data, (rows, columns)), shape=(len(names), len(topics)))
+    values.sum_duplicates()
     metadata = {}
     for name in entries[0].columns:
         if not all(name in part.columns for part in entries):
