@@ -48,6 +48,12 @@ def test_same_bytes_whatever_the_jobs_or_the_source(flags):
     assert len(results) == 1
 
 
+def test_many_shards_give_the_same_bytes_by_shard_or_by_piece(write):
+    lines = MODEL.read_text().splitlines(keepends=True)
+    shards = [write("".join(lines[i::16]), f"{i}.txt") for i in range(16)]
+    assert len({run("build", *shards, "--jobs", jobs).stdout for jobs in (1, 2, 3)}) == 1
+
+
 def test_same_files_from_one_process_to_the_next(tmp_path):
     found = []
     for seed in "12":

@@ -91,8 +91,11 @@ class SparsePairs:
 
     def product(self, left: str, right: str) -> Floats:
         columns = self.columns
-        room = int(np.minimum(columns.work[self.nodes], columns.values.shape[1]).sum())
-        product = _multiply(columns.by_node(left)[self.nodes], columns.form(right), room)
+        work = columns.work[self.nodes]
+        sources, targets = columns.by_node(left)[self.nodes], columns.form(right)
+        if work.sum() < 4 * PRODUCTS_PER_RUN:
+            sources, targets = _side_by_side(sources, targets)
+        product = _multiply(sources, targets, int(np.minimum(work, targets.shape[1]).sum()))
         if self._pattern is None:
             self._pattern = product
         elif not (
@@ -121,6 +124,17 @@ class SparsePairs:
 
     def rows(self, values: Floats) -> Rows:
         return Rows(self.nodes.start, values, self._pattern.indptr, self._pattern.indices)
+
+
+def _side_by_side(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
+    """The same product, with the rows of `right` copied out in the order they will be read.
+
+    A plain copy waits for memory less than the product's inner loop does.
+    """
+    order = np.arange(left.nnz, dtype=left.indices.dtype)
+    return type(left)((left.data, order, left.indptr), (left.shape[0], left.nnz)), right[
+        left.indices
+    ]
 
 
 def _multiply(left: Matrix, right: Matrix, room: int) -> Matrix:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import zip_longest
 from typing import Any
 
@@ -21,6 +21,8 @@ from browsegraph.read.parts.part import HeldPart, Part
 from browsegraph.read.scan import Job, Outcome, Value, combine, piece_starts, scan_part
 from browsegraph.read.tally import Tally
 from browsegraph.read.topics import in_node_order
+
+Held = tuple[list[Block], int]  # blocks, and the number of values in them
 
 
 @dataclass
@@ -58,7 +60,7 @@ class Corpus:
         assert self._tally is not None
         return self._tally
 
-    @property
+    @cached_property
     def topics(self) -> tuple[str, ...]:
         return in_node_order(self.tally.topics)
 
@@ -110,15 +112,11 @@ class Corpus:
         """Every selected document in one block, sparse if the input is."""
         limits = self.running.limits
 
-        def gather(blocks: list[Block], more: list[Block]) -> list[Block]:
-            blocks += more
-            size = sum(block.values.size for block in blocks[:: len(blocks) // 20 + 1])
-            limits.check(
-                "held-values",
-                size * (len(blocks) // 20 + 1),
-                "This needs the whole matrix in memory. Keep fewer documents with --where",
-            )
-            return blocks
+        def gather(one: Held, other: Held) -> Held:
+            way_out = "This needs the whole matrix in memory. Keep fewer documents with --where"
+            limits.check("held-values", one[1] + other[1], way_out)
+            one[0].extend(other[0])
+            return one[0], one[1] + other[1]
 
         if self.running.scheduler:
             raise UsageError(
@@ -126,7 +124,9 @@ class Corpus:
                 "workers return sums only."
             )
         self.stay_local()
-        blocks = self.scan(lambda block: [block], gather, dense=False, names=names)
+        blocks, _ = self.scan(
+            lambda block: ([block], block.values.size), gather, dense=False, names=names
+        )
         return from_blocks(blocks, self.topics)
 
     def stay_local(self) -> None:
@@ -160,9 +160,12 @@ class Corpus:
                 from browsegraph.core.cluster import cluster_executor
 
                 executor, threads = stack.enter_context(cluster_executor(running.scheduler, paths))
-            if running.scheduler or (executor and len(paths) == len(tasks) > 1):
+                threads *= 2  # so that no worker waits for the slowest shard
+            # With many shards, a worker each beats sharing out the few pieces of one.
+            enough = 2 if executor else 8 * threads
+            if running.scheduler or len(paths) == len(tasks) >= enough:
                 advance = stack.enter_context(progress_bar(running.progress, len(tasks), "file"))
-                for outcome in in_order(partial(_scan_shard, job), tasks, 2 * threads, executor):
+                for outcome in in_order(partial(_scan_shard, job), tasks, threads, executor):
                     advance(1)
                     yield outcome
                 return

@@ -1,44 +1,45 @@
 """Putting a whole matrix together: from the entries of long files, or from blocks."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
+from operator import call
 from typing import Any
 
 import numpy as np
 
-from browsegraph.core.arrays import Ints, is_sparse
-from browsegraph.core.arrow import to_numpy
+from browsegraph.core.arrays import is_sparse
 from browsegraph.core.errors import InputError, shown
 from browsegraph.core.workers import in_order
 from browsegraph.read.block import Block, Wanted
+from browsegraph.read.ids import coded
 from browsegraph.read.layout import Layout
 from browsegraph.read.layouts.long import Entries
-from browsegraph.read.text.cells import cell_text
 from browsegraph.read.topics import in_node_order, numbered, places
-
-_NEEDS_DECODING = re.compile(rb"[^!#-~]")
 
 
 def from_entries(
     entries: Sequence[Entries], layout: Layout, wanted: Wanted, threads: int
 ) -> tuple[Block, int]:
     """The sparse matrix, and the number of rows that repeated a pair and were added to it."""
-    from scipy.sparse import csr_array
-
     quoted = layout.dialect is not None and layout.dialect.quoted
     sides = [[part.documents for part in entries], [part.topics for part in entries]]
-    (rows, names), (columns, seen) = in_order(partial(_coded, quoted=quoted), sides, threads)
+    work: list[Any] = [
+        *(partial(coded, side, quoted) for side in sides),
+        partial(import_module, "scipy.sparse"),
+    ]
+    # SciPy loads while Arrow hashes.
+    (rows, names), (columns, seen), sparse = in_order(call, work, threads)
     topics = layout.topics or in_node_order(seen)
     columns = places(seen, topics).astype(np.int32)[columns]
     data = np.concatenate([part.values for part in entries])
-    values = csr_array((data, (rows, columns)), shape=(len(names), len(topics)))
+    values = sparse.csr_array((data, (rows, columns)), shape=(len(names), len(topics)))
     values.sum_duplicates()
     metadata = {}
     for name in entries[0].columns:
         if not all(name in part.columns for part in entries):
             continue
-        codes, texts = _coded([part.columns[name] for part in entries], quoted)
+        codes, texts = coded([part.columns[name] for part in entries], quoted)
         own = np.empty(len(names), np.int32)
         own[rows[::-1]] = codes[::-1]
         differs = own[rows] != codes
@@ -55,27 +56,6 @@ def from_entries(
     filled = sum(part.filled for part in entries)
     repeats = 0 if layout.kind == "state" else len(data) - values.nnz
     return Block(values, topics, names, metadata, filled=filled), repeats
-
-
-def _coded(parts: Sequence[Any], quoted: bool) -> tuple[Ints, list[str]]:
-    """A number for each row's text, and the texts in order of first appearance."""
-    import pyarrow as pa
-
-    packed = [pa.types.is_dictionary(part.type) for part in parts]
-    cells = [part.dictionary if p else part for part, p in zip(parts, packed, strict=True)]
-    merged = pa.chunked_array(cells).dictionary_encode().chunks
-    codes = np.concatenate(
-        [
-            to_numpy(own.indices.take(part.indices) if p else own.indices, np.int32)
-            for own, part, p in zip(merged, parts, packed, strict=True)
-        ]
-    )
-    found = merged[-1].dictionary
-    if not _NEEDS_DECODING.search(found.buffers()[2] or b""):
-        return codes, found.cast(pa.string()).to_pylist()
-    texts = [cell_text(cell, quoted) for cell in found.to_pylist()]
-    distinct = list(dict.fromkeys(texts))  # different bytes can be the same text
-    return places(texts, distinct).astype(np.int32)[codes], distinct
 
 
 def from_blocks(blocks: Sequence[Block], topics: tuple[str, ...]) -> Block:

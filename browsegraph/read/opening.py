@@ -20,7 +20,7 @@ from browsegraph.read.block import Block, Wanted
 from browsegraph.read.corpus import Corpus, has_names, total_size
 from browsegraph.read.gather import from_blocks, from_entries, turned
 from browsegraph.read.options import Reading
-from browsegraph.read.parts.opening import Opening, open_parts
+from browsegraph.read.parts.inputs import Opening, open_parts
 from browsegraph.read.parts.part import HeldPart, Part
 from browsegraph.read.scan import first_names, parse_part
 from browsegraph.read.topics import in_node_order

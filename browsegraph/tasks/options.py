@@ -14,7 +14,7 @@ from browsegraph.read.about.selection import Selecting
 from browsegraph.read.corpus import Corpus
 from browsegraph.read.opening import Purpose, open_corpus
 from browsegraph.read.options import Reading
-from browsegraph.read.parts.opening import inputs_of, is_path
+from browsegraph.read.parts.inputs import inputs_of, is_path
 
 Group = TypeVar("Group")
 

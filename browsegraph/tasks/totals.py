@@ -103,24 +103,26 @@ class Reduction:
         everyone = np.arange(len(block))
         members = {group: everyone if rows is None else rows for group, rows in groups.items()}
         units = {}
-        if self.comparing.bootstrap and block.positions is not None:
-            keys = block.positions
-            if grouping := self.comparing.groupings.get("--resample-by"):
-                # Documents with no value have nothing in common, so each is a unit of its own.
-                pairs = zip(
-                    grouping.labels(block.columns[grouping.column]), keys.tolist(), strict=True
-                )
-                labels = [f"\0{at}" if label == BLANK_GROUP else label for label, at in pairs]
-                keys = keys_of(labels)
-                units = {
-                    g: frozenset(labels[i] for i in rows.tolist()) for g, rows in members.items()
-                }
+        if self.comparing.bootstrap:
+            keys, labels = self._units(block)
+            units = {g: frozenset(labels[i] for i in own) for g, own in members.items() if labels}
             for replicate in range(self.comparing.bootstrap):
                 times = times_drawn(keys, self.comparing.seed, replicate)
                 for group, rows in members.items():
                     if len(drawn := np.repeat(rows, times[rows])):
                         found[group, replicate] = sums(drawn)
         return Totals(block.topics, found, {g: len(rows) for g, rows in members.items()}, units)
+
+    def _units(self, block: Block) -> tuple[Ints, list[str]]:
+        """The key that each document is drawn by, and its --resample-by group if there are any."""
+        assert block.positions is not None
+        grouping = self.comparing.groupings.get("--resample-by")
+        if grouping is None:
+            return block.positions, []
+        pairs = zip(grouping.labels(block.columns[grouping.column]), block.positions, strict=True)
+        # Documents with no value have nothing in common, so each is a unit of its own.
+        labels = [f"\0{at}" if label == BLANK_GROUP else label for label, at in pairs]
+        return keys_of(labels), labels
 
     def merge(self, one: Totals, other: Totals) -> Totals:
         topics = one.topics

@@ -101,7 +101,8 @@ def sparse():
         {
             "browsegraph": build(source, *flags),
             "pandas + similaripy script": peer("similaripy", source),
-        }
+        },
+        rounds=7,
     )
     target("times as fast as the script", theirs.seconds / own.seconds, least=1)
     target("peak MB", own.megabytes, most=1000)

@@ -10,7 +10,7 @@ from browsegraph.core.limits import Limits
 from browsegraph.read.about.keys import Keys
 from browsegraph.read.about.tables import Rows, below_titles, read_rows
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.parts.opening import is_frame
+from browsegraph.read.parts.inputs import is_frame
 from browsegraph.read.text.numbers import to_number
 
 LABEL_WORDS = 3

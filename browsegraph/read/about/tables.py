@@ -12,7 +12,7 @@ from browsegraph.read.detect.dialect import declared_delimiter, guess_delimiter
 from browsegraph.read.detect.sample import filled_width
 from browsegraph.read.layout import Dialect
 from browsegraph.read.parts import columnar
-from browsegraph.read.parts.opening import is_frame, zip_content
+from browsegraph.read.parts.inputs import is_frame, zip_content
 from browsegraph.read.source import Source, open_source
 from browsegraph.read.table import LineError
 from browsegraph.read.text.cells import split_cells

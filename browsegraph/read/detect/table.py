@@ -9,6 +9,7 @@ from browsegraph.read.detect import long
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.given import chosen_columns, find_column, long_columns
 from browsegraph.read.detect.header import Start, find_start
+from browsegraph.read.detect.id_column import with_id
 from browsegraph.read.detect.pairs import detect_pairs
 from browsegraph.read.detect.sample import Sample, filled_width, is_vector
 from browsegraph.read.detect.topic_columns import (
@@ -183,7 +184,7 @@ def _wide(
     sums = body.values[: max(1, len(body) - 1), columns].sum(axis=1)  # the last may be cut short
     complete = bool((abs(sums[sums != 0] - 1) < 0.01).all())
     layout = replace(layout, topic_columns=tuple(columns), topics=topics, complete_rows=complete)
-    return _with_id(layout, body, header)
+    return with_id(layout, body, header)
 
 
 def _holds_vectors(cells: list[str]) -> bool:
@@ -196,7 +197,7 @@ def _vector(
     if any(cell.startswith("(") for cell in body.column(columns[0])):
         rest = range(columns[-1] + 1, len(layout.names))
         columns = [*columns, *takewhile(lambda c: not any(body.column(c)), rest)]
-        return _with_id(replace(layout, kind="vector", topic_columns=tuple(columns)), body, header)
+        return with_id(replace(layout, kind="vector", topic_columns=tuple(columns)), body, header)
     if len(columns) > 1:
         columns = [c for c in columns if "topic" in layout.names[c].lower()] or columns
     if len(columns) > 1:
@@ -207,33 +208,4 @@ def _vector(
     first = next(filter(is_vector, body.column(columns[0])))
     topics = () if holds_pairs(first) else numbered(len(items_of(first).split()))
     layout = replace(layout, kind="vector", topic_columns=tuple(columns), topics=topics)
-    return _with_id(layout, body, header)
-
-
-def _with_id(layout: Layout, body: Sample, header: list[str] | None) -> Layout:
-    """The documents' names: a column called so, else the first of text, else a number."""
-    if layout.id_column is not None:
-        return layout
-    topics = set(layout.topic_columns)
-    others = [c for c in range(len(layout.names)) if c not in topics and not body.fractional[c]]
-    if header is None:
-        before = [c for c in others if c < layout.topic_columns[0] and any(body.column(c))]
-        if before[:2] == [0, 1] and body.numeric[0]:
-            return replace(layout, id_column=1)  # MALLET: an index, then the name
-        return replace(layout, id_column=next(iter(before or others), None))
-    named = {c: header[c] for c in others}
-
-    def fitness(column: int) -> tuple[bool, ...]:
-        return (
-            body.is_unique(column),
-            bool(named[column])
-            and column in meaning.matching(meaning.DOCUMENT[:2], named)
-            and not body.counts_up(column),
-            not body.counts_up(column),
-            meaning.names_a_document(named[column]),
-            not body.numeric[column],
-        )
-
-    likely = [c for c in others if any(body.column(c)) and fitness(c)[-2:] != (False, False)]
-    likely = likely or [c for c in others[:1] if c == 0 and body.is_unique(0)]
-    return replace(layout, id_column=max(likely, key=fitness, default=None))
+    return with_id(layout, body, header)

@@ -61,4 +61,4 @@ def _ids(table: Table, column: int, layout: Layout) -> Any:
             "a document and a topic. Fill it in or delete the row.",
         )
     # Long names are worth packing now. For short ones that would only mean hashing twice.
-    return codes.dictionary_encode() if lengths.mean() > 12 else codes
+    return compute("dictionary_encode", codes) if lengths.mean() > 12 else codes

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ranges
+from browsegraph.core.arrow import compute
 from browsegraph.read.layout import Dialect
 from browsegraph.read.table import LineError
 from browsegraph.read.text.chunks import count_lines, delimiter_byte
@@ -80,7 +81,7 @@ class Cells:
 
     def codes(self, column: int) -> Any:
         cells = self.first + column
-        return cells_in_place(self.data, self.starts[cells], self.ends[cells]).drop_null()
+        return compute("drop_null", cells_in_place(self.data, self.starts[cells], self.ends[cells]))
 
     def cell(self, row: int, column: int) -> str:
         return self.take(slice(row, row + 1)).texts(column)[0]
