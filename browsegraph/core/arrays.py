@@ -45,6 +45,12 @@ def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     return matrix * factors[:, None]
 
 
+def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
+    if is_sparse(matrix):
+        return with_data(matrix, matrix.data * factors.take(matrix.indices))
+    return matrix * factors
+
+
 def squares(matrix: Matrix) -> Matrix:
     return with_data(matrix, matrix.data**2) if is_sparse(matrix) else matrix**2
 

@@ -40,6 +40,9 @@ class Columns:
             self._forms[name] = self._make(name)
         return self._forms[name]
 
+    def add_form(self, name: str, matrix: Matrix) -> None:
+        self._forms[name] = matrix
+
     def sums(self, form: str, squared: bool = False) -> Floats:
         if (form, squared) not in self._sums:
             matrix = self.form(form)

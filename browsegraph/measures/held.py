@@ -17,6 +17,7 @@ from browsegraph.core.arrays import (
     is_sparse,
     ratio,
     row_sums,
+    scale_columns,
     scale_rows,
     slices,
     transposed,
@@ -83,7 +84,10 @@ def held_scores(
     with np.errstate(all="ignore"):
         squares = columns.sums("values", squared=True)
     check_finite({"squares": squares * columns.count**2})
-    rows = partial(_rows, columns, measuring, mass)
+    if measuring.is_browsing:
+        # Dividing the sources by s once saves dividing every one of the far more products.
+        columns.add_form("per mass", scale_columns(columns.values, ratio(1, mass.clip(1e-300))))
+    rows = partial(_rows, columns, measuring)
     rows(slice(0, 0))  # makes each form once, before the threads share them
     complete = None
     if isinstance(columns, SparseColumns):
@@ -133,12 +137,12 @@ def _dense_columns(values: Matrix, measuring: Measuring, running: Running) -> Co
     return Columns(values, measuring.presence, listed)
 
 
-def _rows(columns: Columns, measuring: Measuring, mass: Floats, nodes: slice) -> Rows:
+def _rows(columns: Columns, measuring: Measuring, nodes: slice) -> Rows:
     pairs = columns.pairs(nodes)
+    if measuring.is_browsing:
+        return pairs.rows(pairs.product("per mass", "values"))
     with np.errstate(all="ignore"):
         sums = measuring.statistic.take(pairs)
-    if measuring.is_browsing:
-        sums["mass"] = pairs.source(mass)
     if measuring.shrink:
         sums["shared"] = pairs.product("rated", "rated")
     return pairs.rows(measuring.score(sums))

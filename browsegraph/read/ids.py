@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from browsegraph.core.arrays import Array, Ints
 from browsegraph.core.arrow import compute, to_arrow, to_numpy
-from browsegraph.read.text.cells import cell_text
+from browsegraph.read.text.cells import cell_texts
 from browsegraph.read.topics import places
 
 _NEEDS_DECODING = re.compile(rb"[^!#-~]")
@@ -19,9 +19,9 @@ _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 def coded(parts: Sequence[Any], quoted: bool) -> tuple[Ints, list[str]]:
     """A number for each row's text, and the texts in order of first appearance."""
     codes, cells = _as_integers(parts) or _as_bytes(parts)
+    texts = cell_texts(cells, quoted)
     if not _NEEDS_DECODING.search(b"".join(cells)):
-        return codes, list(map(bytes.decode, cells))
-    texts = [cell_text(cell, quoted) for cell in cells]
+        return codes, texts
     distinct = list(dict.fromkeys(texts))  # different bytes can be the same text
     return places(texts, distinct).astype(np.int32)[codes], distinct
 

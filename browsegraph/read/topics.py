@@ -18,6 +18,8 @@ def in_node_order(ids: Iterable[str]) -> tuple[str, ...]:
 
 def places(wanted: Sequence[str], topics: Sequence[str]) -> Ints:
     """Where each wanted topic is among `topics`; one past the end where it is absent."""
+    if wanted is topics:
+        return np.arange(len(topics))
     place = {topic: i for i, topic in enumerate(topics)}
     return np.array([place.get(topic, len(topics)) for topic in wanted], dtype=np.int64)
 

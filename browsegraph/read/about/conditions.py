@@ -48,7 +48,7 @@ def _needs_number(text: str, column: str, user: str) -> InputError:
 
 def _per_cell(cells: Sequence[str], work: Callable[[str], Any]) -> list[Any]:
     done = {cell: work(cell) for cell in dict.fromkeys(cells)}
-    return [done[cell] for cell in cells]
+    return list(map(done.__getitem__, cells))
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,11 @@ class Grouping:
         return _per_cell(cells, partial(_bin, self.column, self.width))
 
     def rows(self, cells: Sequence[str]) -> dict[str, Ints]:
-        rows: dict[str, list[int]] = {}
-        for row, label in enumerate(self.labels(cells)):
-            rows.setdefault(label, []).append(row)
-        return {label: np.array(own) for label, own in rows.items()}
+        labels = self.labels(cells)
+        number = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        codes = np.fromiter(map(number.__getitem__, labels), np.int64, len(labels))
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        return dict(zip(number, members, strict=False))
 
 
 @lru_cache(maxsize=10_000)

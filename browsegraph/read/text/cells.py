@@ -5,6 +5,7 @@ takes longer than finding the delimiters here and letting Arrow convert the cell
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,9 +69,8 @@ class Cells:
 
     def between(self, first: Ints, last: Ints) -> list[str]:
         """The text from each first cell to its last."""
-        data, quoted = self.data, self.dialect.quoted
         spans = zip(self.starts[first].tolist(), self.ends[last].tolist(), strict=True)
-        return [cell_text(data[start:end], quoted) for start, end in spans]
+        return cell_texts([self.data[start:end] for start, end in spans], self.dialect.quoted)
 
     def texts(self, column: int) -> list[str]:
         return self.between(self.first + column, self.first + column)
@@ -93,9 +93,15 @@ class Cells:
         return LineError(self.line(row), problem)
 
 
-def cell_text(cell: bytes, quoted: bool) -> str:
-    text = decode(cell).strip()
-    return text.replace('""', '"').replace("\r\n", "\n") if quoted else text
+def cell_texts(cells: list[bytes], quoted: bool) -> list[str]:
+    def unquoted(text: str) -> str:
+        return text.replace('""', '"').replace("\r\n", "\n") if quoted else text
+
+    with suppress(UnicodeDecodeError):  # all at once is several times faster
+        texts = unquoted(b"\0".join(cells).decode()).split("\0")
+        if len(texts) == len(cells):
+            return list(map(str.strip, texts))
+    return [unquoted(decode(cell)).strip() for cell in cells]
 
 
 def split_cells(data: bytes, dialect: Dialect, keep_bare_separators: bool = False) -> Cells:
