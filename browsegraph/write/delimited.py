@@ -23,24 +23,22 @@ def _write_edges(delimiter: str, network: Network, stream: IO[bytes]) -> None:
     parts = [edge_columns(p, bool(network.groups)) for p in network.parts]
     _note_backslashes([*network.ids, *network.labels, *network.groups])
     stream.write(table_lines(list(parts[0]), [], delimiter))
-    escaped: dict[int, Any] = {}
-    for columns in parts:
-        for column in columns.values():
-            if isinstance(column, Coded) and id(column.texts) not in escaped:
-                escaped[id(column.texts)] = strings([text_cell(t, delimiter) for t in column.texts])
+    texts = {id(c.texts): c.texts for part in parts for c in part.values() if isinstance(c, Coded)}
+    escaped = {key: strings([text_cell(t, delimiter) for t in own]) for key, own in texts.items()}
 
-        def lines(rows: slice, columns: dict[str, Array | Coded] = columns) -> memoryview:
-            cells = [
-                compute("take", escaped[id(column.texts)], to_arrow(column.codes[rows]))
-                if isinstance(column, Coded)
-                else _number_cells(column[rows])
-                for column in columns.values()
-            ]
-            return _lines(cells, delimiter)
+    def lines(batch: tuple[dict[str, Array | Coded], slice]) -> memoryview:
+        columns, rows = batch
+        cells = [
+            compute("take", escaped[id(column.texts)], to_arrow(column.codes[rows]))
+            if isinstance(column, Coded)
+            else _number_cells(column[rows])
+            for column in columns.values()
+        ]
+        return _lines(cells, delimiter)
 
-        count = len(columns["Weight"])
-        for data in in_order(lines, slices(count, BATCH_ROWS), network.running.threads):
-            stream.write(data)
+    batches = [(part, rows) for part in parts for rows in slices(len(part["Weight"]), BATCH_ROWS)]
+    for data in in_order(lines, batches, network.running.threads):
+        stream.write(data)
 
 
 def _number_cells(values: Array, undefined: str = "") -> Any:

@@ -88,7 +88,8 @@ def groups():
         {
             "plain": build(source),
             "--split-by year:10, 20 groups": build(source, "--split-by", "year:10"),
-        }
+        },
+        rounds=7,
     )
     target("split, times the plain build", split.seconds / plain.seconds, most=1.5)
 

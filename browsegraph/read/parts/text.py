@@ -89,6 +89,8 @@ class TextPart:
         dialect = self.layout.dialect or Dialect()
         # Each chunk costs topics² to add up, so many topics call for larger chunks.
         size = max(chunks.CHUNK_BYTES, min(8 * len(self.layout.topics) ** 2, 32_000_000))
+        if self.layout.kind == "pairs":  # twice the cells to a byte, and they should stay in cache
+            size //= 2
         with self.source.open() as stream:
             data = pieces(stream, size, dialect.encoding, self.name)
             yield from map(TextPiece, chunks.chunks(data, dialect, self.layout.data_line, limits))
