@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from browsegraph.core.arrays import Array, Ints, Mask
+from browsegraph.core.arrays import Array, Floats, Ints, Mask
 
 # In the order in which every format writes them.
 ATTRIBUTES = (
@@ -55,3 +55,9 @@ class Edges:
             np.concatenate([part.target for part in parts]),
             {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns},
         )
+
+
+def only_by_group(lift: Floats, lift_within: Floats) -> Mask:
+    """Above chance in the whole corpus, but not within the groups of --within."""
+    # Rounded, so that a lift of exactly 1 does not fall on either side by chance.
+    return (lift.round(11) > 1) & (lift_within.round(11) <= 1)

@@ -132,9 +132,8 @@ def _side_by_side(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
     A plain copy waits for memory less than the product's inner loop does.
     """
     order = np.arange(left.nnz, dtype=left.indices.dtype)
-    return type(left)((left.data, order, left.indptr), (left.shape[0], left.nnz)), right[
-        left.indices
-    ]
+    renumbered = type(left)((left.data, order, left.indptr), (left.shape[0], left.nnz))
+    return renumbered, right[left.indices]
 
 
 def _multiply(left: Matrix, right: Matrix, room: int) -> Matrix:

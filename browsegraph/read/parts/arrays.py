@@ -89,14 +89,17 @@ def matrix_part(
             f"{matrix.shape} and type {matrix.dtype}."
         )
     if is_sparse(matrix):
-        limits.check(
-            "held-values", 10 * max(matrix.shape), f"{name} has too long a side. Shorten it"
-        )
+        check_sides(matrix.shape, name, limits)
     topics = numbered(matrix.shape[1])
     layout = Layout("wide", container, topic_columns=tuple(range(len(topics))), topics=topics)
     if is_sparse(matrix):
         return HeldPart(name, layout, _checked_sparse(matrix, name, topics, wanted))
     return ArrayPart(name, layout, np.asarray(matrix))
+
+
+def check_sides(shape: tuple[int, int], name: str, limits: Limits) -> None:
+    """Each row and column of a sparse matrix takes memory, even an empty one."""
+    limits.check("held-values", 10 * max(shape), f"{name} has too long a side. Shorten it")
 
 
 def _checked_sparse(matrix: Matrix, name: str, topics: tuple[str, ...], wanted: Wanted) -> Block:

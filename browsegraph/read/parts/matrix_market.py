@@ -13,6 +13,7 @@ from browsegraph.core.arrays import Floats, Matrix
 from browsegraph.core.errors import InputError, shown
 from browsegraph.core.limits import Limits
 from browsegraph.read.layout import Dialect
+from browsegraph.read.parts.arrays import check_sides
 from browsegraph.read.source import Source, damaged
 from browsegraph.read.table import LineError
 from browsegraph.read.text.cells import split_cells
@@ -35,9 +36,7 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
             f"{source.name} is a {' '.join(banner[3:])} matrix. Save it as real, general."
         )
     rows, columns, *count = map(int, sizes)
-    limits.check(
-        "held-values", 10 * max(rows, columns), f"{source.name} has too long a side. Shorten it"
-    )
+    check_sides((rows, columns), source.name, limits)
     mirrored, width = banner[4] == "symmetric", (3 - (banner[3] == "pattern")) if listed else 1
     table = np.vstack([np.zeros((0, width)), *_numbers(source, start + 1, width, limits)])
     expected = count[0] if listed else rows * (rows + 1) // 2 if mirrored else rows * columns

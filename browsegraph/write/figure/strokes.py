@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Mask
-from browsegraph.graph.edges import Edges
+from browsegraph.graph.edges import Edges, only_by_group
 from browsegraph.graph.network import Network
 from browsegraph.write.figure.marks import EXPLAINED, NEGATIVE, PALE, PLAIN, Pen, Stroke
 
@@ -49,11 +49,9 @@ def widths_for(networks: list[Network], thinning: float) -> Widths:
 
 
 def explained_by_group(edges: Edges) -> Mask:
-    """Above chance in the whole corpus, but not within the groups of --within."""
     if "lift_within" not in edges.columns:
         return np.zeros(len(edges), bool)
-    # Rounded, so that a lift of exactly 1 does not fall on either side by chance.
-    return (edges.columns["lift"].round(11) > 1) & (edges.columns["lift_within"].round(11) <= 1)
+    return only_by_group(edges.columns["lift"], edges.columns["lift_within"])
 
 
 def near_absent(network: Network) -> Mask:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, ratio
-from browsegraph.graph.edges import Edges
+from browsegraph.graph.edges import Edges, only_by_group
 from browsegraph.graph.network import Network
 from browsegraph.graph.prune import prune
 from browsegraph.graph.rules import Pruning
@@ -107,7 +107,7 @@ def _pair_columns(network: Network, pairs: Edges, forward: Floats, back: Floats)
         if scores.lift_within is not None:
             within = scores.lift_within[pairs.source, pairs.target]
             columns["within"] = numbers(within)
-            columns["marked"] = np.flatnonzero((lift > 1) & (within <= 1)).tolist()
+            columns["marked"] = np.flatnonzero(only_by_group(lift, within)).tolist()
     return columns
 
 
