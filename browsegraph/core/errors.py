@@ -9,7 +9,9 @@ from difflib import get_close_matches
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
-def notice(message: str) -> None:
+def notice(message: str, shared: str | bool = False) -> None:
+    """`shared` says what a page may tell its readers: True for this very message, or a wording
+    with no file, document or value of the user's in it."""
     if (heard := _heard.get()) is not None:
         heard.append(message)
     logging.getLogger("browsegraph").warning(message)
