@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -20,24 +21,49 @@ MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 BLOCK = re.compile(r"```(sh|python)\n([^`]*)```\n(?:\n```text\n([^`]*)```)?")
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_shown(shown, printed):
+    assert set(filter(None, shown.splitlines())) <= set(printed.splitlines())
+
+
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text(encoding="utf-8"))], ids=lambda p: p.name
 )
-def test_commands_run_and_print_what_is_shown(page, tmp_path):
-    shutil.copytree(EXAMPLES, tmp_path / "examples")
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def test_commands_run_and_print_what_is_shown(page, clone, capsys):
     for language, code, shown in BLOCK.findall(page.read_text(encoding="utf-8")):
-        runner = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
-        result = subprocess.run(
-            [*runner, code],
-            cwd=tmp_path,
-            env=os.environ | path,
-            capture_output=True,
-            encoding="utf-8",
-        )
-        assert result.returncode == 0 and "Error" not in result.stderr, code + result.stderr
-        assert set(filter(None, shown.splitlines())) <= set(result.stdout.splitlines())
+        if language == "python":
+            exec(code, {})
+            assert_shown(shown, capsys.readouterr().out)
+            continue
+        printed, folder = "", Path.cwd()
+        for line in code.replace("\\\n", " ").splitlines():
+            # A shell would take these for its own, unless they stand in quotes.
+            assert not re.search(r"[<>|&;$*?()]", re.sub(r'"[^"$]*"|#.*', "", line)), line
+            match shlex.split(line, comments=True):
+                case ["cd", place]:
+                    os.chdir(place)
+                case ["browsegraph", *arguments]:
+                    printed += run(*arguments).stdout
+                case other:
+                    assert other == []
+        os.chdir(folder)
+        assert_shown(shown, printed)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_first_commands_run_in_a_shell(clone):
+    _, code, shown = next(block for block in BLOCK.findall(MANUAL) if block[0] == "sh")
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(
+        ["bash", "-ec", code], env=os.environ | path, capture_output=True, encoding="utf-8"
+    )
+    assert result.returncode == 0 and "Error" not in result.stderr, result.stderr
+    assert_shown(shown, result.stdout)
 
 
 def test_every_flag_measure_and_limit_is_in_the_manual():

@@ -2,7 +2,6 @@
 
 import doctest
 import inspect
-import os
 import pickle
 import subprocess
 import sys
@@ -68,9 +67,9 @@ def test_a_value_of_the_wrong_type_is_refused(options):
         browsegraph.build(THETA, **options)
 
 
-def test_mypy_checks_a_users_calls(tmp_path):
+def test_mypy_checks_a_users_calls():
     pytest.importorskip("mypy")
-    (tmp_path / "user.py").write_text(
+    program = (
         "import browsegraph\n"
         'browsegraph.build("a.csv", backbon=True)\n'
         'browsegraph.build("a.csv", top="3")\n'
@@ -79,13 +78,9 @@ def test_mypy_checks_a_users_calls(tmp_path):
         'browsegraph.build(["a.csv"], backbone=True, labels={0: "war"}).write("a.gexf")\n'
         'browsegraph.explain([[0.5, 0.5]], 0, where=["year>1900"]).summary["lift"]\n'
     )
-    result = subprocess.run(
-        [sys.executable, "-m", "mypy", "--follow-imports=silent", "user.py"],
-        cwd=tmp_path,
-        env=os.environ | {"MYPYPATH": str(ROOT)},
-        capture_output=True,
-        text=True,
-    )
+    command = [sys.executable, "-m", "mypy", "-c", program]
+    # From the root, mypy finds the cache that `make lint` leaves.
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     errors = [line.split(":")[1] for line in result.stdout.splitlines() if ": error:" in line]
     assert errors == ["2", "3", "4", "5"], result.stdout
 

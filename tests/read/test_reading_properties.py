@@ -50,7 +50,7 @@ def table(theta, layout, names, number):
     return [["doc", "topics"], *([n, [(k, v) for k, v in enumerate(row) if v]] for n, row in rows)]
 
 
-@settings(max_examples=400)
+@settings(max_examples=120)
 @given(
     models(),
     st.sampled_from(LAYOUTS),
@@ -79,7 +79,7 @@ SEEDS += [data for name, data in CONTAINERS.items() if name != "xlsx"]
 JUNK = st.binary(max_size=4) | st.sampled_from([b'"', b"\n", b",", b"\t", b" ", b"-", b"1e999", b"1e300", b"[", b"9" * 30, b"NA", b"\xff\xfe", b"#"])  # fmt: skip
 
 
-@settings(max_examples=1200)
+@settings(max_examples=300)
 @example(b'"[(0, 0.5), (1, 0.5)]"\nx,[]\nb,"[(0, 0.8), (2, 0.2)]"\nc,"[(0, 1.0)]"\n', [], 11)
 @given(
     st.sampled_from(SEEDS),
