@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 from click.testing import CliRunner
 
-from browsegraph.cli.group import cli
+from browsegraph.cli import cli
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -72,7 +72,7 @@ def example_theta():
 def block_size(text_bytes=60, values=20):
     """Blocks so small that even a toy input is read as many."""
     with (
-        patch("browsegraph.read.text.chunks.CHUNK_BYTES", text_bytes),
+        patch("browsegraph.read.text.CHUNK_BYTES", text_bytes),
         patch("browsegraph.read.block.BLOCK_VALUES", values),
     ):
         yield

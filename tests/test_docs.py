@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from helpers import EXAMPLES, ROOT, run
 
-from browsegraph.cli.group import cli
-from browsegraph.core.limits import LIMITS
+from browsegraph.cli import cli
+from browsegraph.core.errors import LIMITS
 from browsegraph.measures.registry import MEASURES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,31 +6,31 @@ from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from browsegraph.analysis.chance import ChanceTest, Verdicts
-from browsegraph.analysis.curation import CurateOptions
-from browsegraph.analysis.documents import Finder
-from browsegraph.analysis.options import EvidenceOptions
-from browsegraph.analysis.scoring import score
-from browsegraph.api.curating import CurateKeywords, curated
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs
-from browsegraph.api.keywords import InputKeywords, Source
-from browsegraph.api.passage_keywords import PassageKeywords
-from browsegraph.api.report import Report
-from browsegraph.api.signatures import options_from, takes
+from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
+from browsegraph.api.keywords import (
+    CurateKeywords,
+    InputKeywords,
+    PassageKeywords,
+    Source,
+    options_from,
+    takes,
+)
 from browsegraph.core.arrays import Floats, ratio
 from browsegraph.core.errors import InputError, check_range, notice, refuse_if
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.corpus import Corpus
-from browsegraph.graph.options import PruneOptions
+from browsegraph.corpus.topics import CurateOptions
+from browsegraph.evidence.chance import LEVEL, ChanceTest, Verdicts
+from browsegraph.evidence.documents import Finder
+from browsegraph.evidence.options import EvidenceOptions
+from browsegraph.evidence.score import score
+from browsegraph.graph.edges import PruneOptions
 from browsegraph.graph.prune import prune
-from browsegraph.measures.chance import LEVEL
-from browsegraph.measures.options import MeasureOptions
-from browsegraph.measures.ranking import rounded
-from browsegraph.measures.scores import Scores, lift_of
-from browsegraph.metadata.passages import PassageOptions
-from browsegraph.read.block import Wanted
-from browsegraph.read.topics import places
-from browsegraph.write.reports.explain import Passage, explanation
+from browsegraph.measures.registry import MeasureOptions
+from browsegraph.measures.scores import Scores, lift_of, rounded
+from browsegraph.metadata.texts import PassageOptions
+from browsegraph.read.block import Wanted, places
+from browsegraph.write.reports import Passage, Report, explanation
 
 WAYS, WORDS = 5, 20
 

@@ -1,22 +1,362 @@
-"""`from_model`: from a model that was fitted in Python to a source."""
+"""`from_model`: from a fitted model to a source. No model's library is ever imported."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from copy import copy
 from dataclasses import replace
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from browsegraph.api.models import bertopic, gensim, scikit_learn, tomotopy
-from browsegraph.api.models.fitted import FittedModel, classes_of
-from browsegraph.core.errors import InputError, UsageError, counted, refuse_if
-from browsegraph.read.inputs.batch import text_of
+from browsegraph.core.arrays import Floats
+from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if
+from browsegraph.corpus.fitted import (
+    FittedModel,
+    classes_of,
+    no_corpus,
+    not_fitted,
+    note_unused,
+    top_words,
+)
+from browsegraph.names.words import Words
+from browsegraph.read.block import numbered
+from browsegraph.read.tables import text_of
+
+# --- BERTopic, whose outlier class, -1, is no topic.
+
+
+BERTOPIC_CALL = "from_model(model, texts), with a string for each document"
+OUT_OF_DATE = (
+    "This BERTopic's word weights are missing or out of date, as after merge_models, "
+    "delete_topics or a save without save_ctfidf=True. First call model.update_topics(texts, "
+    "vectorizer_model=...), with the texts and the vectorizer that it was fitted with."
+)
+
+
+def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
+    refuse_if(
+        "BERTopic" not in classes_of(model, "bertopic"),
+        f"{type(model).__name__} is only a part of a BERTopic model. Call {BERTOPIC_CALL}.",
+    )
+    refuse_if(vocabulary is not None, "BERTopic knows its words. Leave out the vocabulary.")
+    if model.topic_representations_ is None:
+        raise not_fitted(model, "model.fit(texts)")
+    if corpus is None:
+        raise no_corpus(model, BERTOPIC_CALL)
+    texts = [] if hasattr(corpus, "columns") else list(corpus)
+    refuse_if(
+        not texts or not all(isinstance(text, str) for text in texts), f"Call {BERTOPIC_CALL}."
+    )
+    classes = sorted(model.topic_representations_)
+    topics = [topic for topic in classes if topic != -1]
+    if not topics:
+        raise InputError("This BERTopic found only outliers. Fit it with a lower min_topic_size.")
+    if model.c_tf_idf_ is None or model.c_tf_idf_.shape[0] != len(classes):
+        raise InputError(OUT_OF_DATE)
+    try:
+        # Its probabilities_ say how unsure the clustering is, and miss what update_topics changes.
+        matrix = np.asarray(model.approximate_distribution(texts)[0], dtype=np.float64)
+    except ValueError as error:
+        raise InputError(OUT_OF_DATE) from error
+    custom = model.custom_labels_ or ()  # by place, so a merge leaves them on the wrong topics
+    labels = dict(zip(classes, custom, strict=True)) if len(custom) == len(classes) else {}
+    words = {}
+    for topic in topics:
+        weights = {word: float(w) for word, w in model.topic_representations_[topic] if word}
+        words[str(topic)] = Words(list(weights), list(weights.values()), labels.get(topic, ""))
+    return FittedModel(matrix, tuple(words), words)
+
+
+# --- gensim's topic models.
+
+
+GENSIM_MODELS = {"LdaModel", "Nmf", "HdpModel", "LsiModel", "EnsembleLda", "LdaSeqModel"}
+GENSIM_CALL = (
+    "from_model(model, corpus), with corpus = [dictionary.doc2bow(words) for words in texts]"
+)
+CHUNK = 2000
+
+
+def _from_gensim(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
+    kinds = classes_of(model, "gensim")
+    refuse_if(
+        not kinds & GENSIM_MODELS or "AuthorTopicModel" in kinds,
+        f"{type(model).__name__} has no document-topic matrix. Of gensim, from_model takes "
+        f"LdaMulticore, {', '.join(sorted(GENSIM_MODELS))}: from_model(model, corpus).",
+    )
+    if "EnsembleLda" in kinds:
+        if model.classic_model_representation is None:
+            raise InputError("This EnsembleLda has no stable topics. Train it, or recluster it.")
+        return _from_gensim(model.classic_model_representation, corpus, vocabulary)
+    if not _is_fitted(model, kinds):
+        raise not_fitted(model, f"model = {type(model).__name__}(corpus, id2word=dictionary, ...)")
+    if "LdaSeqModel" in kinds:
+        matrix, weights = _over_time(model, corpus)
+    else:
+        weights = model.get_topics()
+        matrix = _inferred(model, kinds, corpus, *weights.shape)
+    topics = numbered(len(weights))
+    if "HdpModel" in kinds:
+        # It has room for 150 topics. The unused ones hold only the prior, and so move together.
+        used = np.flatnonzero(np.maximum(matrix - model.lda_alpha, 0).sum(axis=0) >= 0.5)
+        note_unused(len(used), len(topics))
+        matrix, weights, topics = matrix[:, used], weights[used], tuple(map(str, used))
+    if kinds & {"LdaModel", "HdpModel", "LdaSeqModel"}:
+        sums = matrix.sum(axis=1, keepdims=True)
+        matrix /= np.where(sums, sums, 1)
+    if vocabulary is None and "FakeDict" not in classes_of(model.id2word, "gensim"):
+        vocabulary = model.id2word
+    return FittedModel(matrix, topics, top_words(topics, weights, vocabulary))
+
+
+def _is_fitted(model: Any, kinds: set[str]) -> bool:
+    if "LdaModel" in kinds:
+        # One that was converted from another has no updates, but nor are its counts all near 1.
+        return bool(model.num_updates or model.state.sstats.min() < 0.2)
+    if "LsiModel" in kinds:
+        return model.projection.u is not None
+    return any(getattr(model, part, None) is not None for part in ("_W", "lda_beta", "gammas"))
+
+
+def _inferred(model: Any, kinds: set[str], corpus: Any, topics: int, words: int) -> Floats:
+    """Not by `model[corpus]`, which drops the shares under 0.01."""
+    if corpus is None:
+        raise no_corpus(model, GENSIM_CALL)
+    refuse_if(
+        getattr(corpus, "obj", None) is model,
+        f"model[corpus] holds topics, and from_model needs the words. Call {GENSIM_CALL}.",
+    )
+    # Inference starts at random. Seeding a copy makes it repeatable, and leaves the model alone.
+    model = copy(model)
+    model.random_state = np.random.RandomState(0)
+    blocks = [np.zeros((0, topics))]
+    for chunk in _chunks(corpus, words):
+        if "LdaModel" in kinds:
+            block = model.inference(chunk)[0]
+        elif "HdpModel" in kinds:
+            block = model.inference(chunk)
+        else:
+            block = np.zeros((len(chunk), topics))
+            for row, bag in zip(block, chunk, strict=True):
+                for topic, value in _pairs(model, kinds, bag) if bag else ():
+                    row[topic] = value
+        block[[not bag for bag in chunk]] = 0  # not the prior, which would link every pair
+        blocks.append(block)
+    return np.concatenate(blocks)
+
+
+def _pairs(model: Any, kinds: set[str], bag: list[Any]) -> Any:
+    return model.get_document_topics(bag, minimum_probability=0) if "Nmf" in kinds else model[bag]
+
+
+def _chunks(corpus: Any, words: int) -> Iterator[list[list[Any]]]:
+    documents = iter(corpus)
+    while chunk := list(islice(documents, CHUNK)):
+        if not all(map(_is_bag, chunk)):
+            raise UsageError(
+                f"gensim takes each document as (word id, count) pairs. Call {GENSIM_CALL}."
+            )
+        if (highest := max((id_ for bag in chunk for id_, _ in bag), default=0)) >= words:
+            raise InputError(
+                f"The corpus has word {highest:,}, and the model only {counted(words, 'word')}. "
+                f"Use the dictionary that it was fitted with: {GENSIM_CALL}."
+            )
+        yield [list(bag) for bag in chunk]
+
+
+def _is_bag(document: Any) -> bool:
+    return isinstance(document, list | tuple) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], Real)
+        for pair in document[:1]
+    )
+
+
+def _over_time(model: Any, corpus: Any) -> tuple[Floats, Floats]:
+    """A dynamic model keeps its documents' shares, and has words for each period."""
+    matrix = np.array(model.gammas, dtype=np.float64)
+    refuse_if(
+        corpus is not None, "An LdaSeqModel keeps its own documents. Call from_model(model) alone."
+    )
+    matrix[np.isclose(matrix, model.alphas).all(axis=1)] = 0
+    periods = np.exp([chain.e_log_prob for chain in model.topic_chains])
+    return matrix, (periods / periods.sum(axis=1, keepdims=True)).mean(axis=2)
+
+
+# --- scikit-learn's decompositions, alone or at the end of a Pipeline.
+
+
+SKLEARN_MODELS = {"LatentDirichletAllocation", "NMF", "MiniBatchNMF", "TruncatedSVD"}
+
+
+def _from_sklearn(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
+    *before, last = _steps(model)
+    refuse_if(
+        not classes_of(last, "sklearn") & SKLEARN_MODELS,
+        f"{type(last).__name__} is no topic model. Of scikit-learn, from_model takes "
+        f"{', '.join(sorted(SKLEARN_MODELS))} or a Pipeline that ends in one: "
+        "from_model(pipeline, texts).",
+    )
+    call = "from_model(pipeline, texts)" if before else "from_model(model, counts, vectorizer)"
+    if not hasattr(last, "components_"):
+        raise not_fitted(model, "pipeline.fit(texts)" if before else "model.fit(counts)")
+    if corpus is None:
+        raise no_corpus(model, call)
+    corpus = corpus if hasattr(corpus, "shape") else list(corpus)
+    if not before and _are_texts(corpus):
+        refuse_if(
+            not hasattr(vocabulary, "transform"),
+            f"{type(last).__name__} takes word counts, not texts. With counts = "
+            f"vectorizer.transform(texts), call {call}.",
+        )
+        notice(f"Gave the model the texts as the {type(vocabulary).__name__} transforms them.")
+        before = [vocabulary]
+    try:
+        for step in before:
+            corpus = step.transform(corpus)
+        matrix = np.array(last.transform(corpus), dtype=np.float64)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"The model cannot read this corpus: {str(error).splitlines()[0][:200]} "
+            f"Give what it was fitted on: {call}."
+        ) from error
+    # LDA gives a document with no known word an equal share of everything, linking every pair.
+    values = corpus if hasattr(corpus, "nnz") else np.asarray(corpus)
+    matrix[np.ravel(abs(values).sum(axis=1)) == 0] = 0
+    topics = numbered(matrix.shape[1])
+    vocabulary = _own_words(before, last) if vocabulary is None else vocabulary
+    return FittedModel(matrix, topics, top_words(topics, last.components_, vocabulary))
+
+
+def _steps(model: Any) -> list[Any]:
+    model = getattr(model, "best_estimator_", model)  # of a grid search
+    if "Pipeline" not in classes_of(model, "sklearn"):
+        return [model]
+    steps = (step for _, step in model.steps if step not in (None, "passthrough"))
+    return [inner for step in steps for inner in _steps(step)]
+
+
+def _are_texts(corpus: Any) -> bool:
+    return getattr(corpus, "ndim", 1) == 1 and isinstance(next(iter(corpus), None), str)
+
+
+def _own_words(before: list[Any], last: Any) -> Any:
+    words = getattr(last, "feature_names_in_", None)
+    if words is None:
+        try:
+            for step in before:
+                words = step.get_feature_names_out(words)
+        except (AttributeError, ValueError):  # as with a HashingVectorizer
+            return None
+    made_up = words is None or all(word[:1] == "x" and word[1:].isdecimal() for word in words)
+    return None if made_up else words
+
+
+# --- tomotopy's models, which keep their documents.
+
+
+TOMOTOPY_CALL = "from_model(model, documents), with each document as a list of words"
+# The others need a document's date, labels or place in a tree as well as its words.
+INFER_FROM_WORDS = ("LDAModel", "CTModel", "PTModel", "HDPModel")
+
+
+def _from_tomotopy(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
+    kinds = classes_of(model, "tomotopy")
+    refuse_if(
+        "LDAModel" not in kinds, f"{type(model).__name__} is no model. Call from_model(model)."
+    )
+    refuse_if(vocabulary is not None, "tomotopy knows its words. Leave out the vocabulary.")
+    if not model.global_step:  # asking such a model for its topics can end the process
+        raise not_fitted(model, "model.train(1000)")
+    documents = list(model.docs) if corpus is None else _documents(model, corpus)
+    if not any(document is not None for document in documents):
+        raise InputError(
+            "There are no documents, as when a model is saved with full=False. "
+            f"Call {TOMOTOPY_CALL}."
+        )
+    matrix = _matrix(model, kinds, documents)
+    used = list(range(matrix.shape[1]))
+    if kinds & {"HDPModel", "HLDAModel"}:
+        used = list(filter(model.is_live_topic, used))
+        note_unused(len(used), matrix.shape[1])
+    topics = tuple(map(str, used))
+    weights = [_word_weights(model, kinds, topic) for topic in used]
+    words = top_words(topics, weights, list(model.used_vocabs))
+    if "LLDAModel" in kinds:
+        for topic, label in zip(topics, model.topic_label_dict, strict=False):
+            words[topic] = replace(words[topic], label=label)
+    names = [document.uid for document in documents] if corpus is None else []
+    return FittedModel(matrix[:, used], topics, words, names if any(names) else None)
+
+
+def _documents(model: Any, corpus: Any) -> list[Any]:
+    """One of tomotopy's for each of the corpus, or None for an empty one, which it drops."""
+    texts = list(corpus)
+    refuse_if(
+        any(isinstance(text, str) for text in texts), f"tomotopy takes words. Call {TOMOTOPY_CALL}."
+    )
+    texts = [list(text) for text in texts]
+    filled, own, known = list(filter(None, texts)), list(model.docs), list(model.vocabs)
+    refuse_if(
+        any(not isinstance(text[0], str) for text in filled),
+        f"Call from_model(model) for the model's own documents, or {TOMOTOPY_CALL}.",
+    )
+    are_its_own = len(filled) == len(own) and all(
+        sorted(text) == sorted(known[id_] for id_ in document.words)
+        for text, document in zip(filled, own, strict=True)
+    )
+    if filled and not are_its_own:
+        refuse_if(
+            type(model).__name__ not in INFER_FROM_WORDS,
+            f"These are not the documents that this {type(model).__name__} was trained on. "
+            "Call from_model(model) for those.",
+        )
+        own = [model.make_doc(text) for text in filled]
+        model.infer(own, workers=1)  # more workers give other numbers each time
+    remaining = iter(own)
+    return [next(remaining) if text else None for text in texts]
+
+
+def _matrix(model: Any, kinds: set[str], documents: list[Any]) -> Floats:
+    def shares(document: Any) -> Any:
+        if "HLDAModel" in kinds:  # its shares are of the levels on the document's path
+            # In tomotopy 0.14 the public name for it is broken.
+            path = document._path if hasattr(document, "_path") else document.path
+            return np.bincount(path, document.get_topic_dist(), model.k)
+        if "PAModel" in kinds and "HPAModel" not in kinds:  # only its subtopics have words
+            return document.get_sub_topic_dist()
+        return document.get_topic_dist()
+
+    # Removed words have the last ids. A document of nothing else holds only the prior.
+    known = len(model.used_vocabs)
+    rows = {
+        row: shares(document)
+        for row, document in enumerate(documents)
+        if document is not None and (np.asarray(document.words) < known).any()
+    }
+    if not rows:
+        raise InputError(f"The model knows none of these documents' words. Call {TOMOTOPY_CALL}.")
+    matrix = np.zeros((len(documents), len(next(iter(rows.values())))))
+    matrix[list(rows)] = list(rows.values())
+    return matrix
+
+
+def _word_weights(model: Any, kinds: set[str], topic: int) -> Any:
+    if "DTModel" in kinds:
+        periods = range(model.num_timepoints)
+        return np.mean([model.get_topic_word_dist(topic, period) for period in periods], axis=0)
+    return model.get_topic_word_dist(topic)
+
+
+# --- `from_model`: from a model that was fitted in Python to a source.
+
 
 # BERTopic comes first, in case it derives from scikit-learn's estimator.
 LIBRARIES = {
-    "bertopic": bertopic.read,
-    "gensim": gensim.read,
-    "tomotopy": tomotopy.read,
-    "sklearn": scikit_learn.read,
+    "bertopic": _from_bertopic,
+    "gensim": _from_gensim,
+    "tomotopy": _from_tomotopy,
+    "sklearn": _from_sklearn,
 }
 
 

@@ -1,24 +1,133 @@
-"""The graph that `build` returns."""
+"""The graph that `build` returns, and writing it."""
 
+import io
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from html import escape
 from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING, Any, Unpack
 
-from browsegraph.api.build_keywords import PictureKeywords
-from browsegraph.api.built import Built
-from browsegraph.api.signatures import takes
-from browsegraph.api.writing import restyled, write_outputs
+from browsegraph.api.keywords import PictureKeywords, flags_of, options_from, takes
+from browsegraph.api.result import Built
 from browsegraph.core.arrays import Floats
-from browsegraph.core.errors import missing_extra, refuse_if
-from browsegraph.map.options import PictureOptions
-from browsegraph.write.attributes import node_columns, plain_edge_columns
-from browsegraph.write.outputs import plan_outputs
+from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, refuse_if
+from browsegraph.evidence.options import Group
+from browsegraph.graph.edges import Network
+from browsegraph.map.map import Map, PictureOptions
+from browsegraph.metadata.conditions import BLANK_GROUP
+from browsegraph.metadata.values import settled_dates
+from browsegraph.write.files import (
+    FORMATS,
+    GROUP,
+    Output,
+    by_group,
+    check_places,
+    plan_outputs,
+    write_all,
+    write_open_file,
+)
+from browsegraph.write.tables import node_columns, plain_edge_columns
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     from matplotlib.axes import Axes
+
+
+# --- Making what each output needs, and only then writing them all.
+
+
+_ADDED_UP = (
+    "One edge list holds all the groups, and Gephi would add them up. For Gephi, put {group} in "
+    "the file's name, or write one .gexf for its timeline."
+)
+
+
+def write_outputs(
+    built: Built,
+    outputs: Sequence[Output],
+    group: Group = None,
+    picture: Mapping[str, Any] | None = None,
+) -> list[Output]:
+    """Write them all, or none. Gives the outputs with each group's name filled in.
+
+    `picture` holds keywords that replace the build's own for a figure or a page.
+    """
+    files = by_group([replace(output, group=group) for output in outputs], built.groups)
+    check_places((file.name for file in files if not file.stream), built.inputs)
+    for file in files:
+        if file.format.kind == "graph" or file.format.is_picture:
+            limit = "picture-edges" if file.format.is_picture else "file-edges"
+            built.check_size(limit, built.covered(file.group))
+    pages = {}
+    if paged := [file.group for file in files if file.format.kind == "page"]:
+        from browsegraph.api.result import page_contents
+
+        pages = page_contents(built, restyled(built, picture or {}), paged)
+
+    def content(file: Output) -> tuple[Any, ...]:
+        match file.format.kind:
+            case "edge list":
+                with_group = file.group is None and bool(built.groups)
+                if with_group:
+                    notice(_ADDED_UP)
+                return built.edge_lists(file.group), with_group, built.running.threads
+            case "node table":
+                return (built.with_communities(built.nodes(file.group)),)
+            case "matrix":
+                return built.scores[file.group].ids, built.matrix(file.group)
+            case "graph" if file.format.has_timeline:
+                if file.group is not None or not built.groups:
+                    return built.graph(file.group), {}
+                whole = built.laid_out(built.nodes(None))
+                return replace(whole, provenance=built.recipe.provenance), _periods(built, file)
+            case "graph":
+                return (built.graph(file.group),)
+            case "figure":
+                return restyled(built, picture or {}), file.group
+            case "page":
+                return (pages[file.group],)
+
+    writers = [(file, partial(file.format.writer, *content(file))) for file in files]
+    write_all([(file.name, write) for file, write in writers if not file.stream])
+    for file, write in writers:
+        if file.stream:
+            write_open_file(file.stream, write)
+    return files
+
+
+def _periods(built: Built, file: Output) -> dict[tuple[float, float], Network]:
+    """Each group's graph, by its span on Gephi's timeline."""
+    grouping = built.recipe.evidence.groupings["--split-by"]
+    dated = [group for group in built.groups if group != BLANK_GROUP]
+    plain = settled_dates(dated)
+    spans = {span: group for group in dated if (span := grouping.span(plain.get(group, group)))}
+    refuse_if(
+        not dated or len(spans) < len(dated),
+        f"One GEXF file shows the groups on a timeline, so {grouping.column} must hold numbers or "
+        f'dates. For a file per group, write -o "map-{GROUP}.gexf".',
+    )
+    if len(dated) < len(built.groups):
+        notice(f"{file.name} leaves out the documents with no {grouping.column}.")
+    return {
+        span: built.with_verdicts(built.network(group)) for span, group in sorted(spans.items())
+    }
+
+
+def restyled(built: Built, picture: Mapping[str, Any]) -> Map:
+    """The build's map, with these keywords of a picture in place of its own."""
+    if not picture:
+        return built.map
+    keywords = vars(built.recipe.picture) | dict(picture)
+    flags = {name: flag for name, flag in built.recipe.flags.items() if name not in keywords}
+    flags = dict(sorted((flags | flags_of(keywords)).items()))
+    recipe = replace(built.recipe, picture=options_from(PictureOptions, keywords), flags=flags)
+    return replace(built.map, recipe=recipe)
+
+
+# --- The graph that `build` returns.
 
 
 class Graph:
@@ -35,8 +144,6 @@ class Graph:
         return f"<browsegraph.Graph: {measure}, {count} nodes>"
 
     def _repr_html_(self) -> str:
-        from browsegraph.api.notebook import cell_html
-
         return cell_html(self._built, self._group, repr(self))
 
     @property
@@ -69,7 +176,7 @@ class Graph:
 
     def to_networkx(self) -> "nx.Graph[str]":
         """A `DiGraph`, or a `Graph` for a symmetric measure."""
-        from browsegraph.write.node_link import to_networkx
+        from browsegraph.write.graphs import to_networkx
 
         return to_networkx(self._built.graph(self._group))
 
@@ -128,3 +235,25 @@ class Graph:
             f"{', '.join(picture)} cannot apply to {name}, which is not a picture.",
         )
         write_outputs(self._built, [first, *others], self._group, picture)
+
+
+# --- A graph's page, inside a notebook's cell.
+
+
+# Without allow-same-origin, the page can reach neither the notebook nor another map.
+SANDBOX = "allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox"
+HEIGHT = 680
+
+
+def cell_html(built: Built, group: Group, title: str) -> str:
+    page = io.BytesIO()
+    try:
+        refuse_if(not built.recipe.styling.positions, "It was built with positions=False.")
+        write_outputs(built, [Output("the page", FORMATS["html"], stream=page)], group)
+    except BrowsegraphError as error:
+        return f"<p><code>{escape(title)}</code> is not drawn. {escape(str(error))}</p>"
+    return (
+        f'<iframe sandbox="{SANDBOX}" title="{escape(title)}" width="100%" height="{HEIGHT}" '
+        f'style="border:1px solid #ccc;box-sizing:border-box" '
+        f'srcdoc="{escape(page.getvalue().decode())}"></iframe>'
+    )

@@ -1,29 +1,50 @@
-"""From a call's keywords to an open corpus, and the names of its nodes."""
+"""From a call's keywords to an open corpus, the names of its topics, and other runs."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from browsegraph.api.models.fitted import FittedModel
-from browsegraph.api.models.tables import readable
-from browsegraph.api.signatures import options_from
-from browsegraph.core.errors import refuse_if
+import numpy as np
+
+from browsegraph.api.keywords import options_from
+from browsegraph.core.errors import InputError, refuse_if
 from browsegraph.core.workers import RunOptions
 from browsegraph.corpus.corpus import Corpus
-from browsegraph.corpus.joining import prepare_selection
-from browsegraph.corpus.opening import open_corpus
-from browsegraph.metadata.files import check_side
-from browsegraph.metadata.labels import Labels, Names, name_nodes, read_labels
-from browsegraph.metadata.options import SelectOptions
-from browsegraph.metadata.topic_words import Words
-from browsegraph.read.block import Wanted
-from browsegraph.read.inputs.opening import inputs_of, is_path
-from browsegraph.read.options import ReadOptions
+from browsegraph.corpus.fitted import FittedModel, readable
+from browsegraph.corpus.open import inputs_of, open_corpus, prepare_selection
+from browsegraph.corpus.topics import CurateOptions, Curation, curate
+from browsegraph.evidence.chance import ChanceTest
+from browsegraph.evidence.options import Group
+from browsegraph.evidence.runs import (
+    Fate,
+    Fates,
+    FirstRun,
+    fates_of,
+    in_words,
+    match_run,
+    note_chance_matches,
+    recurrence,
+    replicated,
+)
+from browsegraph.map.map import Recipe
+from browsegraph.measures.scores import Scores
+from browsegraph.metadata.conditions import SelectOptions
+from browsegraph.metadata.side_files import check_side
+from browsegraph.names.labels import Labels, Names, name_nodes, read_labels
+from browsegraph.names.words import Words
+from browsegraph.read.block import ReadOptions, Wanted, places
+from browsegraph.read.source import is_path
 
 if TYPE_CHECKING:
-    from browsegraph.metadata.keys import Keys
+    from browsegraph.names.labels import Keys
+
+
+# --- From a call's keywords to an open corpus, and the names of its nodes.
 
 
 @dataclass(frozen=True)
@@ -57,7 +78,7 @@ class Inputs:
         # Before the matrix, so that a slip in a small file does not wait for a long read.
         naming, limits = self.naming, self.running.limits
         if naming.keys is not None:
-            from browsegraph.metadata.keys import read_keys
+            from browsegraph.names.labels import read_keys
 
             self._keys = read_keys(naming.keys, limits, naming.keys_sheet, naming.keys_encoding)
         if naming.labels is not None:
@@ -113,3 +134,103 @@ def _all_known(corpus: Corpus) -> bool:
     """A file of pairs that leaves out no topic of any document is as complete as a wide one."""
     layout = corpus.layout
     return bool(layout.topics) or (layout.kind == "pairs" and corpus.tally.is_smoothed)
+
+
+# --- The keywords that curate topics, for every function that takes them.
+
+
+@contextmanager
+def curated(
+    source: Any, inputs: Inputs, wanted: Wanted, options: CurateOptions
+) -> Iterator[Curation]:
+    """The open corpus, with its topics curated."""
+    wanted = replace(wanted, reread=wanted.reread or options.needs_topics_first)
+    with inputs.open(source, wanted) as corpus:
+        yield curate(corpus, options, cache(partial(inputs.name_topics, corpus)))
+
+
+# --- Opening other training runs, for `compare` and for `build --against`.
+
+
+OTHER_RUN = Wanted(reread=True)
+
+
+def named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
+    """Each run under its name, with patterns expanded. A pattern may match `first`, the files of
+    the first run, which are then passed over."""
+    runs: dict[str, Any] = {}
+    seen = {path.resolve() for path in first}
+    for each in given:
+        if not is_path(each):
+            runs[f"run {len(runs) + 2}"] = each
+            continue
+        pattern = os.fspath(each)
+        is_pattern = bool(set(pattern) & set("*?[")) and not os.path.lexists(pattern)
+        found = sorted(glob(pattern)) if is_pattern else [pattern]  # noqa: PTH207  (may be absolute)
+        new = [name for name in found if Path(name).resolve() not in seen]
+        refuse_if(
+            not new and not is_pattern, f"{pattern} is given twice, and would agree with itself."
+        )
+        if not new:
+            raise InputError(f"No other run matches {pattern}. Check the name and the folder.")
+        seen |= {Path(name).resolve() for name in new}
+        runs |= {name: name for name in new}
+    return runs
+
+
+def inputs_for_other(inputs: Inputs, keys: Any = None) -> Inputs:
+    """The first run's flags for reading. Its selection reaches the others through the join."""
+    return Inputs(vars(inputs.reading) | vars(inputs.running.local()) | {"keys": keys})
+
+
+def joined_ids(fate: Fate, ids: Sequence[str]) -> str:
+    return "+".join(ids[topic] for topic in fate.matches)
+
+
+def against(
+    corpus: Corpus,
+    scores: Mapping[Group, Scores],
+    runs: Mapping[str, Any],
+    inputs: Inputs,
+    recipe: Recipe,
+) -> tuple[dict[Group, Scores], dict[str, Fates]]:
+    """The scores with each pair's `replication`, and what became of each topic."""
+    first = FirstRun.of(corpus)
+    found = {group: np.zeros((len(first.topics),) * 2) for group in scores}
+    fates: dict[str, list[Fate]] = {topic: [] for topic in first.topics}
+    sentences: dict[str, list[str]] = {topic: [] for topic in first.topics}
+    for (name, source), short in zip(runs.items(), short_names(list(runs)), strict=True):
+        with inputs_for_other(inputs).open(source, OTHER_RUN) as other:
+            test = ChanceTest(other, recipe.evidence)
+            likeness, sample = match_run(first, other, test)
+            own = fates_of(likeness, recipe.matching.match)
+            if name == next(iter(runs)):
+                note_chance_matches(first, sample, recipe.matching.match)
+            for group in scores:
+                verdicts = test.verdicts(group, other.topics)
+                refuse_if(
+                    verdicts.untested and group is None,
+                    f"--against tests each edge in {name}, and cannot: {verdicts.untested}.",
+                )
+                found[group] += (
+                    np.nan
+                    if verdicts.untested
+                    else replicated(own, verdicts.columns["q"] <= recipe.level)
+                )
+        for topic, fate in zip(first.topics, own, strict=True):
+            fates[topic].append(fate)
+            sentences[topic].append(
+                f"{short}: "
+                f"{in_words(fate.verdict, joined_ids(fate, other.topics), fate.similarity)}"
+            )
+    at = np.ix_(*[places(scores[None].ids, first.topics)] * 2)
+    return {
+        group: replace(own, pairs=own.pairs | {"replication": found[group][at] / len(runs)})
+        for group, own in scores.items()
+    }, {topic: (recurrence(fates[topic]), sentences[topic]) for topic in first.topics}
+
+
+def short_names(names: list[str]) -> list[str]:
+    """Without folders, which a published page should not give away."""
+    short = [Path(name).name for name in names]
+    return short if len(set(short)) == len(short) else [f"run {i + 2}" for i in range(len(names))]

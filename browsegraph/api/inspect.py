@@ -5,20 +5,14 @@ from typing import Unpack
 
 import numpy as np
 
-from browsegraph.analysis.curation import CurateOptions
-from browsegraph.analysis.reduction import documents_of
-from browsegraph.api.curating import CurateKeywords, curated
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs
-from browsegraph.api.keywords import InputKeywords, Source
-from browsegraph.api.report import Report
-from browsegraph.api.signatures import options_from, takes
+from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
+from browsegraph.api.keywords import CurateKeywords, InputKeywords, Source, options_from, takes
 from browsegraph.core.arrays import Floats
-from browsegraph.measures.ranking import rounded
-from browsegraph.read.block import Block, Wanted
-from browsegraph.read.layout import Layout
-from browsegraph.read.options import DECIMALS, DELIMITERS, ReadOptions
-from browsegraph.read.topics import added
-from browsegraph.write.reports.inspect import inspection
+from browsegraph.corpus.topics import CurateOptions
+from browsegraph.evidence.score import documents_of
+from browsegraph.measures.scores import rounded
+from browsegraph.read.block import DECIMALS, DELIMITERS, Block, Layout, ReadOptions, Wanted, added
+from browsegraph.write.reports import Report, inspection
 
 
 @dataclass(frozen=True)

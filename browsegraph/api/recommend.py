@@ -7,41 +7,35 @@ from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from browsegraph.analysis.curation import CurateOptions, several
-from browsegraph.analysis.evaluation import (
-    HoldoutOptions,
-    browsing_quality,
-    popularity_quality,
-    split,
+from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
+from browsegraph.api.keywords import (
+    CurateKeywords,
+    InputKeywords,
+    Source,
+    Topics,
+    options_from,
+    takes,
 )
-from browsegraph.analysis.recommending import (
+from browsegraph.core.arrays import Ints, Matrix, is_sparse
+from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
+from browsegraph.corpus.topics import CurateOptions, several
+from browsegraph.evidence.score import documents_of, without
+from browsegraph.measures.streamed import Documents
+from browsegraph.read.block import Wanted
+from browsegraph.recommender import (
+    HoldoutOptions,
     Model,
     Picks,
     RecommendOptions,
+    browsing_quality,
     model_of,
+    popularity_quality,
     recommendations,
     seen_in,
+    split,
 )
-from browsegraph.analysis.reduction import documents_of
-from browsegraph.analysis.scoring import without
-from browsegraph.api.curating import CurateKeywords, Topics, curated
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs
-from browsegraph.api.keywords import InputKeywords, Source
-from browsegraph.api.report import Report, columns_of
-from browsegraph.api.signatures import options_from, takes
-from browsegraph.core.arrays import Ints, Matrix, is_sparse
-from browsegraph.core.errors import (
-    InputError,
-    counted,
-    notice,
-    refuse_if,
-    shown,
-    suggestion,
-)
-from browsegraph.measures.sums import Documents
-from browsegraph.read.block import Wanted
-from browsegraph.write.attributes import Coded
-from browsegraph.write.reports import recommend as recommend_text
+from browsegraph.write.reports import Report, columns_of, evaluation
+from browsegraph.write.tables import Coded
 
 
 @dataclass(frozen=True)
@@ -182,7 +176,7 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
         for picks in blocks:
             served += int(np.count_nonzero(picks.rank == 1))
             table = catalogue.columns(picks, users if by_user else None)
-            yield Report(summary, "recommendations", table, recommend_text.picks)
+            yield Report(summary, "recommendations", table, recommendations)
     if unserved := seen.shape[0] - served:
         whom = f" for {counted(unserved, 'user')}" if by_user else ""
         notice(f"Nothing to recommend{whom}: the known items lead to no other.")
@@ -257,4 +251,4 @@ def _evaluation(
     table: dict[str, list[Any]] = {"method": ["browsing", "popularity"]}
     table |= {name: [browsing[name], popularity[name]] for name in browsing}
     tested = {"users": int(held_out.hidden.shape[0]), "held_out": int(held_out.hidden.nnz)}
-    return Report(summary | asdict(holdout) | tested, "methods", table, recommend_text.evaluation)
+    return Report(summary | asdict(holdout) | tested, "methods", table, evaluation)

@@ -1,14 +1,70 @@
 """The command line: a thin layer over `browsegraph.api`."""
 
+import errno
 import gc
+import io
 import os
 import signal
 import sys
+from collections import UserDict
 from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from types import FrameType
+from typing import Any
 
-from browsegraph.cli.streams import prepare_streams
+import click
+
+from browsegraph import __version__
 from browsegraph.core.errors import BrowsegraphError
+
+# --- The standard streams, made to fail alike on every system and for every command.
+
+
+class _StandardOutput(io.RawIOBase):
+    """Fails once. What follows is dropped, or Python would complain again as it flushes at exit."""
+
+    def __init__(self, is_open: bool) -> None:
+        self.is_open, self.has_failed = is_open, False
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1 if self.is_open else super().fileno()
+
+    def write(self, data: Any) -> int:
+        if self.has_failed:
+            return len(data)
+        cause = "it is closed"
+        if self.is_open:
+            try:
+                return os.write(1, data)
+            except OSError as error:
+                cause = error.strerror or str(error)
+                if error.errno == errno.EPIPE or (
+                    error.errno == errno.EINVAL and sys.platform == "win32"
+                ):
+                    self.has_failed = True
+                    raise BrokenPipeError from None  # with no errno, so that Click lets it pass
+        self.has_failed = True
+        raise BrowsegraphError(f"Cannot write to standard output: {cause}.")
+
+
+def prepare_streams() -> None:
+    """A terminal keeps its encoding. Pipes and files get UTF-8, as every written file does."""
+    if sys.stderr is None:
+        sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+    if sys.stdout is None or not sys.stdout.isatty():
+        raw = _StandardOutput(is_open=sys.stdout is not None)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+# --- The command line: a thin layer over `browsegraph.api`.
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], None]) -> None:
@@ -25,8 +81,6 @@ def main() -> None:
     prepare_streams()
     # Imports leave no garbage, and searching them for some, now and at exit, is slow.
     gc.disable()
-    from browsegraph.cli.group import cli
-
     cli.commands.get("".join(sys.argv[1:2]))  # imports the subcommand
     gc.freeze()
     gc.enable()
@@ -49,3 +103,40 @@ def main() -> None:
         if received:  # whatever a library that was loading has made of the exception
             os._exit(128 + received[0])  # without waiting for the threads
         gc.freeze()
+
+
+# Each one's module, and its line in the help.
+_COMMANDS = {
+    "build": ("build", "Build the graph."),
+    "inspect": ("reports", "Show how the input is read, and its topics by prevalence."),
+    "explain": ("reports", "Show the documents behind a topic or an edge."),
+    "compare": ("reports", "Say what became of one training run's topics in others."),
+    "simulate": ("reports", "Browse at random, and check the formula against what happens."),
+    "recommend": ("reports", "Suggest what to read next."),
+}
+
+
+class _Commands(UserDict[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(f"browsegraph.cli.{self.data[name][0]}"), name)
+
+
+class _Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
+
+
+@click.group(
+    cls=_Group,
+    commands=_Commands(_COMMANDS),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, "--version", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Turn a topic model, or any bipartite graph, into a weighted graph.
+
+    \b
+    Example:
+      browsegraph build doctopics.csv -o graph.graphml
+    """

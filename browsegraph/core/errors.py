@@ -1,10 +1,14 @@
-"""The errors a user can act on, and the notices that stop short of an error."""
+"""The errors a user can act on, the notices that stop short of one, and the size limits."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+
+# --- The errors a user can act on, and the notices that stop short of an error.
+
 
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
@@ -94,3 +98,47 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean {' or '.join(shown(by_case[c]) for c in dict.fromkeys(close))}?"
     return f"The known ones are: {listed(known)}."
+
+
+# --- Size limits, checked before the allocation they guard.
+
+
+# name: (default, what is counted)
+LIMITS = {
+    "line-bytes": (32_000_000, "bytes in one line"),
+    "columns": (500_000, "columns"),
+    "empty-columns": (2_000_000, "empty columns in a sparse matrix"),
+    "unpacked-bytes": (500_000_000, "bytes unpacked into memory"),
+    "json-bytes": (50_000_000, "bytes of JSON"),
+    "sheet-cells": (25_000_000, "cells in a sheet"),
+    "dense-nodes": (10_000, "nodes in a dense matrix"),
+    "held-values": (500_000_000, "values held in memory"),
+    "group-values": (250_000_000, "values for groups x topics x topics"),
+    "resample-values": (250_000_000, "values for resamples x topics x topics"),
+    "edges": (50_000_000, "edges"),
+    "file-edges": (2_000_000, "edges in a GraphML, GEXF or JSON file"),
+    "picture-edges": (50_000, "edges in a picture"),
+}
+
+
+@dataclass(frozen=True)
+class Limits:
+    changed: Mapping[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, value in self.changed.items():
+            check_choice("--limit", name, LIMITS)
+            check_range(f"--limit {name}", value, 1)
+
+    def __getitem__(self, name: str) -> int:
+        return self.changed.get(name, LIMITS[name][0])
+
+    def excess(self, name: str, amount: int, way_out: str) -> str:
+        return (
+            f"{amount:,} {LIMITS[name][1]} is over the limit of {self[name]:,}. "
+            f"{way_out}, or raise the limit with --limit {name}=N."
+        )
+
+    def check(self, name: str, amount: int, way_out: str) -> None:
+        if amount > self[name]:
+            raise InputError(self.excess(name, amount, way_out))

@@ -2,22 +2,32 @@
 
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from browsegraph.core.arrays import Array, Floats, Ints, Mask
-from browsegraph.core.errors import InputError
-from browsegraph.core.limits import Limits
+from browsegraph.core.arrays import Array, Floats, Ints, Mask, ratio
+from browsegraph.core.errors import InputError, Limits
 from browsegraph.core.workers import in_order
-from browsegraph.graph.edges import Edges
-from browsegraph.graph.options import PruneOptions
-from browsegraph.measures.ranking import at_least, best, contenders, ranks_of, rounded
+from browsegraph.evidence.chance import LEVEL
+from browsegraph.evidence.score import interval, stretched
+from browsegraph.graph.edges import Edges, PruneOptions
+from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
-from browsegraph.measures.rows import ScoreRows
-from browsegraph.measures.scores import Scores, lift_of
+from browsegraph.measures.scores import (
+    Scores,
+    at_least,
+    best,
+    contenders,
+    lift_of,
+    ranks_of,
+    rounded,
+)
+
+# --- From scores to edges: thresholds, then the per-node rule, then --one-way.
+
 
 BACKBONE_EDGES = 3
 
@@ -253,3 +263,50 @@ def _one_way(edges: Edges) -> Edges:
     own, other = rounded(weights), rounded(weights[back])
     weaker = mutual & ((own < other) | ((own == other) & (edges.source > edges.target)))
     return edges.adding(reverse_weight=np.where(mutual, weights[back], np.nan)).take(~weaker)
+
+
+# --- What the bootstrap's replicates say about each edge.
+
+
+def with_uncertainty(edges: Edges, scores: Scores, rule: PruneOptions) -> Edges:
+    """With intervals, if the scores were resampled. `rule` is the one whose stability is wanted."""
+    if scores.part_of:  # whether an edge is kept depends on the nodes outside the focus too
+        whole, kept = scores.part_of
+        found = with_uncertainty(
+            Edges(kept[edges.source], kept[edges.target], edges.columns), whole, rule
+        )
+        return replace(edges, columns=found.columns)
+    if scores.replicates is None:
+        return edges
+    replicates, measure = scores.replicates(), scores.measure
+    weights, lifts = np.full((2, len(replicates) or 1, len(edges)), np.nan)
+    times, keys = np.zeros(len(edges)), edges.keys()
+    for i, again in enumerate(replicates):
+        weights[i] = measure.weights(again.matrix()[edges.source, edges.target])
+        if measure.has_lift:
+            weights[i, again.shares[edges.source] == 0] = np.nan
+            lifts[i] = lift_of(weights[i], again.shares[edges.target])
+        again = replace(again, pairs=scores.pairs | again.pairs)  # thresholds go by the real q
+        times += np.isin(keys, prune(again, rule, ranks=False)[0].keys(), assume_unique=True)
+    columns: dict[str, Floats] = {"stability": ratio(times, len(replicates), np.nan)}
+    low, high = interval(weights)
+    if not (measure.negative_apart or measure.distance):
+        # These stay under 1 unless the data has negative values, and so no prevalence.
+        cap = measure.bounds[1] if scores.prevalence is None else 1.0
+        high = np.minimum(stretched(edges.columns["weight"], low, high), cap)
+    columns["weight_low"], columns["weight_high"] = low, high
+    if measure.has_lift:
+        low, high = interval(lifts)
+        columns["lift_low"], columns["lift_high"] = low, stretched(edges.columns["lift"], low, high)
+    return edges.adding(**columns)
+
+
+# --- The edges that a picture of --contrast shows.
+
+
+def differing_pairs(scores: Scores) -> Edges:
+    """Each once, whatever the pruning: the pooled backbone may well lack a pair that differs."""
+    source, target = np.nonzero(np.triu(scores.pairs["p_contrast"] <= LEVEL))
+    edges = edges_between(scores, source, target, scores.matrix()[source, target])
+    lifts = [edges.columns["lift_a"], edges.columns["lift_b"]]
+    return edges.adding(lift_ratio=np.max(lifts, axis=0) / np.min(lifts, axis=0))

@@ -3,14 +3,11 @@
 import numpy as np
 
 from browsegraph.core.errors import counted
-from browsegraph.graph.network import Network
-from browsegraph.graph.options import PruneOptions
+from browsegraph.evidence.chance import LEVEL
+from browsegraph.graph.edges import Network, PruneOptions
 from browsegraph.graph.prune import BACKBONE_EDGES, backbone_ranking
-from browsegraph.map.map import Map
-from browsegraph.map.recipe import Recipe
-from browsegraph.map.style import OTHER, passing
-from browsegraph.map.text import one_line, printable
-from browsegraph.measures.chance import LEVEL
+from browsegraph.map.map import Map, Recipe
+from browsegraph.map.style import OTHER, one_line, passing, printable
 from browsegraph.measures.scores import RARE
 
 UNSTABLE = "a topic that under half of the other training runs have"

@@ -1,14 +1,17 @@
-"""How nodes and edges look. The figure draws with this, and the page is sent it as data."""
+"""How nodes, edges and labels look. The figure draws with this, and the page is sent it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
-from browsegraph.graph.edges import Edges
-from browsegraph.graph.network import Network
-from browsegraph.measures.chance import LEVEL
+from browsegraph.evidence.chance import LEVEL
+from browsegraph.graph.edges import Edges, Network
+
+# --- How nodes and edges look. The figure draws with this, and the page is sent it as data.
+
 
 # Okabe and Ito's colours, then some of Paul Tol's muted ones: colour-blind readers can tell
 # them apart. No twenty colours are safe for all, so a figure gives the second ten another shape.
@@ -169,3 +172,23 @@ class Widths:
         )
         texts = (f"{value:,.0f}" if value >= 10 else f"{value:.2g}" for value in values)
         return dict(zip(texts, self.of(values).tolist(), strict=True))
+
+
+# --- Users' text made fit to print.
+
+
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_LONGEST = 90
+
+
+def printable(text: str, longest: int = _LONGEST) -> str:
+    """As typed, but with control characters spelled out and the middle of an essay left out."""
+    lines = (re.sub("[ \t]+", " ", line).strip() for line in re.split("[\r\n]", text))
+    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], "\n".join(filter(None, lines)))
+    if text.count("\n") > 3:
+        text = text.replace("\n", " ")
+    return text if len(text) <= longest else f"{text[: longest - 31]}…{text[-30:]}"
+
+
+def one_line(text: str, longest: int = _LONGEST) -> str:
+    return printable(text, longest).replace("\n", " ")

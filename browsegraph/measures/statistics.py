@@ -1,17 +1,21 @@
-"""The sums that measures are made from. Each is taken on a block and merged with the next.
+"""The sums that measures are made from. Each is taken on a block and merged with the next."""
 
-x is the source's column and y the target's.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats
-from browsegraph.measures.columns import Pairs
+from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices
+from browsegraph.core.errors import InputError
+from browsegraph.core.workers import in_order
+from browsegraph.measures.matrix import Pairs
+
+# --- The sums that measures are made from. Each is taken on a block and merged with the next.
+#
+# x is the source's column and y the target's.
+
 
 Arrays: TypeAlias = dict[str, Floats]
 
@@ -110,3 +114,178 @@ GRAM = Statistic(_gram, faint="lifted")
 PRESENCE = Statistic(_presence)
 MOMENTS = Statistic(_moments, _merge_moments, "lifted")
 CO_RATED_MOMENTS = Statistic(_co_rated_moments, _merge_moments, "lifted")
+
+
+# --- The statistics behind the distances. They need a dense matrix.
+
+
+# A difference of products this small, relative to its terms, has lost too many digits.
+CANCELLED = 1e-4
+SMALLEST = np.finfo(float).tiny  # below it, a number has lost digits
+
+
+def _redone(pairs: Pairs, cancelled: Mask) -> Iterator[tuple[tuple[Ints, Ints], Floats, Floats]]:
+    """The pairs to work out again from their vectors, in batches: (places, x, y)."""
+    rows, targets = np.nonzero(cancelled)
+    others = rows + pairs.nodes.start != targets
+    rows, targets = rows[others], targets[others]
+    for batch in slices(len(rows), 200_000 // max(1, pairs.columns.count)):
+        vectors = pairs.columns.vectors
+        row, target = rows[batch], targets[batch]
+        yield (row, target), vectors[row + pairs.nodes.start], vectors[target]
+
+
+def _zero_diagonal(pairs: Pairs, values: Floats) -> Floats:
+    np.fill_diagonal(values[:, pairs.nodes], 0.0)
+    return values
+
+
+def _squared_gap(pairs: Pairs) -> Arrays:
+    xy, xx, yy = pairs.gram("values")
+    size = xx + yy
+    gap = size - 2 * xy
+    for places, x, y in _redone(pairs, gap < CANCELLED * size):
+        gap[places] = np.square(x - y).sum(axis=1)
+    return {"gap": _zero_diagonal(pairs, gap)}
+
+
+def _residual(pairs: Pairs) -> Arrays:
+    """The squared length of the part of y that is at right angles to x."""
+    xy, xx, yy = pairs.gram("values")
+    slope = ratio(xy, np.where(xx < SMALLEST, 0, xx))
+    residual = yy - slope * xy
+    for places, x, y in _redone(pairs, residual < CANCELLED * yy):
+        residual[places] = np.square(y - slope[places][:, None] * x).sum(axis=1)
+    return {"xy": xy, "xx": xx, "yy": yy, "residual": _zero_diagonal(pairs, residual)}
+
+
+def _merge_residuals(one: Arrays, other: Arrays) -> Arrays:
+    total = add(one, other)
+    slope, others = (
+        ratio(own["xy"], np.where(own["xx"] < SMALLEST, 0, own["xx"])) for own in (one, other)
+    )
+    turn = slope - others
+    swept = np.where(turn**2 < SMALLEST, turn * one["xx"] * turn, turn**2 * one["xx"])
+    total["residual"] += swept * ratio(other["xx"], total["xx"])
+    return total
+
+
+def _by_scipy(metric: str, pairs: Pairs) -> Arrays:
+    from scipy.spatial.distance import cdist, pdist, squareform
+
+    vectors = pairs.columns.vectors
+    sources = vectors[pairs.nodes]
+    if len(sources) == len(vectors):
+        return {"distance": squareform(pdist(vectors, metric))}
+    return {"distance": cdist(sources, vectors, metric)}
+
+
+def _merge_largest(one: Arrays, other: Arrays) -> Arrays:
+    return {"distance": np.maximum(one["distance"], other["distance"])}
+
+
+def _norms(gaps: Floats, order: float) -> Floats:
+    """L_order along the last axis. Dividing by the largest gap first rules out overflow."""
+    largest = gaps.max(axis=-1)
+    gaps /= np.where(largest > 0, largest, 1.0)[..., None]
+    if order in (2, 3, 4):  # multiplying is many times faster than pow
+        powers = gaps * gaps
+        if order > 2:
+            powers *= gaps if order == 3 else powers
+    else:
+        powers = np.power(gaps, order, out=gaps)
+    norms: Floats = largest * powers.sum(axis=-1) ** (1 / order)
+    return norms
+
+
+def _minkowski(order: float, pairs: Pairs) -> Arrays:
+    vectors = pairs.columns.vectors
+    sources = vectors[pairs.nodes]
+    square = len(sources) == len(vectors)
+    distance = np.zeros((len(sources), len(vectors)))
+    for row, source in enumerate(sources):
+        start = row + 1 if square else 0
+        for batch in slices(len(vectors) - start, 60_000 // len(source)):
+            targets = slice(start + batch.start, start + batch.stop)
+            gaps = vectors[targets] - source
+            distance[row, targets] = _norms(np.abs(gaps, out=gaps), order)
+    return {"distance": distance + distance.T if square else distance}
+
+
+def _merge_norms(order: float, one: Arrays, other: Arrays) -> Arrays:
+    return {"distance": _norms(np.stack([one["distance"], other["distance"]], axis=-1), order)}
+
+
+def minkowski(order: float) -> Statistic:
+    return Statistic(partial(_minkowski, order), partial(_merge_norms, order))
+
+
+SQUARED_GAP = Statistic(_squared_gap, faint="lone")
+RESIDUAL = Statistic(_residual, _merge_residuals, "refused")
+MANHATTAN = Statistic(partial(_by_scipy, "cityblock"))
+CHEBYSHEV = Statistic(partial(_by_scipy, "chebyshev"), _merge_largest)
+
+
+# --- Ranking and whitening: the steps that need the whole matrix at once.
+
+
+def _rank_rows(vectors: Floats) -> Floats:
+    from scipy.stats import rankdata
+
+    ranks: Floats = rankdata(vectors, axis=1)
+    return ranks
+
+
+def as_ranks(values: Floats, threads: int) -> Floats:
+    """Each column as ranks, ties averaged."""
+    runs = slices(values.shape[1], 400_000 // len(values))
+    parts = in_order(lambda run: _rank_rows(values[:, run].T.copy()), runs, threads)
+    return np.vstack(list(parts)).T
+
+
+def _co_rated_ranks(pairs: Pairs) -> Arrays:
+    """Moments of ranks taken afresh on the observations that each pair shares."""
+    vectors, rated = pairs.columns.vectors, pairs.columns.mask(rated=True).T
+    sources = range(len(vectors))[pairs.nodes]
+    n, xx, yy, xy = np.zeros((4, len(sources), len(vectors)))
+    for row, node in enumerate(sources):
+        own = np.flatnonzero(rated[node])
+        shared = rated[:, own]
+        n[row] = shared.sum(axis=1)
+        middle = (n[row, :, None] + 1) / 2
+        # Cells that are not shared rank last, which leaves the other ranks as they should be.
+        x, y = (
+            (_rank_rows(np.where(shared, values, np.inf)) - middle) * shared
+            for values in (vectors[node, own], vectors[:, own])
+        )
+        xx[row], yy[row], xy[row] = (x * x).sum(axis=1), (y * y).sum(axis=1), (x * y).sum(axis=1)
+    return {"n": n, "x": np.zeros(()), "y": np.zeros(()), "xx": xx, "yy": yy, "xy": xy}
+
+
+def whitened(values: Floats, threads: int) -> Floats:
+    """Columns whose Euclidean distances are the Mahalanobis distances of those given."""
+    dimensions, nodes = values.shape
+    if nodes <= dimensions + 1:
+        raise InputError(
+            f"With {nodes:,} nodes in {dimensions:,} dimensions, every Mahalanobis distance is "
+            f"the same number, {(2 * (nodes - 1)) ** 0.5:.2f}. It needs more nodes than "
+            "dimensions + 1: for a topic model, use --nodes documents."
+        )
+    centred = values - values.mean(axis=1, keepdims=True)
+    totals = values.sum(axis=0)
+    typical = abs(totals.mean())
+    if typical and np.abs(totals - totals.mean()).max() <= 0.01 * typical:
+        # Proportions cannot vary along (1, ..., 1), but their rounding errors do. Unused
+        # topics are no part of that direction.
+        used = np.ptp(values, axis=1) > 0
+        if used.any():
+            centred[used] -= centred[used].mean(axis=0)
+    _, spread, directions = np.linalg.svd(centred, full_matrices=False)
+    real = spread > spread[0] * 1e-10
+    if not real.any():
+        return np.zeros((1, nodes))
+    white: Floats = directions[real] * (nodes - 1) ** 0.5
+    return white
+
+
+CO_RATED_RANKS = Statistic(_co_rated_ranks)

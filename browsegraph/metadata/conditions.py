@@ -1,20 +1,37 @@
-"""--where: the documents to keep."""
+"""What can be asked of metadata: the conditions of --where, and groups of documents."""
 
 import csv
 import math
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from browsegraph.core.arrays import Ints, Mask
-from browsegraph.core.errors import InputError, UsageError, shown
-from browsegraph.metadata import dates
-from browsegraph.metadata.values import canonical, number_in_cell, per_cell, written_like
+from browsegraph.core.errors import InputError, UsageError, refuse_if, shown
+from browsegraph.metadata.side_files import check_side
+from browsegraph.metadata.values import (
+    canonical,
+    date_in,
+    date_readings,
+    iso_date,
+    month_of,
+    number_in_cell,
+    per_cell,
+    settled_dates,
+    written_like,
+)
+from browsegraph.read.text import to_number
+
+# --- --where: the documents to keep.
+
 
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
@@ -78,7 +95,7 @@ class Condition:
             own = replace(self, values=(written_like(self.values[0], cells, settled),))
             return np.array(per_cell(settled, own._in_order), dtype=bool), set()
         spelled = {_spelt(value): value for value in self.values}
-        days = [value for value in self.values if dates.readings(value)]
+        days = [value for value in self.values if date_readings(value)]
         equal = {}
         for cell, plain in dict(zip(cells, settled, strict=True)).items():
             same = spelled.get(_spelt(cell), spelled.get(_spelt(plain)))
@@ -91,10 +108,10 @@ class Condition:
 
     def _falls_in(self, cell: str, value: str) -> bool:
         """1787-10-27 is in 1787 and in October 1787. A time, or a doubtful value, is only text."""
-        wanted, *other = dates.readings(value)
+        wanted, *other = date_readings(value)
         if other or ":" in value:
             return False
-        return dates.date_in(cell, len(wanted), self.column) == wanted
+        return date_in(cell, len(wanted), self.column) == wanted
 
     def _in_order(self, cell: str) -> bool:
         compare, (value,), column = _ORDERS[self.comparison], self.values, self.column
@@ -105,12 +122,10 @@ class Condition:
             return compare(number, wanted)
         if _ISO_DATE.fullmatch(value) and _ISO_DATE.fullmatch(cell):  # as text, with any time
             return compare(cell.replace("T", " ")[: len(value)], value.replace("T", " "))
-        if (limit := dates.date_in(value, 3, column)) and (
-            day := dates.date_in(cell, len(limit), column)
-        ):
+        if (limit := date_in(value, 3, column)) and (day := date_in(cell, len(limit), column)):
             if len(day) == len(limit) or day != limit[: len(day)]:
                 return compare(day, limit)
-        elif (month := dates.month_of(value)) and (own := dates.month_of(cell)):
+        elif (month := month_of(value)) and (own := month_of(cell)):
             return compare(own, month)
         elif number is None and not re.search("[0-9]", value):
             return compare(cell, value)
@@ -157,3 +172,205 @@ class Picked:
                     "matrix does. Line it up with .reindex(names)."
                 )
         return np.append(self.mask, False)[np.minimum(positions, len(self.mask))]
+
+
+# --- Putting documents into groups by a metadata column.
+
+
+BLANK_GROUP = "(blank)"
+_PARTS = {"year": 1, "month": 2, "day": 3}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """COLUMN; COLUMN:WIDTH, to bin numbers or the years of dates; or COLUMN:month and its kin."""
+
+    column: str
+    width: Decimal | None = None
+    unit: str | None = None
+    whole_name: str = ""  # with a unit: the text as typed, which may be a column's own name
+
+    @staticmethod
+    def parse(text: str, flag: str) -> "Grouping":
+        column, colon, width = text.rpartition(":")
+        if colon and (unit := width.strip().lower().removesuffix("s")) in _PARTS:
+            return Grouping(column, unit=unit, whole_name=text)
+        number = to_number(width)
+        if not colon or number is None:
+            return Grouping(text)
+        if not 0 < number < math.inf:
+            raise UsageError(f"{flag} {text}: the width after the colon must be above 0.")
+        return Grouping(column, Decimal(repr(number)))
+
+    def among(self, columns: Container[str]) -> "Grouping":
+        """A column that is itself called edm:year is not the years of a column edm."""
+        return Grouping(self.whole_name) if self.unit and self.whole_name in columns else self
+
+    @property
+    def is_binned(self) -> bool:
+        return bool(self.width or self.unit)
+
+    @property
+    def description(self) -> str:
+        """For a caption: "party", "year (in spans of 20)" or "date (by month)"."""
+        if self.width:
+            return f"{self.column} (in spans of {self.width.normalize():f})"
+        return f"{self.column} (by {self.unit})" if self.unit else self.column
+
+    def title(self, group: str) -> str:
+        """The text to show for a group: 1700 of year:100 is "1700-1799"."""
+        if self.width in (None, 1) or self.span(group) is None:
+            return group
+        end = Decimal(group) + (self.width or 0)
+        if (self.width or 0) % 1:
+            return f"{group} to under {end.normalize():f}"
+        return f"{group}{' to ' if group.startswith('-') else '-'}{(end - 1).normalize():f}"
+
+    def span(self, group: str) -> tuple[float, float] | None:
+        """Where a group starts and where the next would, in years or in the column's unit.
+
+        A fraction that was not binned is a point. None for a group that is no number or date.
+        """
+        start = to_number(group)
+        if start is not None:
+            if not math.isfinite(start):
+                return None
+            width = self.width or Decimal(start.is_integer())
+            return start, float(Decimal(repr(start)) + width)
+        if len(found := date_readings(group)) != 1:
+            return None
+        year, month, day = (*found[0], 0, 0)[:3]
+        if not month:
+            return year, year + 1
+        start = year + (month - 1) / 12
+        if not day:
+            return start, year + month / 12
+        days = (date(2000 + month // 12, month % 12 + 1, 1) - date(2000, month, 1)).days
+        return start + (day - 1) / days / 12, start + day / days / 12
+
+    def labels(self, cells: Sequence[str]) -> list[str]:
+        if self.is_binned:
+            return per_cell(cells, partial(_bin, self))
+        return per_cell(cells, lambda cell: canonical(cell) or BLANK_GROUP)
+
+    def rows(self, cells: Sequence[str]) -> dict[str, Ints]:
+        labels = self.labels(cells)
+        number = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        codes = np.fromiter(map(number.__getitem__, labels), np.int64, len(labels))
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        return dict(zip(number, members, strict=False))
+
+
+@lru_cache(maxsize=10_000)
+def _bin(grouping: Grouping, cell: str) -> str:
+    column, width = grouping.column, grouping.width
+    number = number_in_cell(cell, column)
+    if number is not None and math.isnan(number):
+        return BLANK_GROUP
+    if width is None or number is None or math.isinf(number):
+        parts = _PARTS[grouping.unit or "year"]
+        found = date_in(cell, parts, column)
+        if found is None or len(found) < parts:
+            needs = f"dates with a {grouping.unit}" if grouping.unit else "numbers or dates"
+            raise InputError(
+                f"Grouping by {grouping.description} needs {needs}, and the column holds "
+                f"{shown(cell)}. Write it like 1900-12-31, or leave the cell blank."
+            )
+        if width is None:
+            return iso_date(found) if parts > 1 else str(found[0])
+        number = found[0]
+    # In decimal, so that 0.3 falls in the bin 0.3 when the width is 0.1.
+    return f"{(math.floor(Decimal(repr(number)) / width) * width).normalize():f}"
+
+
+def in_group_order(groups: Sequence[str]) -> list[str]:
+    """Numbers and dates in their order, then the rest by name."""
+    months = all(month_of(group) for group in groups if group != BLANK_GROUP)
+
+    plain = settled_dates(groups)
+
+    def key(group: str) -> tuple[float, str]:
+        span = Grouping("").span(plain.get(group, group))
+        month = month_of(group) if months else None
+        return span[0] if span else month or math.inf, group
+
+    return sorted(groups, key=key)
+
+
+# --- Which documents were asked for, and where their metadata comes from.
+
+
+@dataclass(frozen=True)
+class SelectOptions:
+    metadata: Any = None
+    metadata_sheet: str | int | None = None
+    metadata_encoding: str | None = None
+    metadata_key: str | None = None
+    metadata_by_row: bool = False
+    name_pattern: str | None = None
+    where: Any = ()  # conditions, or a mask
+    weight_column: str | None = None
+    weight_by_length: bool = False
+    decimal: str | None = None  # of the input's own columns
+
+    def __post_init__(self) -> None:
+        check_side("--metadata", self.metadata, self.metadata_sheet, self.metadata_encoding)
+        refuse_if(
+            self.metadata is None and (self.metadata_key or self.metadata_by_row),
+            "--metadata-key and --metadata-by-row need --metadata FILE.",
+        )
+        refuse_if(
+            self.metadata_key and self.metadata_by_row,
+            "Give --metadata-key or --metadata-by-row, not both.",
+        )
+        refuse_if(
+            self.weight_column and self.weight_by_length,
+            "Give --weight-column or --weight-by-length, not both.",
+        )
+        refuse_if(
+            self.pattern and not self.pattern.groupindex,
+            '--name-pattern needs a named group for each column, as in "(?P<year>[0-9]{4})".',
+        )
+        self.conditions  # noqa: B018  (refuses a malformed condition before anything is read)
+
+    @cached_property
+    def conditions(self) -> list[Condition | Picked]:
+        given = [self.where] if isinstance(self.where, str) else self.where
+        given = given if hasattr(given, "__len__") else list(given)
+        if all(isinstance(text, str) for text in given):
+            return [Condition.parse(text) for text in given]
+        return [Picked.of(given)]
+
+    @property
+    def comparisons(self) -> list[Condition]:
+        return [condition for condition in self.conditions if isinstance(condition, Condition)]
+
+    @property
+    def picked(self) -> Picked | None:
+        return next((c for c in self.conditions if isinstance(c, Picked)), None)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str] | None:
+        try:
+            return re.compile(self.name_pattern) if self.name_pattern else None
+        except re.error as error:
+            raise UsageError(f"--name-pattern is not a regular expression: {error}.") from None
+
+    @property
+    def by_name(self) -> bool:
+        return bool(self.pattern) or (self.metadata is not None and not self.metadata_by_row)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.weight_column or self.weight_by_length)
+
+    @property
+    def columns(self) -> list[str]:
+        weight = [self.weight_column] if self.weight_column else []
+        return [condition.column for condition in self.comparisons] + weight
+
+    @property
+    def description(self) -> list[str]:
+        """The selection in words, for a caption: "year is at least 1900", "weighted by words"."""
+        weight = [f"weighted by {self.weight_column or 'length'}"] if self.is_weighted else []
+        return [condition.description for condition in self.conditions] + weight

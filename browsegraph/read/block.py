@@ -1,13 +1,21 @@
-"""A run of documents: what every parser produces and every later stage consumes."""
+"""The terms of reading: the flags, the layout that they settle, and the blocks that come out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import codecs
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, is_sparse, row_sums, with_data
+from browsegraph.core.errors import InputError, UsageError, check_choice, check_range, refuse_if
 
+# --- A run of documents: what every parser produces and every later stage consumes.
+
+
+LAYOUTS = ("wide", "pairs", "long", "vector", "state")
 BLOCK_VALUES = 400_000
 
 
@@ -76,3 +84,237 @@ class Block:
 def rows_per_block(topics: int) -> int:
     """Few enough to stay in cache, yet enough to pay for adding up topics × topics sums."""
     return max(BLOCK_VALUES // max(topics, 1), min(topics // 2, 16_000_000 // max(topics, 1)), 1)
+
+
+# --- How a file is to be read. Detection makes this value, and the parsers obey it.
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ","
+    quoted: bool = True
+    decimal: str = "."
+    encoding: str = "utf-8"
+    thousands: bool = False  # set by --decimal, which settles what the other mark means
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns are 0-based positions."""
+
+    kind: str
+    container: str = "text"
+    dialect: Dialect | None = None
+    sheet: str | None = None
+    skip_rows: int = 0  # lines above the header, or above the data where there is no header
+    data_line: int = 0  # lines above the first row of data
+    header: bool = False
+    names: tuple[str, ...] = ()  # of all columns; for pairs, of those before the pairs
+    row_width: int = 0  # cells in a row, with any empty ones that end every row
+    id_column: int | None = None
+    # wide: all topics. long: the one that names the topic. vector: the one that holds it.
+    topic_columns: tuple[int, ...] = ()
+    value_column: int | None = None
+    topics: tuple[str, ...] = ()  # empty where only a whole read can tell
+    left_out: tuple[str, ...] = ()  # the model's other topics, which --topic-columns passed over
+    numeric_metadata: tuple[int, ...] = ()
+    blank_columns: tuple[int, ...] = ()  # wide: beside the topics, and empty so far
+    loose_names: bool = False  # pairs: a name may hold the delimiter
+    mallet: bool = False
+    complete_rows: bool = False  # each row of the sample sums to 1
+    mirrored: bool = False  # the first rows are named as the first topics are
+    transposed: bool = False
+    unconfirmed: bool = False  # wide: neither names nor row sums vouch for the topic columns
+
+    @cached_property
+    def metadata_columns(self) -> dict[str, int]:
+        """Every column that describes the document, its name included."""
+        taken = {*self.topic_columns, self.value_column}
+        return {name: i for i, name in reversed(list(enumerate(self.names))) if i not in taken}
+
+    @property
+    def metadata_names(self) -> list[str]:
+        return [] if self.transposed else list(reversed(self.metadata_columns))
+
+    @property
+    def set_aside(self) -> list[str]:
+        """The columns of numbers that were not taken as topics."""
+        return [self.names[column] for column in self.numeric_metadata]
+
+
+# --- What the parsers need from a run of rows, whether it came as text or as Arrow columns.
+
+
+class LineError(InputError):
+    """A fault on a line counted from the start of a chunk. The scan adds the lines before it."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(line, problem)
+        self.line = line
+        self.problem = problem
+
+
+class Table(Protocol):
+    def __len__(self) -> int: ...
+
+    def numbers(self, columns: Sequence[int]) -> tuple[Floats, Mask | None]:
+        """Rows × columns, NaN for NA and inf for text; and the blank cells, read as 0."""
+
+    def texts(self, column: int) -> list[str]: ...
+
+    def codes(self, column: int) -> Any:
+        """The column as an Arrow array of bytes, for grouping without a Python loop."""
+
+    def cell(self, row: int, column: int) -> str: ...
+
+    def fault(self, row: int, problem: str) -> LineError: ...
+
+
+# --- Topic ids: their order, and lining up blocks that list them differently.
+
+
+_INTEGER = re.compile(r"-?[0-9]{1,100}")
+
+
+def in_node_order(ids: Iterable[str]) -> tuple[str, ...]:
+    """Numeric order if all ids are integers, else order of first appearance."""
+    ids = tuple(dict.fromkeys(ids))
+    return tuple(sorted(ids, key=int)) if all(map(_INTEGER.fullmatch, ids)) else ids
+
+
+def places(wanted: Sequence[str], topics: Sequence[str]) -> Ints:
+    """Where each wanted topic is among `topics`; one past the end where it is absent."""
+    if wanted is topics:
+        return np.arange(len(topics))
+    place = {topic: i for i, topic in enumerate(topics)}
+    return np.array([place.get(topic, len(topics)) for topic in wanted], dtype=np.int64)
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def added(
+    topics: tuple[str, ...], values: Floats, other_topics: tuple[str, ...], other_values: Floats
+) -> tuple[tuple[str, ...], Floats]:
+    """The sum of two values per topic, over the topics of either."""
+    if other_topics == topics:
+        return topics, values + other_values
+    union = tuple(dict.fromkeys(topics + other_topics))
+    total = np.append(values, np.zeros(len(union) - len(topics)))
+    total[places(other_topics, union)] += other_values
+    return union, total
+
+
+# --- The flags that override detection.
+
+
+DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
+DECIMALS = {"dot": ".", "comma": ","}
+TEXT_ONLY = ("delimiter", "decimal", "encoding", "header", "skip_rows")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    input_format: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | int | None = None
+    id_column: str | int | None = None
+    topic_columns: str | Sequence[str | int] | None = None
+    columns: str | Sequence[str | int] | None = None
+    transpose: bool = False
+    missing: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("--input-format", self.input_format, LAYOUTS)
+        check_choice("--decimal", self.decimal, [".", ",", *DECIMALS])
+        check_choice("--missing", self.missing, ["error", "zero"])
+        check_range("--skip-rows", self.skip_rows, 0)
+        refuse_if(
+            self.separator is not None
+            and (not self.separator or set(self.separator) & set('"\r\n')),
+            f"--delimiter must be a character, or one of {', '.join(DELIMITERS)}.",
+        )
+        refuse_if(
+            self.columns is not None and len(self.long_columns) not in (2, 3),
+            "--columns takes DOC,TOPIC or DOC,TOPIC,VALUE.",
+        )
+        refuse_if(
+            self.columns is not None
+            and (self.layout != "long" or self.topic_columns or self.id_column is not None),
+            "--columns describes a long file, so it cannot go with --topic-columns, "
+            "--id-column or another --input-format.",
+        )
+        refuse_if(
+            self.topic_columns is not None and self.layout not in ("wide", "vector"),
+            f"--topic-columns cannot apply to --input-format {self.layout}.",
+        )
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise UsageError(
+                    f"--encoding {self.encoding} is not known. Try utf-8, cp1252 or utf-16."
+                ) from None
+
+    @property
+    def layout(self) -> str | None:
+        """The layout that the flags name or imply."""
+        implied = "long" if self.columns is not None else "wide" if self.topic_columns else None
+        return self.input_format or implied
+
+    @property
+    def separator(self) -> str | None:
+        if self.delimiter is None:
+            return None
+        return (DELIMITERS | {r"\t": "\t"}).get(self.delimiter, self.delimiter)
+
+    @property
+    def decimal_mark(self) -> str | None:
+        return DECIMALS.get(self.decimal or "", self.decimal)
+
+    @property
+    def codec(self) -> str | None:
+        return codecs.lookup(self.encoding).name if self.encoding else None
+
+    @property
+    def long_columns(self) -> list[str]:
+        named = self.columns.split(",") if isinstance(self.columns, str) else self.columns
+        return [str(name).strip() for name in named or ()]
+
+    def refuse(self, names: Sequence[str], what: str) -> None:
+        """Refuse any of these flags, if given, as not applying to `what`."""
+        for option in fields(self):
+            if option.name in names and getattr(self, option.name) is not option.default:
+                raise UsageError(f"--{option.name.replace('_', '-')} cannot apply to {what}.")
+
+
+# --- Refusals that either the first rows or a whole read can lead to.
+
+
+HOW_TO_EXPORT = (
+    "Export the matrix with a row per document and a column per topic, as "
+    'pandas.DataFrame(theta, index=names).to_csv("doctopics.csv") does; docs/exporting.md shows '
+    "how for each library."
+)
+
+
+def seems_transposed(name: str, evidence: str) -> InputError:
+    return InputError(
+        f"{name}: {evidence}, so the topics seem to be the rows, or this is a word-topic table. "
+        "Add --transpose if the topics are the rows, or --input-format wide (long, for a long "
+        "file) to take it as it stands."
+    )
+
+
+def dominant_only(name: str) -> InputError:
+    return InputError(
+        f"{name}: each document has one topic only, so no two topics share a document and there "
+        "is no graph. The file seems to hold just the dominant topic. Export the full matrix: "
+        "--output-doc-topics in MALLET, get_document_topics(minimum_probability=0) in gensim, "
+        "transform() in scikit-learn, calculate_probabilities=True in BERTopic."
+    )

@@ -25,7 +25,7 @@ from scipy import special, stats
 from scipy.sparse import random_array
 
 import browsegraph
-from browsegraph.measures.gamma import gamma_tail
+from browsegraph.evidence.chance import gamma_tail
 
 CHANCE = ["excess", "p", "q"]
 

@@ -26,10 +26,9 @@ from helpers import (
 from scipy.sparse import csr_array
 
 import browsegraph
-from browsegraph.analysis import recommending
-from browsegraph.analysis.evaluation import HoldoutOptions, split
-from browsegraph.measures import sparse
-from browsegraph.measures.sums import Documents
+from browsegraph.measures.matrix import SparseColumns
+from browsegraph.measures.streamed import Documents
+from browsegraph.recommender import HoldoutOptions, split
 
 WOMEN = EXAMPLES / "southern-women.csv"
 BOTH_FORMS = pytest.mark.parametrize("form", [np.array, csr_array])
@@ -93,8 +92,8 @@ def table(*arguments, **settings):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(recommending, "PRODUCTS_PER_BLOCK", 300)
-    monkeypatch.setattr(sparse, "PRODUCTS_PER_RUN", 300)
+    monkeypatch.setattr("browsegraph.recommender.PRODUCTS_PER_BLOCK", 300)
+    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_RUN", 300)
 
 
 def test_worked_example():
@@ -150,13 +149,13 @@ def test_one_user_gets_the_rows_of_the_batch(form, small_blocks):
 
 
 def test_one_query_computes_only_its_own_rows(monkeypatch):
-    asked, pairs = [], sparse.SparseColumns.pairs
+    asked, pairs = [], SparseColumns.pairs
 
     def noted(self, nodes):
         asked.extend(range(nodes.start, nodes.stop))
         return pairs(self, nodes)
 
-    monkeypatch.setattr(sparse.SparseColumns, "pairs", noted)
+    monkeypatch.setattr(SparseColumns, "pairs", noted)
     browsegraph.recommend(csr_array(ratings()), item=[2, 9])
     assert sorted(asked) == [2, 9]
 

@@ -6,14 +6,14 @@ from helpers import BROWSING, MODEL, THETA, TOY_CSV, rows_of, run
 from scipy.sparse import csr_array
 
 import browsegraph
-from browsegraph.analysis import simulation
+from browsegraph.api.simulate import Comparison, Shelves, browse, judge
 from browsegraph.measures.registry import MEASURES
 from browsegraph.measures.scores import Scores
 
 
 def judged(moves, expected):
     scores = Scores.of_matrix(MEASURES["browsing"], expected)
-    return simulation.judge(simulation.Comparison(moves, scores))
+    return judge(Comparison(moves, scores))
 
 
 def test_observed_shares_approach_the_worked_example(write):
@@ -44,7 +44,7 @@ def test_the_transposed_matrix_is_rejected(monkeypatch):
 
 
 def test_a_small_error_is_rejected():
-    moves, _ = simulation.browse(simulation.Shelves(THETA, np.ones(4), 0), 3, 300_000)
+    moves, _ = browse(Shelves(THETA, np.ones(4), 0), 3, 300_000)
     assert judged(moves, BROWSING).agrees
     assert not judged(moves, BROWSING + np.array([0.005, -0.005, 0])).agrees
 
@@ -60,7 +60,7 @@ def test_a_reader_gives_up_on_a_topic_that_never_comes():
         def draw(self, count):
             return np.zeros(count, int), np.ones(count, int)
 
-    moves, given_up = simulation.browse(Elusive(), 2, 1000)
+    moves, given_up = browse(Elusive(), 2, 1000)
     assert given_up and 0 < moves.sum() < 1000
     rare = np.column_stack([THETA, np.full(4, 1e-13)])
     assert browsegraph.simulate(rare, steps=20_000).summary["agrees"]

@@ -14,7 +14,7 @@ from helpers import LABELS, METADATA, MODEL, ROOT, THETA, random_theta, run
 from scipy.sparse import random_array
 
 import browsegraph
-from browsegraph.cli.group import cli
+from browsegraph.cli import cli
 
 # Where and how the command writes, which in the library is up to `Graph.write` or the caller.
 COMMAND_ONLY = {"output", "format", "node_table", "open", "quiet", "h"}
@@ -67,7 +67,7 @@ def test_a_value_of_the_wrong_type_is_refused(options):
         browsegraph.build(THETA, **options)
 
 
-def test_mypy_checks_a_users_calls():
+def test_mypy_checks_a_users_calls(tmp_path):
     pytest.importorskip("mypy")
     program = (
         "import browsegraph\n"
@@ -78,10 +78,13 @@ def test_mypy_checks_a_users_calls():
         'browsegraph.build(["a.csv"], backbone=True, labels={0: "war"}).write("a.gexf")\n'
         'browsegraph.explain([[0.5, 0.5]], 0, where=["year>1900"]).summary["lift"]\n'
     )
-    command = [sys.executable, "-m", "mypy", "-c", program]
+    (tmp_path / "calls.py").write_text(program)
+    command = [sys.executable, "-m", "mypy", tmp_path / "calls.py"]
     # From the root, mypy finds the cache that `make lint` leaves.
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    errors = [line.split(":")[1] for line in result.stdout.splitlines() if ": error:" in line]
+    errors = [
+        line.split("calls.py:")[1][0] for line in result.stdout.splitlines() if ": error:" in line
+    ]
     assert errors == ["2", "3", "4", "5"], result.stdout
 
 

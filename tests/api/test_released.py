@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT, rows_of, run
 
 import browsegraph
-from browsegraph.cli.group import cli
+from browsegraph.cli import cli
 
 RELEASES = [json.loads(p.read_text("utf-8")) for p in Path(__file__).parent.glob("released/*.json")]
 

@@ -8,7 +8,7 @@ import pandas as pd
 from timing import ROOT, target
 
 import browsegraph
-from browsegraph.measures import chance
+from browsegraph.evidence import chance
 
 CORPORA = 40
 ALPHA = np.loadtxt(ROOT / "examples" / "topic-keys.txt", usecols=1, delimiter="\t")

@@ -10,7 +10,7 @@ from timing import ROOT, target
 
 import browsegraph
 from browsegraph.core.workers import one_blas_thread
-from browsegraph.map.positions import place
+from browsegraph.map.layout import place
 
 SEEDS = range(5)
 

@@ -25,7 +25,7 @@ from helpers import (
 )
 
 import browsegraph
-from browsegraph.cli.group import cli
+from browsegraph.cli import cli
 from browsegraph.measures.registry import MEASURES
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
@@ -250,7 +250,7 @@ def test_a_pattern_that_the_shell_left_alone_is_expanded(write, tmp_path):
 
 
 def test_progress_bar(capsys, monkeypatch):
-    monkeypatch.setattr("browsegraph.core.progress.PATIENCE", 0)
+    monkeypatch.setattr("browsegraph.core.workers.PATIENCE", 0)
     browsegraph.build(MODEL, progress=True)
     assert "Reading" in capsys.readouterr().err
     assert "Reading" not in run("build", MODEL).stderr  # not a terminal
@@ -262,7 +262,7 @@ def test_open(program, name, write, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("BROWSEGRAPH_GEPHI", raising=False)
     monkeypatch.setattr("sys.platform", "linux")
-    monkeypatch.setattr("browsegraph.cli.viewer._usual_places", list)
+    monkeypatch.setattr("browsegraph.cli.build._usual_places", list)
     arguments = ["build", write(TOY_CSV), "-o", tmp_path / name, "--open"]
     assert "Wrote" in refused(*arguments)
     write('#!/bin/sh\necho "$1" > "$0.got"\n', program).chmod(0o755)

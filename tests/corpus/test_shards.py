@@ -19,7 +19,7 @@ from helpers import (
 
 import browsegraph
 from browsegraph.corpus.corpus import Corpus
-from browsegraph.read.inputs import columnar, text
+from browsegraph.read import shards, tables
 
 FRAME = pd.DataFrame(random_theta(60, 3), [f"d{i}" for i in range(60)]).add_prefix("t")
 SAVE = {
@@ -38,7 +38,7 @@ def test_shards_that_start_alike_are_detected_once(kind, tmp_path):
     paths = [tmp_path / f"{i}.dat" for i in range(6)]
     for i, path in enumerate(paths):
         SAVE[kind](FRAME[10 * i : 10 * i + 10], path)
-    module = columnar if kind == "parquet" else text
+    module = tables if kind == "parquet" else shards
     with patch.object(module, "detect_layout", wraps=module.detect_layout) as detect:
         np.testing.assert_allclose(matrix_of(*paths)[1], naive_browsing(FRAME.to_numpy()))
     assert detect.call_count == 1

@@ -15,8 +15,7 @@ from scipy.spatial.distance import pdist
 
 import browsegraph
 from browsegraph.core.workers import one_blas_thread
-from browsegraph.map.positions import place
-from browsegraph.map.positions.links import Links
+from browsegraph.map.layout import Links, place
 
 
 @pytest.fixture(scope="module", autouse=True)

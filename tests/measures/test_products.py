@@ -7,14 +7,10 @@ import pytest
 from scipy.sparse import csr_array
 
 import browsegraph
-from browsegraph.analysis import recommending
-from browsegraph.measures.lookup import Lookup
-from browsegraph.measures.products import likely_cells
-from browsegraph.measures.ranking import best_unranked
-from browsegraph.measures.rows import ScoreRows
-from browsegraph.write.attributes import Coded
-from browsegraph.write.cells import table_lines
-from browsegraph.write.delimited import write_parts
+from browsegraph.measures.matrix import ScoreRows, likely_cells
+from browsegraph.measures.scores import best_unranked
+from browsegraph.recommender import Lookup
+from browsegraph.write.tables import Coded, table_lines, write_parts
 
 
 def test_the_best_of_a_row_with_ties_go_to_the_earlier_node():
@@ -32,7 +28,7 @@ def test_screening_changes_no_recommendation(spread, monkeypatch):
     ratings.data *= 10 ** (spread * random.random(ratings.nnz))
 
     def table(screen):
-        monkeypatch.setattr(recommending, "likely_cells", screen)
+        monkeypatch.setattr("browsegraph.recommender.likely_cells", screen)
         return browsegraph.recommend(ratings, all_users=True, n=3).table
 
     def watched(*arguments):
@@ -44,7 +40,7 @@ def test_screening_changes_no_recommendation(spread, monkeypatch):
 
 
 def test_progress_is_shown_while_scoring(monkeypatch, capsys):
-    monkeypatch.setattr("browsegraph.core.progress.PATIENCE", -1)
+    monkeypatch.setattr("browsegraph.core.workers.PATIENCE", -1)
     browsegraph.recommend(csr_array(np.eye(5) + np.eye(5, k=1)), all_users=True, progress=True)
     assert "Scoring" in capsys.readouterr().err
 

@@ -5,7 +5,7 @@ import pytest
 from helpers import random_theta
 
 import browsegraph
-from browsegraph.measures.screening import Screen
+from browsegraph.measures.matrix import Screen
 
 SIZE, TOP = 2600, 3
 

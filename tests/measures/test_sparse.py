@@ -13,7 +13,7 @@ import browsegraph
 @pytest.fixture
 def sparse_path(monkeypatch):
     """Options under which a dense matrix of nodes would be refused."""
-    monkeypatch.setattr("browsegraph.measures.sparse.PRODUCTS_PER_RUN", 2000)
+    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_RUN", 2000)
     return {"limit": {"dense-nodes": 5}}
 
 
@@ -59,8 +59,8 @@ def test_same_edges_ties_included(measure, options, nodes, sparse_path):
 
 @pytest.mark.parametrize("measure", ["browsing", "pearson", "log-likelihood"])
 def test_whole_matrix_from_the_sparse_path(measure, monkeypatch):
-    monkeypatch.setattr("browsegraph.analysis.scoring.SPARSE_FROM_NODES", 0)
-    monkeypatch.setattr("browsegraph.analysis.scoring.SPARSE_UP_TO_DENSITY", 1)
+    monkeypatch.setattr("browsegraph.evidence.score.SPARSE_FROM_NODES", 0)
+    monkeypatch.setattr("browsegraph.evidence.score.SPARSE_UP_TO_DENSITY", 1)
     sparse, dense = (
         browsegraph.build(kind(ratings()), measure).matrix for kind in (csr_array, np.asarray)
     )
@@ -86,7 +86,7 @@ def test_min_count_drops_nodes_and_changes_no_weight():
 
 
 def test_documents_as_nodes_in_blocks(monkeypatch):
-    monkeypatch.setattr("browsegraph.measures.held.VALUES_PER_RUN", 1)
+    monkeypatch.setattr("browsegraph.measures.in_memory.VALUES_PER_RUN", 1)
     theta = random_theta(300, 6)
     expected = theta / theta.sum(axis=0) @ theta.T
     np.fill_diagonal(expected, 0)

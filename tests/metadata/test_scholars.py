@@ -12,9 +12,8 @@ from helpers import THETA, TOY_CSV, block_size, matrix_of, naive_browsing, refus
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 import browsegraph
-from browsegraph.metadata.doubts import SAMPLED_VALUES, Census
-from browsegraph.metadata.groups import Grouping, in_group_order
-from browsegraph.metadata.options import SelectOptions
+from browsegraph.metadata.conditions import Grouping, SelectOptions, in_group_order
+from browsegraph.metadata.select import SAMPLED_VALUES, Census
 
 FRAME = pd.DataFrame(THETA, list("abcd")).add_prefix("t")
 

@@ -10,7 +10,7 @@ from helpers import THETA, TOY_CSV, random_theta, refused, rows_of, run
 
 import browsegraph
 from browsegraph.core.errors import InputError
-from browsegraph.metadata.excerpts import Text
+from browsegraph.metadata.texts import Text
 
 TEXTS = {
     "d": '"War, she said; and left.',
@@ -109,7 +109,7 @@ def test_a_missing_file_or_column(write):
 
 
 def test_only_the_listed_texts_are_held(write, monkeypatch):
-    monkeypatch.setattr("browsegraph.metadata.text_rows.CHUNK_BYTES", 50_000)
+    monkeypatch.setattr("browsegraph.metadata.side_files.CHUNK_BYTES", 50_000)
     path = write("".join(f"n{d}\tX\t{'word ' * 2000}{d}\n" for d in range(1500)), "texts.txt")
     frame = pd.DataFrame(random_theta(1500, 3), index=[f"n{d}" for d in range(1500)])
     excerpts(frame, path)  # so that imports do not count

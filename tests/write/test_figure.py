@@ -12,7 +12,7 @@ from pictures import Picture, assert_legible, colours, corpus
 
 import browsegraph
 from browsegraph.map.style import THICKEST, THINNEST, Widths
-from browsegraph.write.figure import plan, write_svg
+from browsegraph.write.figure import write_svg
 
 
 @pytest.fixture(scope="module")
@@ -182,8 +182,8 @@ def test_groups_share_the_frame_the_places_and_the_scales(tmp_path):
 
 
 def test_of_very_many_nodes_the_most_prevalent_are_labelled(drawn, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_LABELLED", 10)
-    monkeypatch.setattr(plan, "FEW_LABELS", 4)
+    monkeypatch.setattr("browsegraph.write.figure.scene.MOST_LABELLED", 10)
+    monkeypatch.setattr("browsegraph.write.figure.scene.FEW_LABELS", 4)
     values = corpus(12)
     picture = drawn(values)
     assert picture.text("label").split() == list(map(str, np.argsort(-values.sum(axis=0))[:4]))

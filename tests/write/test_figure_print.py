@@ -12,7 +12,7 @@ from pictures import SVG, Picture, assert_legible, colours
 from PIL import Image
 
 import browsegraph
-from browsegraph.map.options import PictureOptions
+from browsegraph.map.map import PictureOptions
 from browsegraph.map.style import GREY_PENS, PENS
 
 MM = 72 / 25.4

@@ -12,8 +12,7 @@ from matplotlib.image import imread
 from pictures import corpus
 
 import browsegraph
-from browsegraph.map.text import printable
-from browsegraph.write.figure import fonts
+from browsegraph.map.style import printable
 from browsegraph.write.figure.text import wrappings
 
 
@@ -65,7 +64,7 @@ def test_what_matplotlib_logs_about_fonts_reaches_no_one(drawn, caplog, capsys, 
         logging.getLogger("matplotlib.font_manager").warning("findfont: Failed to find font weight")
         return findfont(*arguments, **settings)
 
-    monkeypatch.setattr(fonts, "findfont", complaining)
+    monkeypatch.setattr("browsegraph.write.figure.text.findfont", complaining)
     drawn(THETA, labels=["主题", "b", "c"])
     assert (caplog.messages, capsys.readouterr().err) == ([], "")
     complaining("DejaVu Sans")  # outside a drawing, the caller's logging is as it was
@@ -90,7 +89,7 @@ def test_another_font_draws_what_the_main_one_lacks(tmp_path, caplog):
 
 
 def test_an_old_matplotlib_gets_a_notice_about_right_to_left_text(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(fonts, "SHAPES_TEXT", False)
+    monkeypatch.setattr("browsegraph.write.figure.text.SHAPES_TEXT", False)
     browsegraph.build(THETA, labels={0: "נושא", 1: "b", 2: "c"}).write(tmp_path / "map.pdf")
     [message] = caplog.messages
     assert "matplotlib 3.11" in message

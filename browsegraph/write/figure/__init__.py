@@ -24,7 +24,7 @@ _settings_lock = threading.Lock()
 def _write(format: str, map_: Map, group: str | None, stream: IO[bytes]) -> None:
     with _settings_lock, _quiet():
         # Imported here because matplotlib logs about its caches as it loads.
-        from browsegraph.write.figure.saving import render
+        from browsegraph.write.figure.draw import render
 
         stream.write(render(map_, group, format))
 
@@ -32,7 +32,7 @@ def _write(format: str, map_: Map, group: str | None, stream: IO[bytes]) -> None
 def draw_on(map_: Map, group: str | None, ax: "Axes | None" = None) -> "Axes":
     """The same figure, scaled to fill `ax`, or on new pyplot axes of its own size."""
     with _settings_lock, _quiet():
-        from browsegraph.write.figure.saving import on_axes
+        from browsegraph.write.figure.draw import on_axes
 
         return on_axes(map_, group, ax)
 

@@ -1,11 +1,107 @@
-"""What a figure is made of."""
+"""What a figure is made of: markers for the nodes and strokes for the edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Literal
 
-from browsegraph.core.arrays import Array
-from browsegraph.map.style import Pen
-from browsegraph.write.figure.markers import Nodes
+import numpy as np
+
+from browsegraph.core.arrays import Array, Floats
+from browsegraph.graph.edges import Edges, Network
+from browsegraph.map.map import Map
+from browsegraph.map.style import GREY_PENS, OTHER, PALETTE, PENS, Pen, Widths
+
+# --- The shape and the paint of each node.
+
+
+def _star(points: int, turn: float, inner: float) -> Array:
+    corners = np.exp(2j * np.pi * (turn + np.arange(2 * points) / (2 * points)))
+    return np.array(corners * np.tile([1, inner], points))
+
+
+# Corners, anticlockwise.
+_SHAPES = {
+    "circle": _star(36, 0, 1),
+    "square": _star(2, 1 / 8, 1),
+    "triangle": _star(3, 1 / 4, 1)[::2],
+    "diamond": _star(2, 0, 1.3),
+    "cross": np.outer(1j ** np.arange(4), [1 - 0.4j, 1 + 0.4j, 0.4 + 0.4j]).ravel(),
+    "wedge": _star(3, 3 / 4, 1)[::2],
+    "star": _star(5, 1 / 4, 0.55),
+}
+_TONES = ("#262626", "#808080", "#d9d9d9")
+
+
+@cache
+def outline(shape: str) -> Array:
+    """With the area of a circle of radius 1, so that area means prevalence in any shape."""
+    corners = _SHAPES[shape]
+    area = (corners.conj() * np.roll(corners, -1)).imag.sum() / 2
+    scaled: Array = corners * (1 if shape == "circle" else np.sqrt(np.pi / area))
+    return scaled
+
+
+@dataclass(frozen=True)
+class Marker:
+    color: str
+    shape: str = "circle"
+    hollow: bool = False
+
+    @property
+    def reach(self) -> float:
+        return float(np.abs(outline(self.shape)).max())
+
+
+@dataclass(frozen=True)
+class Nodes:
+    centres: Array
+    radii: Floats  # of circles with the same areas
+    markers: list[Marker]
+
+    @cached_property
+    def reaches(self) -> Floats:
+        reaches: Floats = self.radii * [marker.reach for marker in self.markers]
+        return reaches
+
+    def rim(self, node: int, direction: complex) -> float:
+        """How far the node's outline lies from its centre that way."""
+        if self.markers[node].shape == "circle":
+            return float(self.radii[node])
+        corners = outline(self.markers[node].shape)
+        points = np.linspace(corners, np.roll(corners, -1), 6, endpoint=False).ravel()
+        return float(self.radii[node] * abs(points[np.abs(np.angle(points / direction)).argmin()]))
+
+    def extents(self, node: int, directions: Array) -> Floats:
+        """How far it juts out each way."""
+        corners = self.radii[node] * outline(self.markers[node].shape)
+        extents: Floats = (corners / directions[:, None]).real.max(axis=1)
+        return extents
+
+
+def marker_for(color: str, greyscale: bool) -> Marker:
+    """What stands for one of the colours in `Map.colors`."""
+    alone = Marker(_TONES[-1] if greyscale else OTHER)
+    if color == OTHER:
+        return alone
+    place = PALETTE.index(color)
+    if not greyscale:
+        return Marker(color, "circle" if place < 10 else "square")
+    # The first seven differ in shape, and every two in shape or tone.
+    shapes = list(_SHAPES)
+    pairs = (Marker(_TONES[n % 3], shapes[n % 7]) for n in range(21))
+    return [marker for marker in pairs if marker != alone][place]
+
+
+def markers_of(map_: Map) -> list[Marker]:
+    known = {color: marker_for(color, map_.recipe.picture.greyscale) for color in set(map_.colors)}
+    return [
+        replace(known[color], hollow=unstable)
+        for color, unstable in zip(map_.colors, map_.unstable.tolist(), strict=True)
+    ]
+
+
+# --- What a figure is made of.
+
 
 Align = Literal["left", "center", "right"]
 INK, SOFT_INK = "#1a1a1a", "#444444"
@@ -78,3 +174,109 @@ class Scene:
     map: Layer
     legend: Layer
     title: list[Line]
+
+
+# --- Edges as lines: how wide, in which pen, and by which way round the nodes.
+
+
+# With more edges than this, no route or label could keep clear of them.
+MOST_TO_AVOID = 3_000
+_RIM_GAP = 1.2
+# How far a line's middle may swing out, as a share of its length or of _LONGEST_BENT.
+_BENDS = np.array([0, 0.04, -0.04, 0.08, -0.08, 0.13, -0.13, 0.19, -0.19])
+_LONGEST_BENT = 130.0
+
+
+def pens_of(map_: Map) -> dict[str, Pen]:
+    return GREY_PENS if map_.recipe.picture.greyscale else PENS
+
+
+def strokes_of(map_: Map, network: Network, nodes: Nodes, scale: Widths) -> list[Stroke]:
+    """Two directions of equal width share a line with two heads. Others bow apart."""
+    edges, kinds, centres = network.edges, map_.kinds(network), nodes.centres
+    pens = list(pens_of(map_).values())
+    inside = ~map_.between_communities(edges) & ~np.array([pen.faint for pen in pens])[kinds]
+    widths = scale.of_edges(edges, kinds).round(2).clip(min=scale.hairline)
+    pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)
+    # Sorted, these run from the back of the picture to the front.
+    each = zip(inside.tolist(), kinds.tolist(), widths.tolist(), strict=True)
+    looks = dict(zip(pairs, each, strict=True))
+    size = min(1, 0.25 + scale.thinning)  # of heads and bends
+    strokes = []
+    for (source, target), look in sorted(looks.items(), key=lambda item: item[1]):
+        pen, width = pens[look[1]], look[2]
+        pen = pen if look[0] else replace(pen, color=pen.receded)
+        back, heads = looks.get((target, source)), int(network.directed)
+        if source == target:
+            strokes.append(headed(_loop(source, edges, nodes, width), width, pen, heads, size))
+        elif back != look or source < target:
+            low, high = sorted((source, target))
+            bend = _bend(low, high, nodes, size) if len(edges) <= MOST_TO_AVOID else 0
+            start, end = centres[source], centres[target]
+            middle = (start + end) / 2 + 1j * bend * (centres[high] - centres[low])
+            if back and back != look:
+                middle += 1j * _unit(start - end) * (2.6 * scale.thinning + (width + back[2]) / 2)
+            curve = _arc(source, target, nodes, middle)
+            strokes.append(headed(curve, width, pen, heads + (back == look), size))
+    return strokes
+
+
+def _bend(one: int, other: int, nodes: Nodes, size: float) -> float:
+    """The gentlest bend that clears the other nodes, so that no edge seems to end at one."""
+    centres, radii = nodes.centres, nodes.reaches
+    chord = centres[other] - centres[one] or 1e-9  # the user may have put one on the other
+    seen = (centres - centres[one]) / chord
+    near = (np.abs(seen.real - 0.5) < 0.499) & (np.abs(seen.imag) < 0.5)
+    x, y = seen.real[near], seen.imag[near]
+    bends = _BENDS * min(1, size**2 * _LONGEST_BENT / abs(chord))
+    gaps = np.abs(4 * bends[:, None] * x * (1 - x) - y) * abs(chord) - radii[near]
+    return float(bends[(np.maximum(5 * size - gaps, 0).sum(axis=1) + 25 * np.abs(_BENDS)).argmin()])
+
+
+def _arc(source: int, target: int, nodes: Nodes, middle: complex) -> list[complex]:
+    """From the rim of one node to the rim of another, by way of `middle`."""
+    control = 2 * middle - (nodes.centres[source] + nodes.centres[target]) / 2
+
+    def rim(node: int) -> complex:
+        out = _unit(control - nodes.centres[node])
+        return complex(nodes.centres[node] + (nodes.rim(node, out) + _RIM_GAP) * out)
+
+    start, end = rim(source), rim(target)
+    return [start, (start + 2 * control) / 3, (end + 2 * control) / 3, end]
+
+
+def _loop(node: int, edges: Edges, nodes: Nodes, width: float) -> list[complex]:
+    """In the widest gap between the node's other edges."""
+    centres, radii = nodes.centres, nodes.reaches
+    others = np.append(edges.target[edges.source == node], edges.source[edges.target == node])
+    taken = np.sort(np.angle(centres[others[others != node]] - centres[node]))
+    out = 1j
+    if len(taken):
+        gaps = np.diff(taken, append=taken[0] + 2 * np.pi)
+        out = np.exp(1j * (taken + gaps / 2)[gaps.argmax()])
+    rim, far = radii[node] + _RIM_GAP, 1.2 * radii[node] + 22 + 3 * width
+    shape = np.array([rim, far, far, rim]) * np.exp(0.55j * np.array([1, 1, -1, -1]))
+    return list(centres[node] + out * shape)
+
+
+def headed(curve: list[complex], width: float, pen: Pen, heads: int, size: float = 1) -> Stroke:
+    """A head at the end, or at both. The line stops inside it, to leave the tip sharp."""
+    curve, triangles = list(curve), []
+    length = min(3.6 * size + 1.9 * width, 10 * width)
+    for tip, control in ((3, 2), (0, 1))[:heads]:
+        back = _unit(curve[control] - curve[tip]) * length
+        triangles.append(curve[tip] + back * np.array([0, 1 + 0.4j, 1 - 0.4j]))
+        curve[tip] += 0.9 * back
+        curve[control] += 0.6 * back
+    return Stroke(np.array(curve), tuple(triangles), width, pen)
+
+
+def along(curve: Array, steps: int) -> Array:
+    """Points along a cubic Bézier curve."""
+    t = np.linspace(0, 1, steps)[:, None]
+    points: Array = (t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1) * [1, 3, 3, 1]) @ curve
+    return points
+
+
+def _unit(vector: complex) -> complex:
+    return vector / abs(vector) if vector else 1

@@ -1,21 +1,417 @@
 """The whole page: the title, the map and the legend, one above the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from browsegraph.graph.network import Network
+from browsegraph.core.arrays import Array, Floats
+from browsegraph.core.errors import counted
+from browsegraph.graph.edges import Network
 from browsegraph.map import caption
-from browsegraph.map.map import Map
-from browsegraph.map.options import POINTS_IN
-from browsegraph.write.figure.fonts import Fonts
-from browsegraph.write.figure.keys import keys_of, notes_of
-from browsegraph.write.figure.labels import SIZE, place_labels
-from browsegraph.write.figure.legend import legend
-from browsegraph.write.figure.marks import Box, Layer, Line, Scene
-from browsegraph.write.figure.plan import Plan, Planner, hiding, label_texts
-from browsegraph.write.figure.strokes import strokes_of
-from browsegraph.write.figure.text import filled
+from browsegraph.map.map import POINTS_IN, Map
+from browsegraph.map.style import KINDS, OTHER, Pen, Widths, one_line, printable, sizes_of
+from browsegraph.write.figure.marks import (
+    INK,
+    LINE_HEIGHT,
+    SOFT_INK,
+    Box,
+    Layer,
+    Line,
+    Marker,
+    Nodes,
+    Scene,
+    Stroke,
+    along,
+    headed,
+    marker_for,
+    markers_of,
+    pens_of,
+    strokes_of,
+)
+from browsegraph.write.figure.text import SIZE, Fonts, Label, filled, place_labels
+
+# --- How large the map is drawn: as large as its labels need, or as a printed page allows.
+
+
+# Up to the first number of nodes all get a label; past it, the second number do.
+MOST_LABELLED, FEW_LABELS = 600, 150
+_NARROWEST, _WIDEST = 480.0, 2_800.0
+_SPACING = 68.0  # from a typical node to its nearest, which leaves room for a label
+_LARGEST_RADIUS, _TYPICAL_RADIUS = (17.0, 24.0), 7.0
+_BORDER = 44 + 38j  # between the outermost centres and the edge of a printed map
+_MOST_STRETCH = 1.35
+_COVERED = 0.13  # the share of a crowded map that labels may take
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What all the groups of --split-by share, so that their maps can be compared."""
+
+    nodes: Nodes  # each as large as in any group
+    area: float  # a radius is √(area × prevalence); 0 if there is no prevalence
+    largest: float
+    widths: Widths
+    labels: list[Label]
+    frame: Box
+
+    def nodes_of(self, network: Network) -> Nodes:
+        return replace(self.nodes, radii=_radii(network, self.area, self.largest))
+
+
+@dataclass(frozen=True)
+class Planner:
+    map: Map
+    family: list[Network]  # the whole corpus, or all its groups
+    fonts: Fonts
+
+    @cached_property
+    def texts(self) -> dict[int, str]:
+        return label_texts(self.map.whole)
+
+    @cached_property
+    def points(self) -> Array:
+        """The positions, just far enough apart for labels, whatever their own unit."""
+        points: Array = self.map.positions @ np.array([1, 1j])
+        return points * (_SPACING / _spacing(points))
+
+    def roomy(self) -> Plan:
+        """The smallest map, of a few, on which every label finds a place."""
+        limit = _WIDEST / max(np.ptp(self.points.real), np.ptp(self.points.imag), 1e-9)
+        for step in range(10):
+            scale = min(1.15**step, limit)
+            plan = self._bare(self.points, scale)
+            strokes = self._strokes(plan)
+            labels = place_labels(self.texts, plan.nodes, strokes, self.fonts)
+            # Labels that lie on many edges are worth a somewhat larger page, but no more.
+            if (
+                len(labels) == len(self.texts) and (step >= 2 or hiding(labels) <= 1)
+            ) or scale == limit:
+                break
+        frame = self._frame(plan.nodes, labels, strokes)
+        spare = max(0, _NARROWEST - frame.width) / 2
+        frame = replace(frame, left=frame.left - spare, right=frame.right + spare)
+        return replace(plan, labels=labels, frame=frame)
+
+    def fitted(self, width: float, height: float, hairline: float, reshape: bool) -> Plan:
+        """As large as this room allows, still without labels."""
+        points, room = self.points, complex(width, height) - 2 * _BORDER
+        room -= 2 * (1 + 1j) * self._swing
+        scale = min(_scale(points, room), 1.9)
+        if reshape and scale < 1 and self.map.recipe.styling.positions_from is None:
+            # A cramped map takes the height that is there, with a quarter turn if that gains much.
+            upright, turned = _stretched(points, room), _stretched(1j * points, room)
+            gain = Box.holding(turned).area > 1.3 * Box.holding(upright).area
+            placed = turned if gain else upright
+            scale = _spacing(placed) / _SPACING
+            points = placed / scale
+        plan = self._bare(points, scale, hairline)
+        middle = complex(plan.frame.left + plan.frame.right, plan.frame.bottom + plan.frame.top) / 2
+        return replace(plan, frame=Box.around(middle, complex(width, height) / 2))
+
+    def labelled(self, plan: Plan, count: int) -> Plan:
+        """With those of the first `count` labels that fit, and no more height than it uses."""
+        texts, strokes = dict(list(self.texts.items())[:count]), self._strokes(plan)
+        labels = place_labels(texts, plan.nodes, strokes, self.fonts, plan.frame)
+        used = self._frame(plan.nodes, labels, strokes)
+        bottom, top = max(used.bottom, plan.frame.bottom), min(used.top, plan.frame.top)
+        return replace(plan, labels=labels, frame=replace(plan.frame, bottom=bottom, top=top))
+
+    def few(self, plan: Plan) -> int:
+        """How many labels leave a crowded map in sight."""
+        lengths = [self.fonts.width(text.replace("\n", " "), SIZE) for text in self.texts.values()]
+        areas = np.cumsum(lengths) * SIZE * LINE_HEIGHT
+        return max(1, int(np.searchsorted(areas, _COVERED * plan.frame.area)))
+
+    def _bare(self, points: Array, scale: float, hairline: float = 0) -> Plan:
+        shares = [n.prevalence for n in self.family if n.prevalence is not None]
+        most = float(np.max(shares, initial=0))
+        typical = float(np.sqrt(np.median(shares) / most)) if most else 1.0
+        full_size = float(np.clip(_TYPICAL_RADIUS / max(typical, 1e-9), *_LARGEST_RADIUS))
+        shrink = min(1.0, scale)
+        largest = full_size * shrink
+        area = largest**2 / most if most else 0.0
+        crowd = max(len(n.edges) for n in self.family) / len(points)
+        thinning = max(0.3, shrink * min(1, (5 / max(crowd, 1)) ** 0.5))
+        drawn = [(n.edges, self.map.kinds(n)) for n in self.family]
+        widths = Widths.spanning(drawn, self.map.recipe.ranking, thinning)
+        radii = np.max([_radii(n, area, largest) for n in self.family], axis=0)
+        nodes = Nodes(points * scale, radii, markers_of(self.map))
+        frame = Box.holding(nodes.centres)
+        return Plan(nodes, area, largest, replace(widths, hairline=hairline), [], frame)
+
+    def _strokes(self, plan: Plan) -> list[Stroke]:
+        whole = self.map.whole
+        return strokes_of(self.map, whole, plan.nodes, plan.widths) if whole in self.family else []
+
+    @property
+    def _swing(self) -> float:
+        """Room for loops."""
+        return 24.0 * self.map.recipe.pruning.self_loops
+
+    def _frame(self, nodes: Nodes, labels: list[Label], strokes: list[Stroke]) -> Box:
+        # The edges of any one group may bend further out than the nodes.
+        reaches = nodes.reaches + (0 if self.map.whole in self.family else 22 + self._swing)
+        return Box.holding(
+            np.concatenate(
+                [
+                    nodes.centres - reaches * (1 + 1j),
+                    nodes.centres + reaches * (1 + 1j),
+                    [complex(label.box.left, label.box.bottom) for label in labels],
+                    [complex(label.box.right, label.box.top) for label in labels],
+                    *(along(stroke.curve, 7) for stroke in strokes),
+                ]
+            )
+        )
+
+
+def hiding(labels: list[Label]) -> float:
+    """1 if they lie on as much of the edges as a clear map can bear."""
+    return sum(label.hidden for label in labels) / (6 * max(len(labels), 1))
+
+
+def label_texts(whole: Network) -> dict[int, str]:
+    """The nodes to label, the most prevalent first, or failing that the best connected."""
+    edges, count, weight = whole.edges, len(whole.ids), whole.prevalence
+    if weight is None or not np.ptp(sizes_of(whole)):
+        weight = np.bincount(np.append(edges.source, edges.target), minlength=count).astype(float)
+    order = np.argsort(-weight, kind="stable")[: count if count <= MOST_LABELLED else FEW_LABELS]
+    labels = whole.labels
+    return {node: printable(labels[node]) or printable(whole.ids[node]) for node in order.tolist()}
+
+
+def _spacing(points: Array) -> float:
+    """From a typical point to its nearest."""
+    apart = np.abs(points[:: 1 + len(points) ** 2 // 1_000_000, None] - points)
+    return float(np.median(np.where(apart > 0, apart, apart.max() or 1).min(axis=1)))
+
+
+def _stretched(points: Array, room: complex) -> Array:
+    points = points * min(_scale(points, room), 1.0)
+    stretch = min(room.imag / max(np.ptp(points.imag), 1e-9), _MOST_STRETCH)
+    return np.array(points.real + 1j * stretch * points.imag)
+
+
+def _scale(points: Array, room: complex) -> float:
+    spans = np.maximum([np.ptp(points.real), np.ptp(points.imag)], 1e-9)
+    return float(min(room.real / spans[0], room.imag / spans[1]))
+
+
+def _radii(network: Network, area: float, largest: float) -> Floats:
+    """Area in proportion to prevalence, which Gephi's range of sizes does not allow."""
+    if not area or network.prevalence is None:
+        return np.full(len(network.ids), 0.45 * largest)
+    radii: Floats = np.sqrt(area * network.prevalence)
+    return radii.clip(min=0.12 * largest)  # an unused topic still shows
+
+
+# --- What the legend says.
+
+
+_LONGEST_NOTE = 400
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`size` is a marker's radius or a pen's width."""
+
+    paint: Marker | Pen
+    size: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Samples under their headings. A list is set in columns, and a scale in one row."""
+
+    lists: dict[str, list[Sample]]
+    scales: dict[str, list[Sample]]
+
+
+def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: float) -> Keys:
+    grey, communities = map_.recipe.picture.greyscale, _communities(map_, plan.frame.width, em)
+    channel = "Shape and tone" if grey else "Colour"
+    channel += " and shape" * (not grey and len(map_.community_members()) > 10)
+    largest = "its largest" if np.ptp(sizes_of(map_.whole)) else "its first"
+    named = f", named by {largest} members" * bool(map_.community_members())
+    named += " shown here" * bool(named and map_.recipe.curating.focus)
+    lists = {"": _edges(map_, network, em), f"{channel}: community{named}": communities}
+    if map_.unstable.any():
+        ring = Marker("#808080", hollow=True)
+        count = counted(int(map_.unstable.sum()), map_.recipe.noun)
+        lists[""].append(Sample(ring, 0.45 * em, f"Hollow ({count}): {caption.UNSTABLE}"))
+    scales = {
+        "Area: prevalence": _areas(family, plan.area),
+        f"Width: {caption.strength(map_.recipe, plan.widths.column)}": [
+            Sample(pens_of(map_)["plain"], width, text)
+            for text, width in plan.widths.samples().items()
+        ],
+    }
+    return Keys(*({heading: s for heading, s in keys.items() if s} for keys in (lists, scales)))
+
+
+def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
+    """Paragraphs: what was selected, and then how the map was drawn."""
+    recipe, count = map_.recipe, len(map_.whole.ids)
+    sentences = [caption.drawn_edges(recipe), *caption.caveats(recipe, network)]
+    if labelled < count:
+        first = "most prevalent" if np.ptp(sizes_of(map_.whole)) else "best connected"
+        sentences.append(
+            f"Labels: {labelled:,} of {counted(count, recipe.noun)}, the {first} that fit."
+        )
+    selection = [one_line(sentence, _LONGEST_NOTE) for sentence in map_.selection]
+    return [" ".join(selection), " ".join(sentences)]
+
+
+def _edges(map_: Map, network: Network, em: float) -> list[Sample]:
+    pens, kinds, samples = pens_of(map_), map_.kinds(network), []
+    for kind, meaning in caption.meanings(map_.recipe, network).items():
+        if count := int(np.count_nonzero(kinds == KINDS.index(kind))):
+            pen = pens[kind]
+            text = f"{pen.look}, {counted(count, 'edge')}: {meaning}"
+            samples.append(Sample(pen, (0.07 if pen.faint else 0.14) * em, text))
+    between = [
+        pens[KINDS[kind]] for kind in np.unique(kinds[map_.between_communities(network.edges)])
+    ]
+    if receding := [pen for pen in between if pen.receded != pen.color]:
+        paler = replace(receding[-1], color=receding[-1].receded)
+        samples.append(Sample(paler, 0.14 * em, f"Lighter: {caption.BETWEEN}"))
+    return sorted(samples, key=lambda s: isinstance(s.paint, Pen) and s.paint.faint)
+
+
+def _communities(map_: Map, width: float, em: float) -> list[Sample]:
+    members = map_.community_members()
+    # In a narrow figure, two names for each of many communities would take the map's room.
+    names = caption.community_names(map_, 2 if len(members) <= 10 or width > 60 * em else 1)
+    texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}
+    texts[OTHER] = caption.grey_nodes(map_)
+    grey = map_.recipe.picture.greyscale
+    return [Sample(marker_for(c, grey), 0.4 * em, text) for c, text in texts.items() if text]
+
+
+def _areas(family: list[Network], area: float) -> list[Sample]:
+    if not area:
+        return []
+    most = _round_down(float(np.max([n.prevalence for n in family if n.prevalence is not None])))
+    return [
+        Sample(Marker("#ffffff"), (area * share) ** 0.5, f"{100 * share:g}%")
+        for share in (_round_down(most / 4), most)
+    ]
+
+
+def _round_down(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    power: float = 10.0 ** float(np.floor(np.log10(value) + 1e-9))
+    return power * max(step for step in (1, 2, 5) if step * power <= value * (1 + 1e-8))
+
+
+# --- Where the legend's keys and notes go, below the map and no wider.
+
+
+# In ems.
+_ROW, _GAP, _PEN, _COLUMN = 1.3, 0.6, 2.4, 35.0
+
+
+def legend(
+    keys: Keys, notes: list[str], frame: Box, em: float, fonts: Fonts
+) -> tuple[Layer, float]:
+    """The legend and its lower edge."""
+    sheet = _Sheet(frame, em, fonts, frame.bottom - 1.4 * em)
+    for heading, samples in keys.lists.items():
+        sheet.paragraph(heading, INK)
+        sheet.columns(samples)
+    sheet.scales(keys.scales)
+    for note in notes:
+        sheet.paragraph(note, SOFT_INK)
+    nodes = Nodes(np.array(sheet.centres, complex), np.array(sheet.radii), sheet.markers)
+    return Layer(sheet.strokes, nodes, sheet.lines), sheet.top
+
+
+@dataclass
+class _Sheet:
+    """Filled from `top` down."""
+
+    frame: Box
+    em: float
+    fonts: Fonts
+    top: float
+    strokes: list[Stroke] = field(default_factory=list)
+    centres: list[complex] = field(default_factory=list)
+    radii: list[float] = field(default_factory=list)
+    markers: list[Marker] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+    def paragraph(self, text: str, color: str) -> None:
+        texts = filled(text, self.frame.width, self.em, self.fonts)
+        self.top = self._write(texts, self.frame.left, self.top, color)
+
+    def columns(self, samples: list[Sample]) -> None:
+        em = self.em
+        span = em * (_PEN if any(isinstance(sample.paint, Pen) for sample in samples) else 1.1)
+        indent = span + 0.5 * em
+        longest = max(self.fonts.width(sample.text, em) for sample in samples) + indent + em
+        count = min(len(samples), max(1, int(self.frame.width / min(longest, _COLUMN * em))))
+        step, bottom = self.frame.width / count, self.top
+        wrapped = [
+            filled(s.text, step - indent - em * (count > 1), em, self.fonts) for s in samples
+        ]
+        heights = np.array([len(texts) for texts in wrapped])
+        columns = (count * (heights.cumsum() - 0.6 * heights) / heights.sum()).astype(int)
+        for column, own in enumerate(np.unique(columns)):
+            left, top = self.frame.left + column * step, self.top
+            for place in np.flatnonzero(columns == own):
+                self._show(samples[place], complex(left + span / 2, top - _ROW * em / 2))
+                top = self._write(wrapped[place], left + indent, top, SOFT_INK)
+            bottom = min(bottom, top)
+        self.top = bottom - _GAP * em
+
+    def scales(self, scales: dict[str, list[Sample]]) -> None:
+        """Each heading with its samples after it, running on like words."""
+        em, x = self.em, self.frame.left
+        radii = [s.size for own in scales.values() for s in own if isinstance(s.paint, Marker)]
+        row = _ROW * em
+        tall = max([row, *(2 * radius + 2 for radius in radii)])
+        for heading, samples in scales.items():
+            spans = [_PEN * em if isinstance(s.paint, Pen) else 2 * s.size for s in samples]
+            steps = [
+                span + self.fonts.width(sample.text, em) + em
+                for span, sample in zip(spans, samples, strict=True)
+            ]
+            lead = self.fonts.width(heading, em) + 0.8 * em
+            if x + lead + sum(steps) - 0.6 * em > self.frame.right and x > self.frame.left:
+                x, self.top, tall = self.frame.left, self.top - tall - 0.2 * em, row
+            if x + lead + sum(steps) - 0.6 * em > self.frame.right:
+                self.paragraph(heading, INK)
+            else:
+                self.lines.append(Line(heading, complex(x, self.top - tall / 2), em))
+                x += lead
+            for sample, span, step in zip(samples, spans, steps, strict=True):
+                at = complex(x, self.top - tall / 2)
+                self._show(sample, at + span / 2)
+                self.lines.append(Line(sample.text, at + span + 0.3 * em, em, color=SOFT_INK))
+                x += step
+            x += 1.5 * em
+        self.top -= tall + _GAP * em if scales else 0
+
+    def _write(self, texts: list[str], left: float, top: float, color: str) -> float:
+        row = _ROW * self.em
+        for number, text in enumerate(texts):
+            at = complex(left, top - (number + 0.5) * row)
+            self.lines.append(Line(text, at, self.em, color=color))
+        return top - len(texts) * row
+
+    def _show(self, sample: Sample, middle: complex) -> None:
+        if isinstance(sample.paint, Pen):
+            curve = (middle + np.linspace(-0.5, 0.5, 4) * _PEN * self.em).tolist()
+            self.strokes.append(headed(curve, sample.size, sample.paint, heads=0))
+        else:
+            self.centres.append(middle)
+            self.radii.append(sample.size)
+            self.markers.append(sample.paint)
+
+
+# --- The whole page: the title, the map and the legend, one above the other.
+
 
 # In printed points: what journals commonly ask for.
 SMALLEST_TYPE, HAIRLINE = 6.0, 0.3

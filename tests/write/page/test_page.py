@@ -28,12 +28,12 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import browsegraph
-from browsegraph.analysis.search import Search
-from browsegraph.map.explorer import content
-from browsegraph.map.explorer.caveats import caveats_of
-from browsegraph.map.explorer.documents import shortened
+from browsegraph.evidence.documents import Search
 from browsegraph.measures import scores as scores_module
 from browsegraph.measures.scores import Scores
+from browsegraph.write.page import content
+from browsegraph.write.page.content import shortened
+from browsegraph.write.page.views import caveats_of
 
 
 class Parts(HTMLParser):
@@ -399,7 +399,7 @@ def test_the_federalist_with_its_texts(tmp_path):
 
 
 def test_excerpts_that_run_out_are_those_of_the_weak_pairs(written, monkeypatch):
-    monkeypatch.setattr("browsegraph.map.explorer.documents.EXCERPT_BUDGET", 150)
+    monkeypatch.setattr("browsegraph.write.page.content.EXCERPT_BUDGET", 150)
     data = written(random_theta(2000, 12), texts=[f"text {d}" for d in range(2000)], top=1)
     (view,) = data["views"]
     quoted = view["evidence"]["quoted"]

@@ -1,1 +1,0 @@
-"""A corpus and the measures together: scores, groups, documents and recommendations."""

@@ -1,0 +1,397 @@
+"""From whatever the user gave to a corpus: its shards and its metadata."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from browsegraph.core.arrays import Matrix, is_sparse
+from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.core.workers import RunOptions, progress_bar
+from browsegraph.corpus.corpus import NOT_SHARDS, Corpus, has_names, note_graph_as_input, total_size
+from browsegraph.corpus.scan import Outcome, located, parse_shard
+from browsegraph.metadata.conditions import Grouping, SelectOptions
+from browsegraph.metadata.join import Metadata, read_metadata
+from browsegraph.metadata.select import captures
+from browsegraph.read import arrays
+from browsegraph.read.arrays import is_json, read_dfr, read_matrix_market
+from browsegraph.read.block import Block, ReadOptions, Wanted, in_node_order
+from browsegraph.read.parsers import PARSERS, Parsed
+from browsegraph.read.shards import (
+    LoadedShard,
+    Piece,
+    Shard,
+    TextShard,
+    from_blocks,
+    from_entries,
+    open_text,
+    turned,
+)
+from browsegraph.read.source import (
+    Source,
+    is_frame,
+    is_path,
+    open_source,
+    zip_content,
+)
+from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, with_layout
+
+# --- From whatever the user gave to the shards of a corpus.
+
+
+def inputs_of(source: Any) -> list[Any]:
+    """A list is a list of shards, unless it is itself the rows of a matrix."""
+    if not isinstance(source, list | tuple):
+        return [source]
+    refuse_if(not source, "Give at least one input.")
+    first = source[0]
+    shards = is_path(first) or hasattr(first, "read") or getattr(first, "ndim", 1) == 2
+    return list(source) if shards else [source]
+
+
+def open_shards(
+    source: Any, reading: ReadOptions, wanted: Wanted, limits: Limits, cleanup: ExitStack
+) -> list[Shard]:
+    inputs = inputs_of(source)
+    paths = [os.path.realpath(given) for given in inputs if is_path(given)]
+    refuse_if(
+        len(set(paths)) < len(paths), "The same input is given twice, which would count it twice."
+    )
+    shards: list[Shard] = []
+    for given in inputs:
+        previous = shards[-1] if shards else None
+        if is_frame(given):
+            shards.append(with_layout(frame_shard(given), reading, wanted, limits))
+        elif is_path(given) and str(given) != "-" and os.path.isdir(given):  # noqa: PTH112  (never raises)
+            for shard in _parquet_folder(Path(given), cleanup):
+                previous = with_layout(shard, reading, wanted, limits, previous)
+                shards.append(previous)
+        elif is_path(given) or hasattr(given, "read"):
+            file, container = open_source(given, cleanup, wanted.reread, limits)
+            shards.append(_open_file(file, container, reading, wanted, limits, previous))
+        else:
+            matrix = _as_matrix(given)
+            shards.append(
+                arrays.matrix_shard(matrix, "the array", "array", reading, wanted, limits)
+            )
+    return shards
+
+
+def _as_matrix(given: Any) -> Matrix:
+    try:
+        if hasattr(given, "mask") and hasattr(given, "filled"):
+            given = given.astype(float).filled(np.nan)
+        return given if is_sparse(given) else np.asarray(given)
+    except ValueError:
+        raise InputError("The rows of the array differ in length.") from None
+
+
+def _open_file(
+    source: Source,
+    container: str,
+    reading: ReadOptions,
+    wanted: Wanted,
+    limits: Limits,
+    previous: Shard | None,
+) -> Shard:
+    if container == "text" and is_json(source.start) and not reading.delimiter:
+        container = "dfr-browser"
+    if container == "text":
+        reading.refuse(["sheet"], f"{source.name}, which is not a workbook")
+        return open_text(source, reading, wanted, limits, previous)
+    if container == "parquet":
+        shard = parquet_shard(source, limits=limits)
+        return with_layout(shard, reading, wanted, limits, previous)
+    if container == "matrix market":
+        matrix = read_matrix_market(source, limits)
+    elif container == "dfr-browser":
+        matrix = read_dfr(source, limits)
+    else:
+        file = source.seekable(limits)
+        container = zip_content(file, source.name) if container == "zip" else container
+        if container == "workbook":
+            return _open_workbook(file, source.name, reading, wanted, limits)
+        matrix = arrays.load_matrix(source, container, file, limits)
+    return arrays.matrix_shard(matrix, source.name, container, reading, wanted, limits)
+
+
+def _open_workbook(
+    file: Path | IO[bytes], name: str, reading: ReadOptions, wanted: Wanted, limits: Limits
+) -> Shard:
+    from browsegraph.read.tables import sheets_as_text
+
+    reading.refuse(["delimiter", "encoding"], f"{name}, which is a workbook")
+    reading = replace(reading, delimiter="tab", encoding="utf-8")
+    sheets = sheets_as_text(file, name, reading.sheet, limits)
+    found: dict[str, TextShard] = {}
+    faults: dict[int, InputError] = {}
+    for title, text in sheets.items():
+        try:
+            source = Source(f"{name}, sheet {title}", data=text)
+            found[title] = open_text(source, reading, wanted, limits)
+        except InputError as error:
+            faults[len(text)] = error
+    if not found or max(faults, default=0) > max(len(sheets[title]) for title in found) * 20:
+        raise faults[max(faults)]  # the largest sheet is the one that was meant
+    if len(found) > 1:
+        raise InputError(f"{name}: sheets {listed(found)} hold tables. Choose one with --sheet.")
+    ((title, shard),) = found.items()
+    if len(sheets) > 1:
+        notice(f"Read sheet {title} of {name}; --sheet chooses another.")
+    return replace(shard, layout=replace(shard.layout, container="workbook", sheet=title))
+
+
+def _parquet_folder(folder: Path, cleanup: ExitStack) -> Iterator[ColumnarShard]:
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(p[0] in "._" for p in path.relative_to(folder).parts)
+    )
+    if not any(path.suffix in (".parquet", ".pq", "") for path in files):
+        raise InputError(
+            f"{folder} is a folder with no Parquet files in it. Name the files themselves, "
+            f"as in {folder / '*.csv'}"
+        )
+    for path in files:
+        if path.suffix in (".md", ".txt", ".json", ".crc"):
+            continue
+        source, container = open_source(path, cleanup)
+        if container != "parquet":
+            raise InputError(f"{path} is not a Parquet file. Move it out of {folder}.")
+        shard = parquet_shard(source, folder)
+        if len(files) == 1 or next(shard.batches(1), None):  # Spark writes empty shards
+            yield shard
+
+
+# --- Finding the metadata of a corpus that is being opened.
+
+
+def with_selection(wanted: Wanted, selecting: SelectOptions) -> Wanted:
+    """Also asking for what the selection goes by."""
+    grouped = (name for g in _groupings(wanted) for name in (g.column, g.whole_name) if name)
+    key = [selecting.metadata_key] if selecting.metadata_key else []
+    picked = selecting.picked
+    return replace(
+        wanted,
+        names=selecting.by_name or bool(selecting.weight_column or (picked and picked.names)),
+        columns=(*selecting.columns, *grouped, *wanted.columns, *key),
+        reread=wanted.reread or selecting.metadata is not None or picked is not None,
+        reserved=selecting.weight_column,
+    )
+
+
+def _groupings(wanted: Wanted) -> list[Grouping]:
+    return [Grouping.parse(text, flag) for flag, text in wanted.groupings]
+
+
+def find_metadata(
+    shards: list[Shard], name: str, selecting: SelectOptions, running: RunOptions, wanted: Wanted
+) -> tuple[Metadata | None, list[str]]:
+    """The table, if one was given, and the name of every metadata column there is."""
+    key = selecting.metadata_key
+    in_input = all(key in shard.layout.metadata_names for shard in shards)
+    needs_names = selecting.pattern or (selecting.by_name and not in_input)
+    if needs_names and not all(map(has_names, shards)):
+        raise InputError(
+            f"The documents in {name} have no names to match. Name their column with "
+            "--id-column or, if the metadata is in the same order, add --metadata-by-row."
+        )
+    metadata = None
+    if selecting.metadata is not None:
+        metadata = _metadata(shards[0], selecting, in_input, running, wanted)
+    return metadata, _check_columns(shards, metadata, selecting, wanted)
+
+
+def _metadata(
+    shard: Shard, selecting: SelectOptions, in_input: bool, running: RunOptions, wanted: Wanted
+) -> Metadata:
+    layout, key, pattern = shard.layout, selecting.metadata_key or "", selecting.pattern
+    id_name = "" if layout.id_column is None else layout.names[layout.id_column]
+    first = first_documents(shard, wanted, running.limits)
+    names, works = (first and first.names) or [], None
+    if pattern and key in pattern.groupindex:
+        works = captures(pattern, names)[0][key]
+    elif first and in_input and key != id_name:
+        works = first.columns[key]
+    table = read_metadata(selecting, names, id_name, works, running.limits)
+    elsewhere = {*layout.metadata_names, *(pattern.groupindex if pattern else ())}
+    return _titled_as_asked(table, [name for name in wanted.columns if name not in elsewhere])
+
+
+def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
+    """--split-by year finds a column YEAR, if no other fits."""
+    columns = dict(table.columns)
+    for name in (name for name in asked if name not in table.columns):
+        alike = [title for title in table.columns if title.casefold() == name.casefold()]
+        if len(alike) == 1:
+            columns[name] = table.columns[alike[0]]
+            if alike[0] not in (*asked, table.key):
+                columns.pop(alike[0], None)
+    return replace(table, columns=columns)
+
+
+def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | None:
+    """A few, to learn how they are named."""
+
+    def parse(piece: Piece) -> Outcome[Block]:
+        parsed = piece.parse(shard.layout, wanted)
+        return Outcome(next(iter(parsed.blocks), None), lines=parsed.lines)
+
+    outcomes = located(shard, map(parse, shard.pieces(limits, wanted)), None)
+    return next((some.value.take(slice(200)) for some in outcomes if some.value), None)
+
+
+def prepare_selection(corpus: Corpus) -> None:
+    """Give the selection what only an open corpus knows."""
+    if dialect := corpus.layout.dialect:
+        corpus.selecting = replace(corpus.selecting, decimal=dialect.decimal)
+    if (picked := corpus.selecting.picked) and not picked.names:
+        note_taken_in_order(corpus, "where")
+
+
+def note_taken_in_order(corpus: Corpus, keyword: str) -> None:
+    """The caller's own table may well be in another order than a file, or than its metadata."""
+    shard = corpus.shards[0]
+    if has_names(shard) and (shard.path or corpus.selecting.by_name):
+        notice(
+            f"{keyword}= names no documents, so it is taken in the order of {corpus.name}. If it "
+            "comes from another table, give a Series with the documents' names as its index."
+        )
+
+
+def _check_columns(
+    shards: list[Shard], metadata: Metadata | None, selecting: SelectOptions, wanted: Wanted
+) -> list[str]:
+    added = [
+        *(metadata.columns if metadata else ()),
+        *(selecting.pattern.groupindex if selecting.pattern else ()),
+    ]
+    known = [list(dict.fromkeys([*shard.layout.metadata_names, *added])) for shard in shards]
+    for shard, columns in zip(shards, known, strict=True):
+        groupings = _groupings(wanted)
+        # The key may be a column's number, and a grouping asks for two names of which one will do.
+        optional = {
+            selecting.metadata_key,
+            *(n for g in groupings for n in (g.column, g.whole_name)),
+        }
+        needed = [name for name in wanted.columns if name not in optional]
+        for column in (*selecting.columns, *(g.among(columns).column for g in groupings), *needed):
+            if column not in columns:
+                raise InputError(
+                    f"There is no column {column!r} for the documents of {shard.name}. "
+                    f"The known columns are: {listed(columns, 30) or 'none'}. "
+                    "More can come from --metadata FILE or --name-pattern."
+                )
+    return [column for column in known[0] if all(column in columns for columns in known)]
+
+
+# --- Opening a corpus: its shards, the ones that must be read whole, and its metadata.
+
+
+def open_corpus(
+    source: Any, reading: ReadOptions, selecting: SelectOptions, running: RunOptions, wanted: Wanted
+) -> Corpus:
+    wanted = replace(with_selection(wanted, selecting), missing_zero=reading.missing == "zero")
+    with ExitStack() as cleanup:
+        shards = open_shards(source, reading, wanted, running.limits, cleanup)
+        refuse_if(not shards, "The input holds no rows.")
+        name = (
+            shards[0].name if len(shards) == 1 else f"{shards[0].name} and {len(shards) - 1} more"
+        )
+        must_load = reading.transpose or any(PARSERS[p.layout.kind].gathers for p in shards)
+        refuse_if(
+            running.scheduler and (must_load or not all(shard.path for shard in shards)),
+            "--scheduler needs text or Parquet files with a document on each row, so that "
+            "workers can read them and return sums.",
+        )
+        if must_load:
+            shards = _loaded(shards, reading, running, wanted)
+            pa.default_memory_pool().release_unused()  # several times the matrix's own size
+        _check_shards(shards)
+        metadata, columns = find_metadata(shards, name, selecting, running, wanted)
+        # The table itself, which may be a DataFrame, need not travel to the workers.
+        light = replace(selecting, metadata=metadata.name) if metadata else selecting
+        return Corpus(
+            name,
+            shards,
+            reading,
+            light,
+            running,
+            wanted,
+            metadata,
+            columns,
+            cleanup.pop_all(),
+        )
+
+
+def _loaded(
+    shards: list[Shard], reading: ReadOptions, running: RunOptions, wanted: Wanted
+) -> list[Shard]:
+    """Long and transposed inputs have no document until they have been read to the end."""
+    wanted = replace(wanted, names=True)
+    # A document's rows may be spread over several long files.
+    together = all(shard.layout.kind == "long" for shard in shards)
+    loaded: list[Shard] = []
+    with progress_bar(running.progress, total_size(shards)) as advance:
+        for group in [shards] if together else [[shard] for shard in shards]:
+            name, layout = group[0].name, group[0].layout
+            parsed = _parsed(group, wanted, running, advance)
+            block: Block
+            if entries := [piece.entries for piece in parsed if piece.entries]:
+                block, repeats = from_entries(entries, layout, wanted, running.threads)
+                _note_repeats(repeats, name, wanted, pooled=len(group) > 1)
+                note_graph_as_input(layout, block, name)
+            elif blocks := [block for piece in parsed for block in piece.blocks]:
+                topics = layout.topics or in_node_order(t for b in blocks for t in b.topics)
+                block = from_blocks(blocks, topics)
+            else:
+                raise InputError(f"{name} has no documents. Export it again.")
+            if reading.transpose:
+                block = turned(block, name)
+                layout = replace(
+                    layout, topics=block.topics if layout.topics else (), transposed=True
+                )
+            loaded.append(LoadedShard(name, layout, block))
+    return loaded
+
+
+def _parsed(
+    shards: list[Shard], wanted: Wanted, running: RunOptions, advance: Callable[[int], None]
+) -> list[Parsed]:
+    parsed, held = [], 0
+    for shard in shards:
+        way_out = f"{shard.name} is read whole. Save it with a row per document"
+        for piece in parse_shard(shard, wanted, running.limits, running.threads, advance):
+            held += len(piece.entries.values) if piece.entries else 0
+            held += sum(block.values.size for block in piece.blocks)
+            running.limits.check("held-values", held, way_out)
+            parsed.append(piece)
+    if remark := next((piece.remark for piece in parsed if piece.remark), ""):
+        notice(remark)
+    return parsed
+
+
+def _note_repeats(repeats: int, name: str, wanted: Wanted, pooled: bool) -> None:
+    what = f"{name} repeats a document and topic on {counted(repeats, 'row')}"
+    if repeats and not wanted.repeats:
+        raise InputError(f"{what}, and --co-rated cannot sum ratings. Keep one row for each pair.")
+    if repeats:
+        notice(f"{what}; their values were summed.{f' {NOT_SHARDS}' if pooled else ''}")
+
+
+def _check_shards(shards: list[Shard]) -> None:
+    """Pairs list only the topics that occur, so those are compared after the read."""
+    complete = [shard for shard in shards if shard.layout.topics]
+    for shard in complete[1:]:
+        ours, theirs = complete[0].layout.topics, shard.layout.topics
+        if set(ours) != set(theirs):
+            raise InputError(
+                f"Several inputs must be shards of one model, but {complete[0].name} has "
+                f"{counted(len(ours), 'topic')} ({listed(ours, 5)}) and {shard.name} has "
+                f"{len(theirs)} ({listed(theirs, 5)})."
+            )

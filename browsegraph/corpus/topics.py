@@ -1,0 +1,194 @@
+"""The topics to leave out, to join and to look at, named by id or label."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from browsegraph.core.arrays import Ints, Matrix, is_sparse
+from browsegraph.core.errors import listed, notice, refuse_if, shown
+from browsegraph.corpus.corpus import Corpus
+from browsegraph.corpus.scan import Value
+from browsegraph.names.labels import Names, find_node
+from browsegraph.read.block import Block, in_node_order, places
+
+# --- A corpus in which some topics' shares are added together before anything sees them.
+
+
+@dataclass
+class MergedCorpus(Corpus):
+    into: Mapping[str, str] = field(default_factory=dict)  # a topic, and the one that it joins
+
+    @staticmethod
+    def of(corpus: Corpus, into: Mapping[str, str]) -> "MergedCorpus":
+        return MergedCorpus(**{f.name: getattr(corpus, f.name) for f in fields(Corpus)}, into=into)
+
+    @cached_property
+    def topics(self) -> tuple[str, ...]:
+        return tuple(topic for topic in in_node_order(self.tally.topics) if topic not in self.into)
+
+    def scan(
+        self,
+        reduce_block: Callable[[Block], Value],
+        merge: Callable[[Value, Value], Value],
+        **how: Any,
+    ) -> Value:
+        return super().scan(partial(_reduce_merged, self.into, reduce_block), merge, **how)
+
+
+def _reduce_merged(
+    into: Mapping[str, str], reduce: Callable[[Block], Value], block: Block
+) -> Value:
+    joined = [into.get(topic, topic) for topic in block.topics]
+    topics = tuple(dict.fromkeys(joined))
+    at = places(joined, topics)
+    listed = None if block.listed is None else _added(block.listed, at)
+    return reduce(replace(block, values=_added(block.values, at), topics=topics, listed=listed))
+
+
+def _added(values: Matrix, at: Ints) -> Matrix:
+    """With each column added into the one at its place in `at`."""
+    _, first = np.unique(at, return_index=True)
+    if is_sparse(values):
+        moved = (values.data.copy(), at[values.indices], values.indptr.copy())
+        summed = type(values)(moved, shape=(values.shape[0], len(first)))
+        summed.sum_duplicates()
+        return summed
+    summed = values.take(first, axis=1)
+    for column in np.setdiff1d(np.arange(len(at)), first).tolist():
+        summed[:, at[column]] += values[:, column]
+    return summed
+
+
+# --- The topics to leave out, to join and to look at, named by id or label.
+
+
+@dataclass(frozen=True)
+class CurateOptions:
+    drop: Any = ()
+    merge: Any = ()
+    focus: Any = ()
+
+    @property
+    def needs_topics_first(self) -> bool:
+        """Labels can be looked up only once the topics are known, which takes a pass."""
+        return bool(several(self.drop) or several(self.merge))
+
+
+def several(given: Any) -> list[Any]:
+    """One value or many, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+@dataclass(frozen=True)
+class Curation:
+    corpus: Corpus  # with the merges made, and still with the dropped topics
+    name_topics: Callable[[], Names]  # of the corpus as it was read
+    original: Corpus
+    merges: list[list[str]] = field(default_factory=list)
+    dropped: frozenset[str] = frozenset()
+
+    @cached_property
+    def names(self) -> Names:
+        """In the order of `corpus.topics`."""
+        names, ids = self.name_topics(), self.original.topics
+        if self.merges:
+            names = _with_members(names, ids, self.merges).take(
+                places(self.corpus.topics, ids).tolist()
+            )
+        _note_same_labels(self.corpus.topics, names.labels or (), self.dropped)
+        return names
+
+    def find(self, name: object, noun: str = "topic") -> int:
+        """Its place in `corpus.topics`."""
+        ids = self.original.topics
+        id_ = ids[find_node(str(name), ids, self.name_topics().labels or ids, noun)]
+        refuse_if(id_ in self.dropped, f"{noun.capitalize()} {id_} is left out by --drop.")
+        leader = next((members[0] for members in self.merges if id_ in members), id_)
+        return self.corpus.topics.index(leader)
+
+    def sentences(self) -> list[str]:
+        """What a picture must declare."""
+        ids = self.original.topics
+        if not (self.dropped or self.merges):
+            return []
+        label = dict(zip(ids, self.name_topics().labels or ids, strict=True))
+        titled = {id_: id_ if text == id_ else f"{text} ({id_})" for id_, text in label.items()}
+        dropped = "; ".join(titled[id_] for id_ in ids if id_ in self.dropped)
+        merged = "; ".join(" + ".join(map(titled.__getitem__, members)) for members in self.merges)
+        return [f"Left out: {dropped}."] * bool(dropped) + [f"Merged: {merged}."] * bool(merged)
+
+
+def curate(corpus: Corpus, options: CurateOptions, name_topics: Callable[[], Names]) -> Curation:
+    """`name_topics` may be called once the corpus has been scanned, and more than once."""
+    if not options.needs_topics_first:
+        return Curation(corpus, name_topics, corpus)
+    corpus.scan(len, max, dense=False)
+    ids = corpus.topics
+    labels = name_topics().labels or ids
+    merges = [_topics_in(merge, "+", ids, labels) for merge in several(options.merge)]
+    members = [id_ for merge in merges for id_ in merge]
+    refuse_if(
+        any(len(merge) < 2 for merge in merges), "--merge joins two or more topics, as in 2+39."
+    )
+    refuse_if(
+        len(set(members)) < len(members),
+        "--merge names a topic twice. Join them all at once, as in 2+39+7.",
+    )
+    dropped = frozenset(
+        id_ for some in several(options.drop) for id_ in _topics_in(some, ",", ids, labels)
+    )
+    refuse_if(
+        dropped & set(members),
+        f"--drop and --merge both name {listed(sorted(dropped & set(members)))}.",
+    )
+    into = {id_: merge[0] for merge in merges for id_ in merge[1:]}
+    refuse_if(
+        len(ids) - len(into) - len(dropped) < 2, "--drop and --merge leave fewer than two topics."
+    )
+    merged = MergedCorpus.of(corpus, into) if into else corpus
+    return Curation(merged, name_topics, corpus, merges, dropped)
+
+
+def _topics_in(given: Any, mark: str, ids: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """A label may hold the mark itself, so the longest run of pieces that is a name wins."""
+    names = list(map(str, several(given)))
+    if isinstance(given, str):
+        known, pieces, names = {text.casefold() for text in (*ids, *labels)}, given.split(mark), []
+        while pieces:
+            runs = (mark.join(pieces[:count]).strip() for count in range(len(pieces), 0, -1))
+            names.append(next((run for run in runs if run.casefold() in known), pieces[0].strip()))
+            pieces = pieces[names[-1].count(mark) + 1 :]
+    return [ids[find_node(name, ids, labels, "topic")] for name in names if name]
+
+
+def _with_members(names: Names, ids: Sequence[str], merges: list[list[str]]) -> Names:
+    members, words = [""] * len(ids), names.words and list(names.words)
+    for merge in merges:
+        first, *others = places(merge, ids).tolist()
+        members[first] = "+".join(merge)
+        if words:
+            words[first] = list(dict.fromkeys(w for node in (first, *others) for w in words[node]))
+    own = {f"user_{n}" if n.lower() == "members" else n: c for n, c in names.attributes.items()}
+    return replace(names, words=words, attributes=own | {"members": members})
+
+
+def _note_same_labels(ids: Sequence[str], labels: Sequence[str], dropped: frozenset[str]) -> None:
+    by_label = defaultdict(list)
+    for id_, label in zip(ids, labels, strict=False):
+        if id_ not in dropped:
+            by_label[label].append(id_)
+    if same := [(label, own) for label, own in by_label.items() if len(own) > 1]:
+        label, own = same[0]
+        more = (
+            f" Other shared labels: {listed((label for label, _ in same[1:]), 4)}."
+            if same[1:]
+            else ""
+        )
+        notice(
+            f"Topics {listed(own, 5)} share the label {shown(label)}.{more} They stay separate "
+            f"nodes; --merge {'+'.join(own[:20])}{'+...' * bool(own[20:])} would join them."
+        )

@@ -1,0 +1,1 @@
+"""A corpus and the measures together: scores, and the evidence for each."""

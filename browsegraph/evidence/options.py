@@ -1,0 +1,103 @@
+"""The options that weigh the evidence for an edge: groups of documents, and resampling."""
+
+import csv
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from browsegraph.core.arrays import Ints
+from browsegraph.core.errors import check_range, refuse_if
+from browsegraph.measures.registry import MeasureOptions
+from browsegraph.metadata.conditions import Grouping
+from browsegraph.read.block import Block
+
+Group = str | None  # one of --split-by, or None for the whole corpus
+
+
+@dataclass(frozen=True)
+class EvidenceOptions:
+    split_by: str | None = None
+    within: str | None = None
+    bootstrap: int | None = None
+    resample_by: str | None = None
+    seed: int = 0
+    significance: bool = False
+    contrast: str | None = None
+
+    def __post_init__(self) -> None:
+        check_range("--bootstrap", self.bootstrap, 2)
+        check_range("--seed", self.seed, 0)
+        refuse_if(
+            self.contrast
+            and (len(set(self.sides)) != 2 or len(self.sides) != 2 or "" in self.sides),
+            "--contrast takes a column and two different values, as in party=Whig,Democratic. Put "
+            "double quotes around a value that holds a comma.",
+        )
+        refuse_if(
+            self.contrast and self.split_by,
+            "--contrast compares two groups in one graph, so it cannot go with --split-by.",
+        )
+
+    @cached_property
+    def sides(self) -> tuple[str, ...]:
+        """The two groups of --contrast."""
+        values = (self.contrast or "").partition("=")[2]
+        return tuple(value.strip() for value in next(csv.reader([values], skipinitialspace=True)))
+
+    def compared(self, block: Block) -> Block:
+        """With --contrast, only the documents of its two sides."""
+        if not self.contrast:
+            return block
+        rows = self.rows("--contrast", block)
+        kept = [rows.get(side, np.zeros(0, int)) for side in self.sides]
+        return block.take(np.sort(np.concatenate(kept)))
+
+    @property
+    def grouping_flags(self) -> tuple[tuple[str, str], ...]:
+        flags = {
+            "--split-by": self.split_by,
+            "--within": self.within,
+            "--resample-by": self.resample_by,
+            "--contrast": self.contrast and self.contrast.partition("=")[0].strip(),
+        }
+        return tuple((flag, text) for flag, text in flags.items() if text)
+
+    @cached_property
+    def groupings(self) -> dict[str, Grouping]:
+        return {flag: Grouping.parse(text, flag) for flag, text in self.grouping_flags}
+
+    def rows(self, flag: str, block: Block) -> dict[str, Ints]:
+        if flag not in self.groupings or not len(block):
+            return {}
+        grouping = self.groupings[flag].among(block.columns)
+        return grouping.rows(block.columns[grouping.column])
+
+    def check(self, measuring: MeasureOptions) -> None:
+        name = measuring.measure
+        refuse_if(
+            measuring.nodes == "documents" and (self.groupings or self.bootstrap),
+            "--split-by, --within, --contrast and --bootstrap group the documents, so they cannot "
+            "apply to --nodes documents.",
+        )
+        refuse_if(
+            self.within and not measuring.kind.has_lift, f"--within needs lift, which {name} lacks."
+        )
+        refuse_if(
+            self.contrast and not measuring.kind.has_lift,
+            f"--contrast needs lift, which {name} lacks.",
+        )
+        refuse_if(
+            self.bootstrap and not measuring.kind.resamples,
+            f"--bootstrap cannot apply to {name}, whose sums cannot be resampled.",
+        )
+
+
+@dataclass(frozen=True)
+class MatchOptions:
+    match: float = 0.7
+
+    def __post_init__(self) -> None:
+        refuse_if(
+            not 0 < self.match <= 1, f"--match must be above 0 and at most 1, not {self.match}."
+        )

@@ -1,0 +1,1 @@
+"""What topics are called: their words, and the labels that people give them."""

@@ -1,0 +1,275 @@
+"""Bare matrices: NumPy, SciPy, Matrix Market and dfr-browser's dt.json."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from browsegraph.core.arrays import Array, Floats, Matrix, is_sparse, slices
+from browsegraph.core.errors import BrowsegraphError, InputError, Limits, listed, refuse_if, shown
+from browsegraph.read.block import (
+    HOW_TO_EXPORT,
+    TEXT_ONLY,
+    Block,
+    Dialect,
+    Layout,
+    LineError,
+    ReadOptions,
+    Wanted,
+    numbered,
+    rows_per_block,
+)
+from browsegraph.read.parsers import Parsed, all_fine, checked_rows, settle
+from browsegraph.read.shards import LoadedShard, Piece, Shard
+from browsegraph.read.source import Source, damaged, decode, pieces
+from browsegraph.read.text import CHUNK_BYTES, chunks, split_cells
+
+# --- Bare matrices: NumPy arrays and .npy, SciPy matrices, .npz and Matrix Market.
+
+
+@dataclass(frozen=True)
+class ArrayRows:
+    values: Array
+    size: int = 0
+
+    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+        def locate(position: int) -> tuple[int, str, str]:
+            row, column = divmod(position, len(layout.topics))
+            return row, str(self.values[row, column]), f"column {column + 1}"
+
+        given = np.asarray(self.values, dtype=np.float64)
+        values, empty, filled = checked_rows(given, None, wanted, LineError, locate)
+        return Parsed(iter([Block(values, layout.topics, blank=empty, filled=filled)]), len(values))
+
+
+@dataclass(frozen=True)
+class ArrayShard:
+    name: str
+    layout: Layout
+    values: Array
+    path: None = None
+    size: int = 0
+
+    def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
+        for rows in slices(len(self.values), rows_per_block(self.values.shape[1])):
+            yield ArrayRows(self.values[rows])
+
+
+def load_matrix(source: Source, container: str, file: Any, limits: Limits) -> Matrix:
+    try:
+        if container == "npy":
+            # Mapping keeps memory low, but on Windows it also locks the file.
+            large = isinstance(file, Path) and file.stat().st_size > 200_000_000
+            return np.load(file, mmap_mode="r" if large else None)
+        with np.load(file) as archive:
+            way_out = f"{source.name} is unpacked whole. Save it with numpy.save, which is not"
+            if "format" in archive:
+                way_out = f"{source.name} is held whole. Save fewer of its rows"
+            for member in archive.zip.namelist():
+                with archive.zip.open(member) as array:
+                    limits.check("held-values", _declared_values(array), way_out)
+            if "format" not in archive:
+                if len(archive) > 1:
+                    raise InputError(
+                        f"{source.name} holds several arrays ({listed(archive)}). Save the "
+                        "document-topic matrix by itself with numpy.save."
+                    )
+                return archive[archive.files[0]]
+        from scipy.sparse import load_npz
+
+        if not isinstance(file, Path):
+            file.seek(0)
+        matrix = load_npz(file)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()  # indices out of range would crash the product
+        return matrix
+    except (BrowsegraphError, MemoryError):
+        raise
+    except Exception as error:  # these readers raise many kinds of error on a damaged file
+        raise damaged(source.name, error) from None
+
+
+def _declared_values(file: IO[bytes]) -> int:
+    """From an array's header. A value wider than a float counts as several."""
+    first = np.lib.format.read_magic(file) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+    shape, _, kind = read(file)
+    return math.prod(shape) * max(kind.itemsize // 8, 1)
+
+
+def matrix_shard(
+    matrix: Matrix, name: str, container: str, reading: ReadOptions, wanted: Wanted, limits: Limits
+) -> Shard:
+    what = f"{name}, which is a bare matrix"
+    reading.refuse([*TEXT_ONLY, "sheet", "id_column", "topic_columns", "columns"], what)
+    refuse_if(reading.layout not in (None, "wide"), f"--input-format cannot apply to {what}.")
+    if len(matrix.shape) != 2 or 0 in matrix.shape or matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must be numbers in rows (documents) and columns (topics), but it has shape "
+            f"{matrix.shape} and type {matrix.dtype}."
+        )
+    if is_sparse(matrix):
+        check_sides(matrix.shape[:: -1 if reading.transpose else 1], matrix.nnz, name, limits)
+    elif not reading.transpose:
+        way_out = f"{name} is too wide. If its rows are the topics, add --transpose"
+        limits.check("columns", matrix.shape[1], way_out)
+    topics = numbered(matrix.shape[1])
+    layout = Layout("wide", container, topic_columns=tuple(range(len(topics))), topics=topics)
+    if is_sparse(matrix):
+        return LoadedShard(name, layout, _checked_sparse(matrix, name, topics, wanted))
+    return ArrayShard(name, layout, np.asarray(matrix))
+
+
+def check_sides(shape: tuple[int, int], values: int, name: str, limits: Limits) -> None:
+    """Each row and column of a sparse matrix takes memory, even an empty one."""
+    limits.check("held-values", 10 * max(shape), f"{name} has too long a side. Shorten it")
+    way_out = f"{name} has far more columns than values. Leave out the unused ones"
+    limits.check("empty-columns", shape[1] - values, way_out)
+
+
+def _checked_sparse(matrix: Matrix, name: str, topics: tuple[str, ...], wanted: Wanted) -> Block:
+    from scipy.sparse import csr_array
+
+    values = csr_array(matrix.astype(np.float64, copy=True))
+    values.sum_duplicates()
+    if all_fine(values.data, wanted):
+        return Block(values, topics)
+
+    def locate(position: int) -> tuple[int, str, str]:
+        row = int(np.searchsorted(values.indptr, position, side="right")) - 1
+        return row, str(values.data[position]), f"column {values.indices[position] + 1}"
+
+    try:
+        return Block(values, topics, filled=settle(values.data, wanted, LineError, locate))
+    except LineError as error:
+        raise InputError(f"{name}, row {error.line + 1}: {error.problem}") from None
+
+
+# --- dfr-browser's dt.json: counts as compressed sparse columns, a column per topic.
+#
+# {"i": [0, 1, 1], "p": [0, 2, 3], "x": [5, 8, 2]}    documents, where each topic starts, counts
+
+
+_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"[^"\r\n]*"\s*:')
+_DFR = re.compile(rb'[^"]*"[ipx]"\s*:\s*\[')
+
+
+def is_json(head: bytes) -> bool:
+    return bool(_OBJECT.match(head))
+
+
+def read_dfr(source: Source, limits: Limits) -> Matrix:
+    text = source.whole(limits, "json-bytes", "Export the matrix as CSV")
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if _DFR.match(text):
+            raise damaged(source.name, error) from None
+        found = None  # a record to a line, perhaps
+    if not isinstance(found, dict) or not {"i", "p", "x"} <= found.keys():
+        words = isinstance(found, dict) and "tw" in found
+        raise InputError(
+            f"{source.name} is JSON, and the only JSON that browsegraph reads as a matrix is "
+            "dfr-browser's dt.json. "
+            + ("Give that, and this file with --keys." if words else HOW_TO_EXPORT)
+        )
+    try:
+        return _matrix(found, source.name, limits)
+    except InputError:
+        raise
+    except (ValueError, TypeError, OverflowError) as error:
+        raise damaged(source.name, error) from None
+
+
+def _matrix(found: dict[str, list[float]], name: str, limits: Limits) -> Matrix:
+    from scipy.sparse import csc_array
+
+    documents, starts, counts = (np.array(found[key], np.float64, ndmin=1) for key in "ipx")
+    whole = all((part == np.floor(part)).all() for part in (documents, starts))
+    if not (whole and len(starts) and 0 < starts[-1] == len(documents) == len(counts)):
+        raise ValueError("its lists i, p and x do not fit together")
+    shape = int(documents.max()) + 1, len(starts) - 1
+    check_sides(shape, len(counts), name, limits)
+    matrix = csc_array((counts, documents.astype(np.int64), starts.astype(np.int64)), shape)
+    matrix.check_format()  # indices out of range would crash the product
+    return matrix
+
+
+# --- Matrix Market files. SciPy's reader can crash the process on a damaged one.
+#
+# %%MatrixMarket matrix coordinate real general
+# 4 3 8
+# 1 1 0.5
+
+
+SPACES = Dialect(" ", quoted=False)
+
+
+def read_matrix_market(source: Source, limits: Limits) -> Matrix:
+    head, source = source.peek(1_000_000)
+    lines = [decode(line).lower().split() for line in head.splitlines()]
+    start = next((i for i, line in enumerate(lines) if line and line[0][0] != "%"), 0)
+    banner, sizes = lines[0], lines[start]
+    listed = banner[2:3] == ["coordinate"]
+    if len(banner) != 5 or len(sizes) != 2 + listed or not all(map(str.isdecimal, sizes)):
+        raise damaged(source.name, Exception("its first lines do not give its kind and size"))
+    if banner[3] == "complex" or banner[4] not in ("general", "symmetric"):
+        raise InputError(
+            f"{source.name} is a {' '.join(banner[3:])} matrix. Save it as real, general."
+        )
+    rows, columns, *count = map(int, sizes)
+    mirrored, width = banner[4] == "symmetric", (3 - (banner[3] == "pattern")) if listed else 1
+    expected = count[0] if listed else rows * (rows + 1) // 2 if mirrored else rows * columns
+    check_sides((rows, columns), expected, source.name, limits)
+    limits.check("held-values", expected, f"{source.name} is read whole. Save it as CSV or Parquet")
+    parts: list[Floats] = [np.zeros((0, width))]
+    found = 0
+    for part in _numbers(source, start + 1, width, limits):
+        parts.append(part)
+        if (found := found + len(part)) > expected:
+            raise damaged(source.name, Exception(f"it has more than its {expected:,} values"))
+    table: Array = np.vstack(parts)
+    parts.clear()
+    if len(table) != expected or (mirrored and rows != columns):
+        raise damaged(source.name, Exception(f"it has {len(table):,} of {expected:,} values"))
+    if not listed and not mirrored:
+        return table.reshape(columns, rows).T
+    at = table[:, :2].T - 1 if listed else np.array(np.triu_indices(rows))
+    if not ((at >= 0) & (at < [[rows], [columns]]) & (at == np.floor(at))).all():
+        raise damaged(source.name, Exception("a row or column number is out of range"))
+    values = np.ones(len(table)) if width == 2 else table[:, -1]
+    if mirrored:
+        off = at[0] != at[1]
+        at, values = np.hstack([at, at[::-1, off]]), np.append(values, values[off])
+    from scipy.sparse import csr_array
+
+    return csr_array((values, tuple(at.astype(np.int32))), shape=(rows, columns))
+
+
+def _numbers(source: Source, skip: int, width: int, limits: Limits) -> Iterator[Floats]:
+    before = skip
+    try:
+        with source.open() as stream:
+            for chunk in chunks(
+                pieces(stream, CHUNK_BYTES, "utf-8", source.name), SPACES, skip, limits
+            ):
+                cells = split_cells(chunk.data.replace(b"\t", b" "), SPACES)
+                bad = cells.width != width
+                if len(cells) and not bad.any():
+                    values = cells.numbers(range(width))[0]
+                    bad = np.asarray(np.isinf(values).any(axis=1))
+                    yield values
+                if bad.any():
+                    row = int(np.argmax(bad))
+                    text = shown(" ".join(cells.row(row)))
+                    raise cells.fault(row, f"{text} is no entry; the file is damaged or cut short.")
+                before += cells.lines
+    except LineError as error:
+        raise InputError(
+            f"{source.name}, line {before + error.line + 1}: {error.problem}"
+        ) from None

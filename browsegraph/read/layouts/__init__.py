@@ -1,1 +1,0 @@
-"""One parser per layout. Each obeys the `Layout` it is given."""

@@ -1,1 +1,0 @@
-"""Delimited text: cutting it into chunks, cells and numbers."""

@@ -1,0 +1,318 @@
+"""Which files to write, in which format. They appear whole or not at all."""
+
+import io
+import os
+import re
+import shutil
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any, Literal
+
+from browsegraph.core.errors import (
+    BrowsegraphError,
+    UsageError,
+    check_choice,
+    missing_extra,
+    refuse_if,
+)
+from browsegraph.map.map import MapOptions
+
+# --- Files that appear whole or not at all.
+
+
+STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+_ELSEWHERE = "Choose a folder that you may write to"
+
+
+def is_stream(name: str) -> bool:
+    """Standard output, a pipe or a device: something that cannot be replaced, only written to."""
+    with _writing(name):
+        path = Path(name)
+        return name in STANDARD_OUTPUT or (
+            path.exists() and not path.is_file() and not path.is_dir()
+        )
+
+
+def check_writable(name: str) -> None:
+    """Fail now rather than after a long read."""
+    if is_stream(name):
+        return
+    path = Path(os.path.realpath(name))
+    problem = ""
+    if path.is_dir() or name.endswith(("/", os.sep)):
+        problem = "it is a folder. Add a file name"
+    elif not path.parent.is_dir():
+        problem = f"the folder {Path(name).parent} does not exist. Create it first"
+    elif not os.access(path.parent, os.W_OK):  # a file is replaced by a new one beside it
+        problem = f"its folder is read-only. {_ELSEWHERE}"
+    elif path.exists() and not os.access(path, os.W_OK):
+        problem = "the file is read-only. Choose another name"
+    if problem:
+        raise BrowsegraphError(f"Cannot write {name}: {problem}.")
+
+
+def write_all(files: Sequence[tuple[str, Callable[[IO[bytes]], None]]]) -> None:
+    """No file takes its place until every output has been written in full."""
+    staged: list[tuple[str, Path, Path]] = []
+    closed_pipe = None
+    try:
+        # Streams last, since what they have been sent cannot be taken back.
+        for name, write in sorted(files, key=lambda file: is_stream(file[0])):
+            if is_stream(name):
+                try:
+                    with _writing(name):
+                        _write_stream(name, write)
+                except BrokenPipeError as error:  # a reader that leaves early costs no file
+                    closed_pipe = error
+                continue
+            target = Path(os.path.realpath(name))
+            temporary = _beside(target)
+            staged.append((name, temporary, target))
+            with _writing(name, if_denied=_ELSEWHERE):
+                with temporary.open("xb") as stream:
+                    write(stream)
+                if target.exists():
+                    shutil.copymode(target, temporary)
+        _move_into_place(staged)
+        if closed_pipe:
+            raise closed_pipe
+    finally:
+        for _, temporary, _ in staged:
+            _if_possible(temporary.unlink)
+
+
+def write_open_file(file: IO[Any], write: Callable[[IO[bytes]], None]) -> None:
+    """Into the caller's file, text or binary, which stays open and gets all or nothing."""
+    made = io.BytesIO()
+    write(made)
+    try:
+        file.write(made.getvalue())
+    except TypeError:  # the one test of text mode that every kind of file passes
+        try:
+            file.write(made.getvalue().decode())
+        except UnicodeDecodeError:
+            raise UsageError('This format is not text. Open the file with mode "wb".') from None
+
+
+def _beside(target: Path) -> Path:
+    return target.with_name(f".browsegraph-{os.urandom(6).hex()}.tmp")
+
+
+def _move_into_place(staged: list[tuple[str, Path, Path]]) -> None:
+    """All or none: Windows refuses to replace a file that any program holds open."""
+    set_aside = []
+    with ExitStack() as undo:
+        for name, temporary, target in staged:
+            with _writing(name, if_denied="If it is open in another program, close it"):
+                if not target.exists():
+                    undo.callback(_if_possible, target.unlink)
+                elif temporary != staged[-1][1]:  # after the last, nothing is left to fail
+                    set_aside.append(old := _beside(target))
+                    undo.callback(_if_possible, old.replace, target)
+                    target.replace(old)
+                temporary.replace(target)
+        undo.pop_all()
+    for old in set_aside:
+        _if_possible(old.unlink)
+
+
+def _if_possible(action: Callable[..., object], *paths: Path) -> None:
+    with suppress(OSError):
+        action(*paths)
+
+
+def _write_stream(name: str, write: Callable[[IO[bytes]], None]) -> None:
+    if name in STANDARD_OUTPUT:
+        sys.stdout.flush()
+        # Buffered even under `python -u`, whose raw stream may take only part of a write.
+        with _standard_output() as stream:
+            write(stream)
+    else:
+        with Path(name).open("wb") as stream:
+            write(stream)
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    stream = sys.stdout.buffer
+    if isinstance(stream, io.RawIOBase):
+        with open(stream.fileno(), "wb", closefd=False) as buffered:
+            yield buffered
+    else:
+        yield stream
+        stream.flush()
+
+
+@contextmanager
+def _writing(name: str, if_denied: str = "") -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        hint = f" {if_denied}." if if_denied and isinstance(error, PermissionError) else ""
+        where = "to standard output" if name == "-" else name
+        raise BrowsegraphError(f"Cannot write {where}: {error.strerror or error}.{hint}") from None
+
+
+# --- Every output format. Its kind says what the writer is handed: see `api/writing.py`.
+
+
+@dataclass(frozen=True)
+class Format:
+    kind: Literal["edge list", "node table", "matrix", "graph", "page", "figure"]
+    module: str
+    function: str
+    has_timeline: bool = False
+
+    @property
+    def writer(self) -> Callable[..., None]:
+        """Imported when it is needed. Its last argument is the stream."""
+        writer: Callable[..., None] = getattr(
+            import_module(f"browsegraph.write.{self.module}"), self.function
+        )
+        return writer
+
+    @property
+    def is_picture(self) -> bool:
+        return self.kind in ("page", "figure")
+
+    @property
+    def holds_groups(self) -> bool:
+        """Whether one file can serve all the groups of --split-by."""
+        return self.has_timeline or self.kind in ("edge list", "node table", "page")
+
+
+FORMATS = {
+    "csv": Format("edge list", "tables", "write_csv"),
+    "tsv": Format("edge list", "tables", "write_tsv"),
+    "matrix": Format("matrix", "tables", "write_matrix"),
+    "graphml": Format("graph", "graphs", "write_graphml"),
+    "gexf": Format("graph", "graphs", "write_gexf", has_timeline=True),
+    "json": Format("graph", "graphs", "write_json"),
+    "html": Format("page", "page", "write_html"),
+    "svg": Format("figure", "figure", "write_svg"),
+    "png": Format("figure", "figure", "write_png"),
+    "pdf": Format("figure", "figure", "write_pdf"),
+}
+NODE_TABLES = {
+    "csv": Format("node table", "tables", "write_nodes_csv"),
+    "tsv": Format("node table", "tables", "write_nodes_tsv"),
+}
+
+
+# --- Which files to write, in which format, for which group.
+
+
+GROUP = "{group}"
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\..*)?", re.I)
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    format: Format
+    group: str | None = None
+    stream: IO[Any] | None = None  # the caller's open file, in place of `name`
+
+
+def plan_outputs(
+    names: Sequence[str],
+    format: str | None,
+    node_table: str | None,
+    styling: MapOptions,
+    split: bool,
+) -> list[Output]:
+    check_choice("--format", format, FORMATS)
+    refuse_if(
+        format and len(names) > 1,
+        "--format applies to standard output or a single -o. With several, the extensions decide.",
+    )
+    outputs = [Output(name, FORMATS[format or _format_of(name)]) for name in names or ["-"]]
+    if node_table is not None:
+        refuse_if(
+            _extension(node_table) in FORMATS.keys() - NODE_TABLES.keys(),
+            f"--node-table writes CSV or TSV, not {node_table}.",
+        )
+        outputs.append(
+            Output(node_table, NODE_TABLES["tsv" if _extension(node_table) == "tsv" else "csv"])
+        )
+    for output in outputs:
+        refuse_if(GROUP in output.name and not split, f"{GROUP} in {output.name} needs --split-by.")
+        refuse_if(
+            split and GROUP not in output.name and not output.format.holds_groups,
+            f"--split-by writes a file per group: put {GROUP} in its name, as in "
+            f'-o "map-{GROUP}{Path(output.name).suffix or ".csv"}".',
+        )
+        refuse_if(
+            output.format.is_picture and not styling.positions,
+            f"{output.name} is a picture and needs positions. Leave out --no-positions.",
+        )
+        if output.format.kind == "figure" and find_spec("matplotlib") is None:
+            raise missing_extra(f"Drawing {output.name}", "plot", "matplotlib")
+    return outputs
+
+
+def _extension(name: str) -> str:
+    return Path(name).suffix[1:].lower()
+
+
+def _format_of(name: str) -> str:
+    extension = {"htm": "html"}.get(_extension(name), _extension(name))
+    if extension in FORMATS:
+        return extension
+    check_writable(name)
+    refuse_if(
+        not is_stream(name),
+        f"Cannot tell the format of {name}. End it in .{', .'.join(FORMATS)}, or add --format.",
+    )
+    return "csv"
+
+
+def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
+    seen = set()
+    for name in names:
+        check_writable(name)
+        path = Path(os.path.realpath(name))
+        key = "-" if name == "-" else os.path.normcase(path)
+        refuse_if(key in seen, f"{name} is named as an output twice.")
+        seen.add(key)
+        if not is_stream(name) and path.exists():
+            refuse_if(
+                any(source.exists() and path.samefile(source) for source in inputs),
+                f"{name} is also an input, and writing it would destroy that. Choose another name.",
+            )
+
+
+def by_group(outputs: Sequence[Output], groups: Sequence[str]) -> list[Output]:
+    """With an output for each group in place of one that has {group} in its name."""
+    safe = dict(zip(groups, file_names(groups), strict=True))
+    return [
+        Output(output.name.replace(GROUP, safe[group]), output.format, group) if group else output
+        for output in outputs
+        for group in (groups if GROUP in output.name else [""])
+    ]
+
+
+def file_names(groups: Sequence[str]) -> list[str]:
+    """Safe on every system, and distinct even where case and accents are ignored."""
+    names, taken = [], set()
+    for group in groups:
+        text = "".join(
+            c if c in "-.+" or unicodedata.category(c)[0] in "LNM" else "_" for c in group
+        )
+        stem = text.encode()[:100].decode(errors="ignore").strip("._") or "group"
+        name = stem = f"_{stem}" if _WINDOWS_DEVICES.fullmatch(stem) else stem
+        number = 1
+        while (key := unicodedata.normalize("NFKD", name).casefold()) in taken:
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(key)
+        names.append(name)
+    return names

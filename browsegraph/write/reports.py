@@ -1,0 +1,361 @@
+"""The answers of the commands that build no graph, as data and as text for people."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import islice
+from textwrap import wrap
+from typing import TYPE_CHECKING, Any
+
+from browsegraph.core.errors import counted, listed
+from browsegraph.evidence.runs import in_words
+from browsegraph.read.block import DELIMITERS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+# --- What the reports share.
+
+
+Facts = dict[str, Any]
+Table = dict[str, list[Any]]
+
+
+def for_terminal(text: str) -> str:
+    """A name with a line break or an escape code in it must not disturb the terminal."""
+    return "".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+
+
+def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
+    """Floats are shown to four digits, and numbers are set flush right."""
+    rows = list(rows)
+    cells = [
+        [f"{v:.4g}" if isinstance(v, float) else "" if v is None else str(v) for v in row]
+        for row in rows
+    ]
+    right = [
+        all(isinstance(row[i], int | float | None) or str(row[i]).endswith("%") for row in rows)
+        for i in range(len(header))
+    ]
+    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
+    return [
+        "  ".join(
+            c.rjust(w) if r else c.ljust(w) for c, w, r in zip(row, widths, right, strict=True)
+        ).rstrip()
+        for row in (header, *cells)
+    ]
+
+
+def titled(id_: str, label: str) -> str:
+    return id_ if label == id_ else f"{id_} ({label})"
+
+
+def table_text(table: Table) -> list[str]:
+    return aligned(list(table), zip(*table.values(), strict=True))
+
+
+# --- `compare` as text.
+
+
+_VERDICTS = ("same", "split", "fused", "missing")
+
+
+def comparison(facts: Facts, table: Table) -> Iterator[str]:
+    first, *others = facts["runs"]
+    rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+    yield f"The topics of {first['run']}, from most to least stable:"
+    for place, topic in enumerate(facts["topics"]):
+        found = round(topic["recurrence"] * len(others))
+        yield ""
+        yield f"{titled(topic['id'], topic['label'])}: recurs in {found} of {len(others)}"
+        width = max(len(run["run"]) for run in others)
+        for row in rows[place * len(others) : (place + 1) * len(others)]:
+            label = row.get("match_label", "")
+            words = f": {label}" if label and label.replace(" ", "") != row["match"] else ""
+            fate = in_words(row["verdict"], row["match"], row["similarity"])
+            yield f"  {row['run']:<{width}}  {fate}{words}"
+    yield ""
+    counts = Counter((row["run"], row["verdict"]) for row in rows)
+    yield from aligned(
+        ["run", "topics", *_VERDICTS, "agreement"],
+        [
+            [
+                run["run"],
+                run["topics"],
+                *(counts[run["run"], v] if run is not first else None for v in _VERDICTS),
+                run["agreement"],
+            ]
+            for run in facts["runs"]
+        ],
+    )
+    yield ""
+    always = sum(topic["recurrence"] == 1 for topic in facts["topics"])
+    topics, match = len(facts["topics"]), facts["match"]
+    yield f"{always} of {topics} topics recur in every run, at a match of {match:g} or more."
+    if len(others) > 1:
+        yield f"The run that agrees best with the others is {facts['best_run']}."
+
+
+# --- `explain` as text.
+
+
+WIDTH = 96
+ARROWS = {"out": "->", "in": "<-", "both": "<->"}
+VERDICTS = {True: "more than chance", False: "could be chance", None: "not tested"}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What --show, --link and --texts add to a document."""
+
+    metadata: list[str]
+    link: str
+    excerpt: str | None  # "" if its text is missing
+
+
+def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) -> Iterator[str]:
+    names = [titled(topic["id"], topic["label"]) for topic in facts["topics"]]
+    for name, topic in zip(names, facts["topics"], strict=True):
+        yield f"Topic {name}: {topic['prevalence']:.2%} of the corpus"
+        yield from _indented(" ".join(topic.get("words", ())))
+    if "stay" in facts:
+        yield f"Chance of staying on it: {facts['stay']:.4g}"
+        yield from _neighbours(facts)
+        for title, key in (("Readers go on to", "ways_out"), ("Readers come from", "ways_in")):
+            yield ""
+            rows = [
+                (titled(way["id"], way["label"]), way["weight"], way["lift"]) for way in facts[key]
+            ]
+            yield from aligned([title, "probability", "lift"], rows)
+    if "lift" in facts:
+        yield ""
+        yield f"{names[0]} -> {names[1]}: {facts['weight']:.4g}"
+        yield f"{names[1]} -> {names[0]}: {facts['reverse_weight']:.4g}"
+        yield f"Lift: {facts['lift']:.4g}"
+        if facts.get("lift_within") is not None:
+            yield f"Lift within groups: {facts['lift_within']:.4g}"
+        yield from _verdicts(facts)
+    yield ""
+    if not table["document"]:
+        yield "No document has all of these topics."
+        return
+    shown = table | {"share": [f"{share:.2%}" for share in table["share"]]}
+    if not passages:
+        yield from table_text(shown)
+        return
+    for name, share, passage in zip(shown["document"], shown["share"], passages, strict=True):
+        yield "  ".join(filter(None, [name, share, ", ".join(filter(None, passage.metadata))]))
+        if passage.link:
+            yield f"  {passage.link}"
+        if passage.excerpt is not None:
+            yield from _indented(passage.excerpt or "(no text found)")
+            yield ""
+
+
+def _indented(text: str) -> list[str]:
+    return wrap(text, WIDTH, initial_indent="  ", subsequent_indent="  ")
+
+
+def _neighbours(facts: Facts) -> Iterator[str]:
+    rows = [
+        (ARROWS[n["direction"]], titled(n["id"], n["label"]), n["lift"], VERDICTS[n["passes"]])
+        for n in facts["neighbours"]
+    ]
+    if rows:
+        yield ""
+        yield from aligned(["", "Neighbours on the map", "lift", ""], rows)
+        if "not_tested" in facts:
+            yield f"Not tested against chance: {facts['not_tested']}."
+
+
+def _verdicts(facts: Facts) -> Iterator[str]:
+    if facts["passes"] is None:
+        yield f"Not tested against chance: {facts['not_tested']}."
+        return
+    for suffix, where in (("", ""), ("_within", " within groups")):
+        if facts.get(f"excess{suffix}") is not None:
+            verdict = "More than chance" if facts[f"passes{suffix}"] else "Could be chance"
+            yield (
+                f"{verdict}{where}: they meet {facts[f'excess{suffix}']:.3g} times as often as "
+                f"unrelated topics would (q = {facts[f'q{suffix}']:.2g})."
+            )
+
+
+# --- Any report as HTML, for a notebook.
+
+
+MOST_ROWS, MOST_CHARACTERS = 30, 400
+
+
+def report_html(facts: Facts, table: Table) -> str:
+    lines = "".join(
+        f'<tr><th style="text-align:left">{escape(name)}</th>{_cell(value, "left")}</tr>'
+        for name, value in facts.items()
+        if value is not None and value != []
+    )
+    count = len(next(iter(table.values()), ()))
+    rows = _table(list(table), zip(*table.values(), strict=True), count)
+    # The classes keep MathJax from taking the text between two dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><table>{lines}</table>{rows}</div>'
+
+
+def _table(header: Sequence[str], rows: Iterable[Iterable[Any]], count: int) -> str:
+    head = "".join(f'<th style="text-align:left">{escape(name)}</th>' for name in header)
+    body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in islice(rows, MOST_ROWS))
+    rest = f"<p>The first {MOST_ROWS} of {count:,} rows.</p>" if count > MOST_ROWS else ""
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{rest}"
+
+
+def _cell(value: Any, side: str | None = None) -> str:
+    side = side or ("right" if isinstance(value, int | float) else "left")
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        content = _table(list(value[0]), (row.values() for row in value), len(value))
+    else:
+        text = _text(value)
+        content = escape(text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…")
+    return f'<td style="text-align:{side}">{content}</td>'
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return listed(map(_text, value))
+    if isinstance(value, dict):
+        return listed(f"{name}: {_text(inner)}" for name, inner in value.items())
+    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+# --- `inspect` as text.
+
+
+MOST_TOPICS = 200
+
+
+def inspection(facts: Facts, table: Table) -> Iterator[str]:
+    documents = f"{facts['documents']:,}"
+    if facts["empty_documents"]:
+        documents += f", {facts['empty_documents']:,} of them empty"
+    if facts["selected_documents"] is not None:
+        documents += f"; {facts['selected_documents']:,} selected"
+    delimiter = facts["delimiter"]
+    lines = {
+        "Input": facts["input"],
+        "Layout": f"{facts['layout']} ({facts['container']})",
+        "Sheet": facts["sheet"],
+        "Encoding": facts["encoding"],
+        "Delimiter": next((word for word, c in DELIMITERS.items() if c == delimiter), delimiter),
+        "Decimal mark": facts["decimal"],
+        "Header": "yes" if facts["header"] else "no",
+        "Documents": documents,
+        "Topics": f"{facts['topics']:,}",
+        "Id column": facts["id_column"] or "none",
+        "Metadata": listed(facts["metadata_columns"], 30) or "none",
+        "Topic columns": listed(facts["topic_columns"], 8),
+        "Value column": facts["value_column"],
+        "Row sums": f"{facts['row_sum_min']:.6g} to {facts['row_sum_max']:.6g}",
+        "Flags": " ".join(map(_quoted, facts["flags"])),
+    }
+    yield from (f"{name + ':':<15}{value}" for name, value in lines.items() if value)
+    rows = list(zip(*table.values(), strict=True))
+    yield ""
+    yield from aligned(
+        ["topic", "prevalence", "label"],
+        [
+            (t, "" if p is None else f"{p:.2%}", "" if label == t else label)
+            for t, label, p in rows[:MOST_TOPICS]
+        ],
+    )
+    if len(rows) > MOST_TOPICS:
+        yield f"... and {len(rows) - MOST_TOPICS:,} more; --format csv lists them all."
+
+
+def _quoted(word: str) -> str:
+    """Double quotes work in every shell, Windows included, unless the word holds one of these."""
+    if re.fullmatch(r"[\w.,:-]+", word):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
+
+
+# --- `recommend` as text.
+
+
+def recommendations(facts: Facts, table: Table) -> list[str]:
+    return table_text(table)
+
+
+def evaluation(facts: Facts, table: Table) -> Iterator[str]:
+    yield (
+        f"Held out {counted(facts['held_out'], 'item')} of {counted(facts['users'], 'user')}, "
+        f"with seed {facts['seed']}."
+    )
+    yield ""
+    header = ["method", *(f"{name}@{facts['n']}" for name in ("precision", "recall", "nDCG"))]
+    yield from aligned(header, zip(*table.values(), strict=True))
+
+
+# --- `simulate` as text.
+
+
+def simulation(facts: Facts, table: Table) -> Iterator[str]:
+    yield "{steps:,} steps visited {topics_visited:,} of {topics:,} topics.".format(**facts)
+    for title, key in (
+        (f"Largest gap, {facts['largest_gap']:.4g}", "largest_gap_pair"),
+        ("Least likely gap", "least_likely_pair"),
+    ):
+        pair = facts[key]
+        source, target = (titled(pair[end], pair[f"{end}_label"]) for end in ("source", "target"))
+        yield (
+            f"{title}: {source} -> {target}, observed {pair['observed']:.4g} against "
+            f"{pair['expected']:.4g} computed, in {pair['visits']:,} visits."
+        )
+    yield verdict(facts)
+
+
+def verdict(facts: Facts) -> str:
+    p = f"(p = {facts['p_value']:.2g}, allowing for the number of pairs)"
+    if facts["agrees"]:
+        return f"The simulation agrees with the formula: every gap is within sampling error {p}."
+    return f"The simulation DISAGREES with the formula: a gap is beyond sampling error {p}."
+
+
+# --- The result of the tasks that answer a question rather than build a graph.
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """`summary` holds the single facts, and `table` the rows. It prints as the command does."""
+
+    summary: dict[str, Any]
+    _name: str
+    _columns: Table
+    _as_text: Callable[[Facts, Table], Iterable[str]]
+
+    def __repr__(self) -> str:
+        return f"<browsegraph.Report: {self._name} ({', '.join(self._columns)})>"
+
+    def __str__(self) -> str:
+        return "\n".join(map(for_terminal, self._as_text(self.summary, self._columns)))
+
+    def _repr_html_(self) -> str:
+        return report_html(self.summary, self._columns)
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A DataFrame with the columns that `--format csv` prints."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        rows = zip(*self._columns.values(), strict=True)
+        return self.summary | {
+            self._name: [dict(zip(self._columns, row, strict=True)) for row in rows]
+        }
+
+
+def columns_of(report: Report) -> Table:
+    """The table without pandas, which is slow to load."""
+    return report._columns
