@@ -34,7 +34,7 @@ from browsegraph.recommender import (
     seen_in,
     split,
 )
-from browsegraph.write.reports import Report, columns_of, evaluation
+from browsegraph.write.reports import Report, columns_of, evaluation, picks_as_text
 from browsegraph.write.tables import Coded
 
 
@@ -176,7 +176,7 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
         for picks in blocks:
             served += int(np.count_nonzero(picks.rank == 1))
             table = catalogue.columns(picks, users if by_user else None)
-            yield Report(summary, "recommendations", table, recommendations)
+            yield Report(summary, "recommendations", table, picks_as_text)
     if unserved := seen.shape[0] - served:
         whom = f" for {counted(unserved, 'user')}" if by_user else ""
         notice(f"Nothing to recommend{whom}: the known items lead to no other.")

@@ -281,7 +281,7 @@ def _quoted(word: str) -> str:
 # --- `recommend` as text.
 
 
-def recommendations(facts: Facts, table: Table) -> list[str]:
+def picks_as_text(facts: Facts, table: Table) -> list[str]:
     return table_text(table)
 
 
