@@ -1,7 +1,7 @@
 """The documents of one or more inputs, and the checks that only a whole read can make."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -9,23 +9,22 @@ from itertools import zip_longest
 from typing import Any
 
 from browsegraph.core.errors import InputError, UsageError, counted, listed, notice
-from browsegraph.core.workers import RunOptions, in_order, progress_bar
+from browsegraph.core.workers import RunOptions, cluster_executor, in_order, progress_bar
+from browsegraph.corpus.copy import Copy, Spool
 from browsegraph.corpus.scan import (
     Job,
     Outcome,
     Tally,
-    Task,
     Value,
-    bundled,
     check_has_graph,
     check_orientation,
     combine,
     piece_starts,
-    scan_bundle,
     scan_shard,
 )
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.join import Metadata
+from browsegraph.metadata.works import shows_works
 from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, in_node_order
 from browsegraph.read.shards import LoadedShard, Shard, from_blocks
 
@@ -174,7 +173,9 @@ class Corpus:
     metadata: Metadata | None
     columns: list[str]  # every metadata column there is
     cleanup: ExitStack
+    into: Mapping[str, str] = field(default_factory=dict)  # --merge: a topic, and the one it joins
     kept: int = 0
+    _copy: Copy | None = None
     _tally: Tally | None = None
     _starts: list[list[int]] = field(default_factory=list)
     _last_pass: Tally | None = None
@@ -196,7 +197,22 @@ class Corpus:
 
     @cached_property
     def topics(self) -> tuple[str, ...]:
-        return in_node_order(self.tally.topics)
+        return tuple(topic for topic in in_node_order(self.tally.topics) if topic not in self.into)
+
+    @property
+    def copy(self) -> Copy:
+        """Any first pass makes it, if it was asked for."""
+        if self._copy is None:
+            self.scan(len, max, dense=False)
+        assert self._copy is not None
+        return self._copy
+
+    @property
+    def work_column(self) -> list[str]:
+        """The key of a table that has a row for each work."""
+        return (
+            [self.metadata.key] if self.metadata and self.metadata.via and self.metadata.key else []
+        )
 
     @property
     def column_note(self) -> str:
@@ -224,7 +240,11 @@ class Corpus:
             self._count()
         # Explicit layouts are taken as they stand.
         check_totals = self._tally is None and not self.reading.input_format
-        wanted = replace(self.wanted, names=names or self.wanted.names)
+        copy = self.wanted.copy and self._copy is None
+        wanted = replace(self.wanted, names=names or self.wanted.names or (copy and not unnamed))
+        if copy:
+            own = (t for t in self.layout.metadata_names if shows_works(t))
+            wanted = replace(wanted, columns=(*wanted.columns, *own, *self.work_column))
         job = Job(
             reduce_block,
             merge,
@@ -235,6 +255,8 @@ class Corpus:
             dense,
             check_totals,
             compare_names=self._tally is None and len(self.shards) > 1,
+            into=self.into,
+            spool=Spool() if copy else None,
         )
         outcome = self._run(job)
         if self._tally is None:
@@ -248,6 +270,8 @@ class Corpus:
                 self.wanted.between_topics,
             )
             self.kept = outcome.selected.kept if outcome.selected else 0
+        if job.spool:
+            self._copy = Copy.of(outcome.parts, self.topics, job.spool)
         assert outcome.value is not None
         return outcome.value
 
@@ -266,15 +290,11 @@ class Corpus:
                 "--scheduler cannot apply: this needs the whole matrix on one machine, and "
                 "workers return sums only."
             )
-        self.stay_local()
+        self.running = self.running.local()
         blocks, _ = self.scan(
             lambda block: ([block], block.values.size), gather, dense=False, names=names
         )
         return from_blocks(blocks, self.topics)
-
-    def stay_local(self) -> None:
-        """Make further passes on this process's own threads rather than the caller's executor."""
-        self.running = self.running.local()
 
     def _count(self) -> None:
         """Positions are known only once the documents before them have been counted."""
@@ -304,34 +324,28 @@ class Corpus:
 
     def _outcomes(self, job: Job[Value]) -> Iterator[Outcome[Value]]:
         running = self.running
-        tasks: list[Task] = list(zip_longest(self.shards, self._starts))
+        tasks = list(zip_longest(self.shards, self._starts))
         paths = [shard.path for shard in self.shards if shard.path]
         with ExitStack() as stack:
             executor, threads = running.executor, running.threads
             if running.scheduler:
-                from browsegraph.core.workers import cluster_executor
-
                 executor, threads = stack.enter_context(cluster_executor(running.scheduler, paths))
                 threads *= 2  # so that no worker waits for the slowest shard
             # With many shards, a worker each beats sharing out the few pieces of one.
             enough = 2 if executor else 8 * threads
-            bundles = bundled(tasks)
-            has_bundles = len(bundles) < len(tasks)
-            if running.scheduler or (
-                len(paths) == len(tasks) and (has_bundles or len(tasks) >= enough)
-            ):
+            if running.scheduler or len(paths) == len(tasks) >= enough:
                 advance = stack.enter_context(progress_bar(running.progress, len(tasks), "file"))
-                for outcomes in in_order(partial(_scan_task, job), bundles, threads, executor):
-                    advance(len(outcomes))
-                    yield from outcomes
+                for outcome in in_order(partial(_scan_task, job), tasks, threads, executor):
+                    advance(1)
+                    yield outcome
                 return
             advance = stack.enter_context(progress_bar(running.progress, total_size(self.shards)))
             for shard, starts in tasks:
                 yield scan_shard(job, shard, starts, threads, executor, advance)
 
 
-def _scan_task(job: Job[Value], bundle: list[Task]) -> list[Outcome[Value]]:
-    return scan_bundle(job, bundle) or [scan_shard(job, *task) for task in bundle]
+def _scan_task(job: Job[Value], task: tuple[Shard, Sequence[int] | None]) -> Outcome[Value]:
+    return scan_shard(job, *task)
 
 
 def has_names(shard: Shard) -> bool:

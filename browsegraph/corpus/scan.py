@@ -1,12 +1,12 @@
 """One pass over a corpus: parse each piece, reduce it, and add up in file order."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from heapq import nsmallest
-from itertools import accumulate, chain, groupby, repeat
+from itertools import accumulate, chain, repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -23,12 +23,12 @@ from browsegraph.core.arrays import (
 )
 from browsegraph.core.errors import InputError, Limits, shown
 from browsegraph.core.workers import in_order, one_blas_thread
+from browsegraph.corpus.copy import Part, Spool
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.join import Metadata
 from browsegraph.metadata.select import Selected, select
 from browsegraph.read.block import (
     Block,
-    Dialect,
     Layout,
     LineError,
     Wanted,
@@ -39,9 +39,7 @@ from browsegraph.read.block import (
     seems_transposed,
 )
 from browsegraph.read.parsers import Parsed
-from browsegraph.read.shards import LoadedPiece, Piece, Shard, TextPiece, TextShard
-from browsegraph.read.source import decode
-from browsegraph.read.text import Chunk, count_lines
+from browsegraph.read.shards import Piece, Shard
 
 # --- What a whole read shows about the values, and the traps that only a whole read can catch.
 
@@ -186,6 +184,8 @@ class Job(Generic[Value]):
     dense: bool = True  # `reduce` takes dense blocks only
     check_totals: bool = False
     compare_names: bool = False
+    into: Mapping[str, str] = field(default_factory=dict)  # --merge: a topic, and the one it joins
+    spool: Spool | None = None  # for a copy of the documents
 
     @cached_property
     def parsing(self) -> Wanted:
@@ -205,6 +205,7 @@ class Outcome(Generic[Value]):
     last: Block | None = None
     last_labels: tuple[str, ...] = ()
     remark: str = ""  # the first that any piece made
+    parts: tuple[Part, ...] = ()  # of the copy
     lowest_names: tuple[str, ...] = ()  # alike in shards of the same documents, in any order
 
 
@@ -215,6 +216,8 @@ def combine(job: Job[Value], one: Outcome[Value], other: Outcome[Value]) -> Outc
     def both(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
         return second if first is None else first if second is None else merge(first, second)
 
+    if job.spool:  # those from another machine are still in memory
+        other = replace(other, parts=tuple(part.stowed(job.spool) for part in other.parts))
     if one is NOTHING:
         return other
     last = one if other.last is None else other
@@ -226,6 +229,7 @@ def combine(job: Job[Value], one: Outcome[Value], other: Outcome[Value]) -> Outc
         last=last.last,
         last_labels=last.last_labels,
         remark=one.remark or other.remark,
+        parts=one.parts + other.parts,
         lowest_names=tuple(sorted(one.lowest_names + other.lowest_names)[:COMPARED_NAMES]),
     )
 
@@ -243,9 +247,13 @@ def reduce_piece(job: Job[Value], layout: Layout, task: tuple[Piece, int | None]
             tally = tally_of(block, job.wanted.negatives)
             last = Block(block.values[-1:].copy(), block.topics)
             lowest = nsmallest(COMPARED_NAMES, block.names or ()) if job.compare_names else ()
-            block, selected = select(block, job.selecting, job.metadata, job.wanted)
+            block, kept, selected = select(block, job.selecting, job.metadata, job.wanted)
+            block = _merged(block, job.into) if job.into else block
+            parts = (Part.of(block, kept, tally.has_negatives),) if job.spool else ()
             total = combine(
-                job, total, Outcome(None, tally, selected, last=last, lowest_names=tuple(lowest))
+                job,
+                total,
+                Outcome(None, tally, selected, last=last, parts=parts, lowest_names=tuple(lowest)),
             )
             for ready in _ready(block, job.dense):
                 total = combine(job, total, Outcome(job.reduce(ready)))
@@ -257,6 +265,28 @@ def reduce_piece(job: Job[Value], layout: Layout, task: tuple[Piece, int | None]
         last_labels=parsed.last_labels,
         remark=parsed.remark,
     )
+
+
+def _merged(block: Block, into: Mapping[str, str]) -> Block:
+    joined = [into.get(topic, topic) for topic in block.topics]
+    topics = tuple(dict.fromkeys(joined))
+    at = places(joined, topics)
+    listed = None if block.listed is None else _added(block.listed, at)
+    return replace(block, values=_added(block.values, at), topics=topics, listed=listed)
+
+
+def _added(values: Matrix, at: Ints) -> Matrix:
+    """With each column added into the one at its place in `at`."""
+    _, first = np.unique(at, return_index=True)
+    if is_sparse(values):
+        moved = (values.data.copy(), at[values.indices], values.indptr.copy())
+        summed = type(values)(moved, shape=(values.shape[0], len(first)))
+        summed.sum_duplicates()
+        return summed
+    summed = values.take(first, axis=1)
+    for column in np.setdiff1d(np.arange(len(at)), first).tolist():
+        summed[:, at[column]] += values[:, column]
+    return summed
 
 
 def _ready(block: Block, dense: bool) -> Iterator[Block]:
@@ -326,72 +356,3 @@ def piece_starts(counts: Sequence[Sequence[int]]) -> list[list[int]]:
     return [
         list(accumulate(own, initial=first)) for own, first in zip(counts, firsts, strict=False)
     ]
-
-
-# --- Tiny shards that are read alike are parsed and reduced together, to spare the fixed costs.
-#
-# Bundles depend on the files alone, so the result is still the same wherever the work runs.
-
-
-MANY_SHARDS, BUNDLE_SHARDS = 100, 40
-Task = tuple[Shard, Sequence[int] | None]  # with each piece's first position, once that is known
-
-
-def bundled(tasks: list[Task]) -> list[list[Task]]:
-    def shared_layout(task: Task) -> Layout | None:
-        shard = task[0]
-        fits = isinstance(shard, TextShard) and shard.is_tiny and shard.layout.kind == "wide"
-        return shard.layout if fits and len(tasks) > MANY_SHARDS else None
-
-    runs = [(layout, list(run)) for layout, run in groupby(tasks, shared_layout)]
-    return [
-        run[part]
-        for layout, run in runs
-        for part in slices(len(run), BUNDLE_SHARDS if layout else 1)
-    ]
-
-
-def scan_bundle(job: Job[Value], bundle: list[Task]) -> list[Outcome[Value]]:
-    """An outcome for each shard, or none if anything is unusual: only its own scan can place it."""
-    try:
-        return _together(job, bundle) if len(bundle) > 1 else []
-    except InputError:
-        return []
-
-
-def _together(job: Job[Value], bundle: list[Task]) -> list[Outcome[Value]]:
-    layout, starts = bundle[0][0].layout, bundle[0][1]
-    texts, remark = [], ""
-    for shard, _ in bundle:
-        pieces = [p for p in shard.pieces(job.limits, job.wanted) if isinstance(p, TextPiece)]
-        if not pieces or (layout.mallet and pieces[-1].chunk.cut_short):
-            return []
-        texts.append(b"".join(piece.chunk.data for piece in pieces))
-        remark = remark or "".join(piece.remark for piece in pieces)
-    blocks = list(TextPiece(Chunk(b"".join(texts))).parse(layout, job.parsing).blocks)
-    counts = np.array([count_lines(text) for text in texts])
-    ends = np.cumsum(counts)
-    if [len(block) for block in blocks] != [ends[-1]]:
-        return []  # some line is no document, so the lines do not show where a shard ends
-    (block,) = blocks
-    sums = np.add.reduceat(block.lengths, ends - counts)
-    outweighs = (counts > 3) & (3 * np.abs(block.lengths[ends - 1]) >= sums)
-    if outweighs.any() or any(_ends_in_a_total(text, layout) for text in texts):
-        return []
-    whole = reduce_piece(job, layout, (LoadedPiece(block), starts[0] if starts else None))
-    names = (block.names if job.compare_names else None) or []
-    return [
-        replace(
-            Outcome() if end > count else whole,  # the first carries the sums of all
-            counts=(count,),
-            remark=remark,
-            lowest_names=tuple(sorted(names[end - count : end])[:COMPARED_NAMES]),
-        )
-        for count, end in zip(counts.tolist(), ends.tolist(), strict=True)
-    ]
-
-
-def _ends_in_a_total(text: bytes, layout: Layout) -> bool:
-    last = decode(text.rstrip().rpartition(b"\n")[2])
-    cells = last.replace("\r", "\n").replace((layout.dialect or Dialect()).delimiter, "\n")
-    return any(TOTAL.fullmatch(c.strip(' "')) for c in cells.split("\n") if not c[-1:].isdigit())

@@ -1,18 +1,18 @@
-"""The documents behind topics and pairs: those with the largest w·θ[d,i]·θ[d,j]·…"""
+"""What lies behind topics and pairs: the documents, and the works, with most of w·θ[d,i]·θ[d,j]·…"""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from operator import mul
 
 import numpy as np
 
 from browsegraph.core.arrays import (
-    Array,
     Floats,
+    Ints,
     Matrix,
-    dense,
+    even_runs,
     is_sparse,
     ratio,
     row_sums,
@@ -21,12 +21,15 @@ from browsegraph.core.arrays import (
     transposed,
 )
 from browsegraph.core.errors import counted, listed, notice
+from browsegraph.core.workers import in_order
+from browsegraph.corpus.copy import Copy, Part, Spool
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import note_taken_in_order
-from browsegraph.evidence.options import EvidenceOptions, Group
-from browsegraph.evidence.score import distinct_names
+from browsegraph.evidence.options import Group
+from browsegraph.evidence.works import Works, in_works
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.scores import best, rounded
+from browsegraph.metadata.conditions import Grouping
 from browsegraph.metadata.texts import (
     MOST_LETTERS,
     Documents,
@@ -37,205 +40,121 @@ from browsegraph.metadata.texts import (
     Text,
     open_texts,
 )
-from browsegraph.read.block import Block, places
+from browsegraph.read.block import Block, places, rows_per_block
+from browsegraph.core.arrays import dense
 
-# --- The documents behind sets of topics: those with the largest w·θ[d,i]·θ[d,j]·…
+SUPPLIERS = 3
+Nodes = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Document:
     name: str
     position: int  # among all the documents of the input
-    shares: tuple[float, ...]  # of the first set's topics, where details were asked for
     metadata: dict[str, str]
+    row: int = 0  # of the copy
+    shares_name: bool = False
+
+    def titled(self, name: str) -> str:
+        """`name` is its own, perhaps shortened."""
+        return f"{name} (row {self.position + 1:,})" if self.shares_name else name
 
 
 @dataclass(frozen=True)
-class Leaders:
-    """A row per set of topics, best first, padded with products of 0."""
+class Behind:
+    """Each comes with its share of the total, the largest first."""
 
-    totals: Floats
-    products: Floats
-    documents: Array
-
-    def of(self, row: int) -> list[tuple[Document, float]]:
-        """Each document with its share of the total."""
-        pairs = zip(self.documents[row], self.products[row].tolist(), strict=True)
-        return [
-            (document, float(product / self.totals[row])) for document, product in pairs if product
-        ]
+    documents: list[tuple[Document, float]] = field(default_factory=list)
+    suppliers: list[tuple[str, float]] = field(default_factory=list)
 
 
-Found = dict[Group, Leaders]
-
-
-@dataclass(frozen=True)
-class Search:
-    sets: Sequence[tuple[str, ...]]
-    count: int
-    evidence: EvidenceOptions = field(default_factory=EvidenceOptions)
-    details: bool = False  # the shares, and all the metadata
-    columns: tuple[str, ...] = ()  # metadata that is wanted in any case
-
-    def run(self, corpus: Corpus) -> Found:
-        """For the whole corpus (None), and for each group."""
-        return corpus.scan(self.reduce, self.merge, dense=False, names=True, positions=True)
-
-    def reduce(self, block: Block) -> Found:
-        block = self.evidence.compared(block)
-        found: Found = {None: self._leaders(block)} if len(block) else {}
-        for group, rows in self.evidence.rows("--split-by", block).items():
-            found[group] = self._leaders(block.take(rows))
-        return found
-
-    def merge(self, one: Found, other: Found) -> Found:
-        merged = one | other
-        for group in one.keys() & other.keys():
-            first, second = one[group], other[group]
-            products = np.hstack([first.products, second.products])
-            order = np.argsort(-rounded(products), axis=1, kind="stable")[:, : self.count]
-            merged[group] = Leaders(
-                first.totals + second.totals,
-                np.take_along_axis(products, order, 1),
-                np.take_along_axis(np.hstack([first.documents, second.documents]), order, 1),
-            )
-        return merged
-
-    def _leaders(self, block: Block) -> Leaders:
-        by_topic = _by_topic(block)
-        weights = np.ones(len(block)) if block.weights is None else block.weights
-        # The row of ones fills out the shorter sets.
-        longest, ones = max(map(len, self.sets)), len(block.topics) + 1
-        flat = places([topic for topics in self.sets for topic in topics], block.topics)
-        members = np.full((len(self.sets), longest), ones)
-        members[np.arange(longest) < np.array([[len(topics)] for topics in self.sets])] = flat
-        totals = np.zeros(len(self.sets))
-        products = np.zeros((len(self.sets), min(self.count, len(block))))
-        chosen = np.zeros(products.shape, np.int64)
-        for run in slices(len(self.sets), 1_000_000 // len(block)):
-            values = reduce(mul, (by_topic[column] for column in members[run].T)) * weights
-            totals[run] = row_sums(values)
-            rows = _rows(values)
-            kept, rank = best(rows, rows.values, rows.values > 0, self.count)
-            at = (run.start + rows.row_of(kept), rank - 1)
-            products[at], chosen[at] = rows.values.ravel()[kept], rows.target_of(kept)
-        documents = np.empty(len(block), object)
-        needed = np.unique(chosen)
-        shares = dense(by_topic[members[0]][:, needed]).T.tolist() if self.details else None
-        columns = block.columns if self.details else self.columns
-        assert block.positions is not None
-        for i, row in enumerate(needed.tolist()):
-            documents[row] = Document(
-                (block.names or [])[row],
-                int(block.positions[row]),
-                tuple(shares[i]) if shares else (),
-                {name: block.columns[name][row] for name in columns},
-            )
-        return Leaders(totals, products, documents[chosen])
-
-
-def _by_topic(block: Block) -> Matrix:
-    """θ with a row per topic, then a row of zeros for an absent topic and a row of ones."""
-    theta = transposed(scale_rows(block.values, ratio(1, block.lengths)))
-    extra = np.array([np.zeros(len(block)), np.ones(len(block))])
-    if not is_sparse(theta):
-        return np.ascontiguousarray(np.vstack([theta, extra]))
-    from scipy.sparse import csr_array, vstack
-
-    return vstack([theta, csr_array(extra)], format="csr")
-
-
-def _rows(values: Matrix) -> ScoreRows:
-    if not is_sparse(values):
-        return ScoreRows.dense(0, values)
-    values = values.tocsr()
-    return ScoreRows(0, values.data, values.indptr, values.indices)
-
-
-# --- What lies behind nodes and pairs, with excerpts: searched for once and then remembered.
-
-
-Nodes = tuple[str, ...]
-Ranked = list[tuple[Document, float]]  # with each one's share of the total
-
-
+@dataclass(eq=False)
 class Finder:
-    """The documents behind sets of topics. `words` are each topic's, to choose excerpts by."""
+    """Searches our copy of the documents, and remembers what it found."""
 
-    def __init__(
-        self,
-        corpus: Corpus,
-        count: int,
-        evidence: EvidenceOptions,
-        passages: PassageOptions,
-        words: Mapping[str, Sequence[str]],
-        details: bool = False,
-    ) -> None:
-        self._corpus: Corpus | None = corpus
-        self._texts = None if passages.texts is None else _texts_of(corpus, passages)
-        self._count, self._evidence, self._passages = count, evidence, passages
-        self._words, self._details = words, details
-        self.topic_labels: Mapping[str, str] = {}  # for lists that are of topics
-        self._found: dict[Nodes, dict[Group, Ranked]] = {}
-        self._excerpts: dict[tuple[Nodes, int], Excerpt] = {}
+    works: dict[Group, Works]  # whose works are the suppliers, if `supplier` says what they are
+    supplier: str
+    count: int
+    passages: PassageOptions
+    words: Mapping[str, Sequence[str]]  # each topic's, to choose excerpts by
+    texts: Folder | Table | None
+    threads: int
+    own: dict[str, Document] | None = None  # where the nodes are documents, and topics are listed
+    _found: dict[tuple[Nodes, Group], Behind] = field(default_factory=dict)
+    _excerpts: dict[tuple[Nodes, int], Excerpt] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
-        """What was found, without the way back to the input."""
-        return self.__dict__ | {"_corpus": None, "_texts": None}
+        """What was found, without the copy."""
+        return self.__dict__ | {"works": {}, "texts": None}
 
-    def search(self, sets: Iterable[Nodes]) -> None:
-        """One pass for all the sets that are new."""
-        new = [nodes for nodes in dict.fromkeys(sets) if nodes not in self._found]
-        if not (new and self._corpus):
-            return
-        search = Search(new, self._count, self._evidence, self._details, self._passages.columns)
-        leaders = self._run(search, self._corpus)
-        found = {
-            nodes: {group: own.of(row) for group, own in leaders.items()}
-            for row, nodes in enumerate(new)
-        }
-        self._read(self._to_read(found))
-        self._found |= found
-
-    def behind(self, nodes: Nodes, group: Group) -> Ranked:
-        return self._found[nodes].get(group, [])
+    def behind(self, nodes: Nodes, group: Group) -> Behind:
+        return self._found.get((nodes, group), Behind())
 
     def excerpt(self, nodes: Nodes, document: Document) -> Excerpt | None:
         return self._excerpts.get((nodes, document.position))
 
-    def _run(self, search: Search, corpus: Corpus) -> Found:
-        return search.run(corpus)
+    def search(self, sets: Iterable[Nodes]) -> None:
+        """One pass for all the sets that are new."""
+        new = [nodes for nodes in dict.fromkeys(sets) if (nodes, None) not in self._found]
+        if not (new and self.works):
+            return
+        copy = self.works[None].copy
+        # One past a column of zeros stands a column of ones, which fills out the shorter sets.
+        members = np.full((len(new), max(map(len, new))), len(copy.topics) + 1)
+        given = np.arange(members.shape[1]) < np.array([[len(nodes)] for nodes in new])
+        members[given] = places([topic for nodes in new for topic in nodes], copy.topics)
+        leaders = {}
+        for group, works in self.works.items():
+            rows = np.sort(works.rows)
+            alone = replace(works, rows=rows, work=np.arange(len(rows)))
+            at, shares = _leaders(alone, members, self.count, self.threads)
+            leaders[group] = np.where(shares > 0, rows[at], -1), shares
+        documents = _described(copy, np.concatenate([rows.ravel() for rows, _ in leaders.values()]))
+        found: dict[tuple[Nodes, Group], Behind] = {}
+        for group, (rows, shares) in leaders.items():
+            suppliers = self._suppliers(self.works[group], members)
+            for nodes, *own, named in zip(new, rows.tolist(), shares.tolist(), suppliers, strict=True):
+                ranked = [(documents[row], share) for row, share in zip(*own, strict=True) if share]
+                found[nodes, group] = Behind(ranked, named)
+        if self.own is None:
+            self._read([(nodes, d) for (nodes, _), own in found.items() for d, _ in own.documents])
+        else:
+            self._read([(nodes, self.own[nodes[0]]) for nodes in new if len(nodes) == 1])
+        self._found |= found
 
-    def _to_read(self, found: dict[Nodes, dict[Group, Ranked]]) -> list[tuple[Nodes, Document]]:
-        if self._texts and not self._words and not self._found:
-            notice("Each excerpt is the opening of its text; --keys gives words to choose it by.")
+    def _suppliers(self, works: Works, members: Ints) -> list[list[tuple[str, float]]]:
+        if not self.supplier or len(works.starts) < 2:
+            return [[]] * len(members)
+        at, shares = _leaders(works, members, SUPPLIERS, self.threads)
+        needed = np.unique(at)
+        name = dict(zip(needed.tolist(), works.names(needed), strict=True))
         return [
-            (nodes, document)
-            for nodes, groups in found.items()
-            for ranked in groups.values()
-            for document, _ in ranked
+            [(name[work], share) for work, share in zip(*own, strict=True) if share]
+            for own in zip(at.tolist(), shares.tolist(), strict=True)
         ]
 
     def _read(self, wanted: list[tuple[Nodes, Document]]) -> None:
         """Each text is cut into its excerpts as it is read, and then let go."""
         documents = {document.position: document for _, document in wanted}
-        if link := self._passages.link:
+        if link := self.passages.link:
             linked = (d for d in documents.values() if d.metadata.get(link))
-            if others := sum(not self._passages.link_in(d.metadata) for d in linked):
+            if others := sum(not self.passages.link_in(d.metadata) for d in linked):
                 notice(f"Left out {counted(others, 'link')}: --link takes http and https only.")
-        if not (self._texts and documents):
+        if not (self.texts and documents):
             return
+        if not (self.words or self.own or self._found):
+            notice("Each excerpt is the opening of its text; --keys gives words to choose it by.")
         sets: dict[int, set[Nodes]] = defaultdict(set)
         for nodes, document in wanted:
             sets[document.position].add(nodes)
         names = {position: document.name for position, document in documents.items()}
         missing = dict(names)
-        for position, content in self._texts.texts_of(names):
+        for position, content in self.texts.texts_of(names):
             if content.strip():
                 text = Text(content[:MOST_LETTERS], len(content) <= MOST_LETTERS)
                 del missing[position]
                 for nodes in sets[position]:
-                    words = [self._words.get(node, ()) for node in nodes]
+                    words = [self.words.get(node, ()) for node in nodes]
                     self._excerpts[nodes, position] = text.excerpt(words)
         if missing:
             notice(
@@ -245,37 +164,122 @@ class Finder:
             )
 
 
-class TopicFinder(Finder):
-    """Where the nodes are documents, the same search on the turned matrix gives their topics."""
-
-    documents: dict[str, Document]  # the nodes themselves
-
-    def _run(self, search: Search, corpus: Corpus) -> Found:
-        block = corpus.whole(names=True)
-        names = distinct_names(block)
-        assert block.positions is not None, "every pass after the first knows them"
-        positions = block.positions.tolist()
-        self.documents = {
-            name: Document(name, position, (), {c: block.columns[c][i] for c in search.columns})
-            for i, (name, position) in enumerate(zip(names, positions, strict=True))
-        }
-        weights = np.ones(len(block)) if block.weights is None else block.weights
-        turned = transposed(scale_rows(block.values, ratio(weights, block.lengths)))
-        # Weighted by its mass, a topic's part in a pair is θ[d,t]·θ[e,t] / mass, as in browsing.
-        topics = Block(
-            turned,
-            tuple(names),
-            [self.topic_labels.get(topic, topic) for topic in block.topics],
-            positions=np.arange(len(block.topics)),
-            weights=row_sums(turned),
-        )
-        return Search(search.sets, search.count).reduce(topics)
-
-    def _to_read(self, found: dict[Nodes, dict[Group, Ranked]]) -> list[tuple[Nodes, Document]]:
-        return [(nodes, self.documents[nodes[0]]) for nodes in found if len(nodes) == 1]
+def finder_of(
+    corpus: Corpus,
+    works: dict[Group, Works],
+    count: int,
+    passages: PassageOptions,
+    words: Mapping[str, Sequence[str]],
+) -> Finder:
+    """The suppliers are the values of the first column of --show that repeats, or else the works."""
+    whole = works[None]
+    supplier = (whole.column or "work") if whole.are_passages else ""
+    for column in passages.shown:
+        groups = whole.copy.groups(Grouping(column))
+        if 1 < len(groups.labels) <= 0.75 * len(whole.copy):
+            works, supplier = {g: in_works(own, groups, column) for g, own in works.items()}, column
+            break
+    texts = _texts_of(corpus, passages)
+    return Finder(works, supplier, count, passages, words, texts, corpus.running.threads)
 
 
-def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table:
+def finder_of_topics(
+    corpus: Corpus,
+    block: Block,
+    labels: Mapping[str, str],
+    count: int,
+    passages: PassageOptions,
+) -> Finder:
+    """Where the nodes are the documents of `block`, the turned matrix gives their topics."""
+    assert block.positions is not None and block.names is not None
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    turned = transposed(scale_rows(block.values, ratio(weights, block.lengths)))
+    # Weighted by its mass, a topic's part in a pair is θ[d,t]·θ[e,t] / mass, as in browsing.
+    names, spool = [labels.get(topic, topic) for topic in block.topics], Spool()
+    topics = Block(turned, tuple(block.names), names, weights=row_sums(turned))
+    part = Part.of(topics, np.ones(len(topics), bool), False).stowed(spool)
+    copy = Copy.of([part], topics.topics, spool)
+    own = {
+        name: Document(name, position, {c: block.columns[c][i] for c in passages.columns})
+        for i, (name, position) in enumerate(zip(block.names, block.positions.tolist(), strict=True))
+    }
+    works: dict[Group, Works] = {None: Works(copy, np.arange(len(copy)), np.zeros(len(copy), int))}
+    texts = _texts_of(corpus, passages)
+    return Finder(works, "", count, passages, {}, texts, corpus.running.threads, own)
+
+
+def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
+    found = copy.described(np.unique(rows[rows >= 0]))
+    wanted = {name for name, _ in found.values()}
+    times = Counter(
+        name for names in (copy.cells() if copy.is_named else ()) for name in names if name in wanted
+    )
+    return {
+        row: Document(name, int(copy.positions[row]), metadata, row, times[name] > 1)
+        for row, (name, metadata) in found.items()
+    }
+
+
+def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
+    """For each set of topics, the works with the largest sums and their shares; 0 pads a row."""
+    runs = even_runs(works.sizes.astype(float), works.copy.shares.batch_rows)
+    totals, sums = np.zeros(len(members)), np.zeros((len(members), 0))
+    chosen = sums.astype(np.int64)
+    for total, more, among in in_order(partial(_best_of, works, members, count), runs, threads):
+        totals, sums, chosen = totals + total, np.hstack([sums, more]), np.hstack([chosen, among])
+        order = np.argsort(-rounded(sums), axis=1, kind="stable")[:, :count]
+        sums, chosen = np.take_along_axis(sums, order, 1), np.take_along_axis(chosen, order, 1)
+    return chosen, ratio(sums, totals[:, None])
+
+
+def _best_of(works: Works, members: Ints, count: int, run: slice) -> tuple[Floats, Floats, Ints]:
+    copy, starts = works.copy, works.starts[run]
+    end = works.starts[run.stop] if run.stop < len(works.starts) else len(works.rows)
+    totals, sums = np.zeros(len(members)), np.zeros((len(members), min(count, len(starts))))
+    chosen, by_work = np.zeros(sums.shape, np.int64), None
+    if end - starts[0] > len(starts):
+        by_work = np.zeros((len(members), len(starts)))
+
+    def keep(sets: slice, values: Matrix) -> None:
+        totals[sets] = row_sums(values)
+        if is_sparse(values):
+            rows = ScoreRows(0, values.data, values.indptr, values.indices)
+        else:
+            rows = ScoreRows.dense(0, values)
+        kept, rank = best(rows, rows.values, rows.values > 0, count)
+        at = (sets.start + rows.row_of(kept), rank - 1)
+        sums[at], chosen[at] = rows.values.ravel()[kept], run.start + rows.target_of(kept)
+
+    for at in slices(end - starts[0], 2 * copy.shares.batch_rows):  # one work may be very long
+        own = works.rows[starts[0] :][at]
+        by_topic, weights = _by_topic(copy.shares[own]), copy.weights_of(own)
+        work = np.searchsorted(starts - starts[0], np.arange(at.start, at.stop), side="right") - 1
+        present, firsts = np.unique(work, return_index=True)
+        for sets in slices(len(members), 1_000_000 // len(own)):
+            values = reduce(mul, (by_topic[column] for column in members[sets].T)) * weights
+            values = values.tocsr() if is_sparse(values) else values
+            if by_work is None:
+                keep(sets, values)
+            else:
+                by_work[sets, present] += np.add.reduceat(dense(values), firsts, axis=1)
+    if by_work is not None:
+        keep(slice(0, len(members)), by_work)
+    return totals, sums, chosen
+
+
+def _by_topic(theta: Matrix) -> Matrix:
+    """With a row per topic, then a row of zeros for an absent topic and a row of ones."""
+    extra = np.array([np.zeros(theta.shape[0]), np.ones(theta.shape[0])])
+    if not is_sparse(theta):
+        return np.ascontiguousarray(np.vstack([theta.T, extra]))
+    from scipy.sparse import csr_array, vstack
+
+    return vstack([transposed(theta), csr_array(extra)], format="csr")
+
+
+def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None:
+    if passages.texts is None:
+        return None
     layout = corpus.layout
     name_columns = (
         "" if layout.id_column is None else layout.names[layout.id_column],

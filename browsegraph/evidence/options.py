@@ -13,6 +13,7 @@ from browsegraph.metadata.conditions import Grouping
 from browsegraph.read.block import Block
 
 Group = str | None  # one of --split-by, or None for the whole corpus
+EVERYONE = "(all)"  # with --contrast, the graph is of its two sides, and its layout of this group
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,16 @@ class EvidenceOptions:
         values = (self.contrast or "").partition("=")[2]
         return tuple(value.strip() for value in next(csv.reader([values], skipinitialspace=True)))
 
-    def compared(self, block: Block) -> Block:
-        """With --contrast, only the documents of its two sides."""
-        if not self.contrast:
-            return block
-        rows = self.rows("--contrast", block)
-        kept = [rows.get(side, np.zeros(0, int)) for side in self.sides]
-        return block.take(np.sort(np.concatenate(kept)))
+    def groups(self, block: Block) -> dict[Group, Ints]:
+        """The rows of each graph that is made, if it has any here."""
+        everyone = np.arange(len(block))
+        found: dict[Group, Ints] = {None: everyone}
+        if self.contrast:
+            rows = self.rows("--contrast", block)
+            sides = [rows.get(side, everyone[:0]) for side in self.sides]
+            found = {None: np.sort(np.concatenate(sides)), EVERYONE: everyone}
+        found.update(self.rows("--split-by", block).items())
+        return {group: rows for group, rows in found.items() if len(rows)}
 
     @property
     def grouping_flags(self) -> tuple[tuple[str, str], ...]:

@@ -12,11 +12,12 @@ from browsegraph.core.arrays import Floats, Ints, Mask, dense, ratio
 from browsegraph.core.errors import InputError, counted, listed, notice, shown
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import first_documents
-from browsegraph.evidence.chance import ChanceReduction, ChanceSums, ChanceTest
 from browsegraph.metadata.join import NO_ROW, SEVERAL_ROWS, Metadata
 from browsegraph.read.block import Block, places
+from browsegraph.corpus.copy import Copy
+from browsegraph.core.errors import Limits
+from browsegraph.names.words import Words
 
-# --- What became of each topic of one training run in another.
 
 
 class Likeness(Protocol):
@@ -75,37 +76,44 @@ class RescaledDots:
 
 
 @dataclass(frozen=True)
-class Fate:
+class TopicMatch:
     verdict: Literal["same", "split", "fused", "missing"]
     matches: tuple[int, ...]  # the counterparts, or else the nearest topic
-    similarity: float  # the one that decided the verdict
+    similarity: float  # the one that decided the verdict, unless `by_words` did
+    by_words: float | None = None
 
     @property
     def counterparts(self) -> tuple[int, ...]:
         return self.matches if self.verdict in ("same", "split") else ()
 
 
-def fates_of(likeness: Likeness, threshold: float) -> list[Fate]:
-    """For each of our topics, the first verdict that applies."""
+def matches_of(
+    likeness: Likeness, threshold: float, words: Likeness | None = None
+) -> list[TopicMatch]:
+    """For each of our topics, the first verdict that applies. A topic also recurs if its nearest
+    is the same by their `words`."""
+    by_words = matches_of(words, threshold) if words else None
     each = likeness.each()
     known = np.nan_to_num(each, nan=-np.inf)
     best_there = np.where(np.isnan(each).all(axis=1), -1, known.argmax(axis=1))
     best_here = np.where(np.isnan(each).all(axis=0), -1, known.argmax(axis=0))
 
-    def fate(topic: int, best: int) -> Fate:
+    def match(topic: int, best: int) -> TopicMatch:
         if best < 0:
-            return Fate("missing", (), np.nan)
+            return TopicMatch("missing", (), np.nan)
         if best_here[best] == topic and each[topic, best] >= threshold:
-            return Fate("same", (best,), float(each[topic, best]))
+            return TopicMatch("same", (best,), float(each[topic, best]))
         pieces = np.flatnonzero(best_here == topic).tolist()
         if len(pieces) > 1 and (value := likeness.of_sums([topic], pieces)) >= threshold:
-            return Fate("split", tuple(pieces), value)
+            return TopicMatch("split", tuple(pieces), value)
         partners = np.flatnonzero(best_there == best).tolist()
         if len(partners) > 1 and (value := likeness.of_sums(partners, [best])) >= threshold:
-            return Fate("fused", (best,), value)
-        return Fate("missing", (best,), float(each[topic, best]))
+            return TopicMatch("fused", (best,), value)
+        if by_words and (own := by_words[topic]).verdict == "same" and own.matches == (best,):
+            return TopicMatch("same", (best,), float(each[topic, best]), own.similarity)
+        return TopicMatch("missing", (best,), float(each[topic, best]))
 
-    return [fate(topic, best) for topic, best in enumerate(best_there.tolist())]
+    return [match(topic, best) for topic, best in enumerate(best_there.tolist())]
 
 
 def agreement(likeness: Likeness) -> float:
@@ -114,11 +122,20 @@ def agreement(likeness: Likeness) -> float:
     return float(each.max(axis=0).mean() + each.max(axis=1).mean()) / 2
 
 
-# --- Matching another training run to the first through their documents.
-#
-# The first run is held, and each other one streams past it, so memory does not grow with their
-# number.
+def word_likeness(ours: Sequence[Words], theirs: Sequence[Words], limits: Limits) -> RescaledDots:
+    """Keys that have no weights get those of Zipf's law, by their rank."""
+    known = dict.fromkeys(word for topic in (*ours, *theirs) for word in topic.words)
+    vocabulary = {word: i for i, word in enumerate(known)}
+    size = len(vocabulary) * (len(ours) + len(theirs))
+    limits.check("held-values", 3 * size, "Export fewer words for each topic")
+    weights = np.zeros((len(ours) + len(theirs), len(vocabulary)))
+    for row, topic in zip(weights, (*ours, *theirs), strict=True):
+        own = 1 / (5 + np.arange(len(topic.words))) if topic.weights is None else topic.weights
+        np.add.at(row, np.array([vocabulary[word] for word in topic.words], int), own)
+    return RescaledDots(weights[: len(ours)], weights[len(ours) :])
 
+
+# --- Matching another run to the first through their documents.
 
 _SAMPLE = 4000  # documents kept of every run, to compare the others with each other
 _ENOUGH, _SHUFFLES = 2000, 5  # documents that rule out chance matches; trials where there are fewer
@@ -130,132 +147,68 @@ _OTHER_WAYS = (
 @dataclass(frozen=True)
 class FirstRun:
     name: str
-    topics: tuple[str, ...]
-    centred: Floats  # θ, less each topic's mean
-    documents: Block  # their names, metadata and weights, without values
-    index: Metadata
-    is_named: bool
+    copy: Copy
+    index: Metadata  # of its documents' names
     total: int  # documents, before any selection
     numbered_from: int | None
 
     @staticmethod
     def of(corpus: Corpus) -> "FirstRun":
-        block, limits = corpus.whole(names=True), corpus.running.limits
-        limits.check("dense-nodes", len(block.topics), "Compare runs with fewer topics")
-        way_out = "The first run is held in memory. Keep fewer documents with --where"
-        limits.check("held-values", len(block) * len(block.topics), way_out)
-        block = block if block.lengths.all() else block.take(np.flatnonzero(block.lengths))
-        names = block.names or []
+        copy = corpus.copy
+        corpus.running.limits.check("dense-nodes", len(copy.topics), "Compare runs with fewer topics")
+        names = [name for some in copy.cells() for name in some]
         for name, count in Counter(names).most_common(1):
             if count > 1:
                 raise _repeated(corpus.name, name)
-        theta = dense(block.values)
-        theta /= block.lengths[:, None]
-        theta -= theta.mean(axis=0)
-        return FirstRun(
-            corpus.name,
-            block.topics,
-            theta,
-            replace(block, values=np.zeros((len(block), 0)), topics=()),
-            Metadata(corpus.name, {"name": names}, "name"),
-            all(map(has_names, corpus.shards)),
-            corpus.tally.documents,
-            _numbered_from(corpus),
-        )
+        index = Metadata(corpus.name, {"name": names}, "name")
+        return FirstRun(corpus.name, copy, index, corpus.tally.documents, _numbered_from(corpus))
 
     @property
-    def step(self) -> int:
-        """Every so many documents are in the sample."""
-        return -(-len(self.centred) // _SAMPLE)
+    def sampled(self) -> Ints:
+        return np.arange(0, len(self.copy), -(-len(self.copy) // _SAMPLE))
 
     @property
     def sample(self) -> Floats:
-        return self.centred[:: self.step].astype(np.float32)
+        return self.copy.shares.dense(self.sampled).astype(np.float32)
 
 
 @dataclass(frozen=True)
-class _Sums:
-    """x is a document's row in the first run, and y its row in this one, after a 1."""
-
-    topics: tuple[str, ...]
-    xy: Floats
-    yy: Floats
-    rows: list[Ints]  # of the first run, that this one's documents were matched to
-    lost: tuple[str, ...]  # some that were not
-    sampled: list[tuple[Ints, tuple[str, ...], Floats]]
-    chance: ChanceSums | None
-
-    def over(self, topics: tuple[str, ...]) -> "_Sums":
-        if topics == self.topics:
-            return self
-        at = np.append(0, 1 + places(topics, self.topics))
-        xy, yy = np.pad(self.xy, ((0, 0), (0, 1)))[:, at], np.pad(self.yy, (0, 1))[np.ix_(at, at)]
-        return replace(self, topics=topics, xy=xy, yy=yy)
+class OtherRun:
+    copy: Copy  # the first run's documents, weights and metadata, with this run's shares
+    shared: Mask  # the documents that it has
+    likeness: Correlations
+    sample: Floats  # NaN for the documents that it lacks
 
 
-def _reduce(first: FirstRun, test: ChanceReduction | None, block: Block) -> _Sums:
-    names = block.names or []
+def lined_up(first: FirstRun, corpus: Corpus) -> OtherRun:
+    own = corpus.copy
+    corpus.running.limits.check("dense-nodes", len(own.topics), "Compare runs with fewer topics")
+    names = [name for some in own.cells() for name in some]
     rows = np.array([first.index.row_of(name) for name in names], np.int64)
     if SEVERAL_ROWS in rows:
         name = names[int(np.argmax(rows == SEVERAL_ROWS))]
         raise InputError(f"Document {shown(name)} matches several in {first.name}. {_OTHER_WAYS}")
     lost = tuple(names[i] for i in np.flatnonzero(rows == NO_ROW)[:3].tolist())
-    own = np.flatnonzero((rows >= 0) & (block.lengths > 0))
-    rows, y = rows[own], np.ones((len(own), len(block.topics) + 1))
-    np.divide(block.values[own], block.lengths[own, None], out=y[:, 1:])
-    chance = None
-    if test:  # with the first run's metadata, so that its selection and groups hold here too
-        chance = test.reduce(
-            replace(first.documents.take(rows), values=y[:, 1:], topics=block.topics)
-        )
-    sampled = rows % first.step == 0
-    sample = (rows[sampled] // first.step, block.topics, y[sampled, 1:].astype(np.float32))
-    return _Sums(block.topics, first.centred[rows].T @ y, y.T @ y, [rows], lost, [sample], chance)
+    _check_join(first, corpus, rows[rows >= 0], lost)
+    at = np.full(len(first.copy), -1)
+    at[rows[rows >= 0]] = own.shares.places[rows >= 0]
+    shares, shared = replace(own.shares, places=at), at >= 0
 
+    def both(some: Ints) -> Floats:
+        return np.hstack([first.copy.shares.dense(some), shares.dense(some)])
 
-def _merge(test: ChanceReduction | None, one: _Sums, other: _Sums) -> _Sums:
-    topics = tuple(dict.fromkeys(one.topics + other.topics))
-    one, other = one.over(topics), other.over(topics)
-    return _Sums(
-        topics,
-        one.xy + other.xy,
-        one.yy + other.yy,
-        one.rows + other.rows,
-        (one.lost + other.lost)[:3],
-        one.sampled + other.sampled,
-        test.merge(one.chance, other.chance) if test and one.chance and other.chance else None,
-    )
-
-
-def match_run(
-    first: FirstRun, corpus: Corpus, test: ChanceTest | None = None
-) -> tuple[Correlations, Floats]:
-    """The correlations with `corpus.topics`, and this run's sample, NaN for documents it lacks.
-
-    The sums of `test` are taken in the same pass.
-    """
-    reduction = test.reduction if test else None
-    corpus.running.limits.check(
-        "dense-nodes", len(corpus.layout.topics), "Compare runs with fewer topics"
-    )
-    sums = corpus.scan(partial(_reduce, first, reduction), partial(_merge, reduction), names=True)
-    sums, rows = sums.over(corpus.topics), np.concatenate(sums.rows)
-    _check_join(first, corpus, rows, sums.lost)
-    if test:
-        test.sums = sums.chance
-    x = first.centred if len(rows) == len(first.centred) else first.centred[np.sort(rows)]
-    count, x_sums, y_sums = len(rows), sums.xy[:, 0], sums.yy[0, 1:]
-    theirs = sums.yy[1:, 1:] - np.outer(y_sums, y_sums) / count
-    theirs[:, theirs.diagonal() < 1e-10 * sums.yy.diagonal()[1:]] = 0  # constant, but for rounding
-    correlations = Correlations(
-        x.T @ x - np.outer(x_sums, x_sums) / count,
-        sums.xy[:, 1:] - np.outer(x_sums, y_sums) / count,
-        theirs,
-    )
-    sample = np.full((len(first.centred[:: first.step]), len(corpus.topics)), np.nan, np.float32)
-    for at, topics, values in sums.sampled:
-        sample[at] = np.pad(values, ((0, 0), (0, 1)))[:, places(corpus.topics, topics)]
-    return correlations, sample
+    batches, count = shares.batches(np.flatnonzero(shared)), len(first.copy.topics)
+    origin = both(batches[0][:1])  # so that a constant topic has no variance at all
+    products, sums = np.zeros((origin.size,) * 2), np.zeros(origin.size)
+    for some in batches:
+        values = both(some) - origin
+        products, sums = products + values.T @ values, sums + values.sum(axis=0)
+    products -= np.outer(sums, sums) / shared.sum()
+    ours, theirs = slice(count), slice(count, None)
+    sample = np.full((len(first.sampled), len(own.topics)), np.nan, np.float32)
+    sample[shared[first.sampled]] = shares.dense(first.sampled[shared[first.sampled]])
+    likeness = Correlations(products[ours, ours], products[ours, theirs], products[theirs, theirs])
+    return OtherRun(replace(first.copy, shares=shares), shared, likeness, sample)
 
 
 def correlations_of(one: Floats, other: Floats) -> Correlations:
@@ -268,32 +221,33 @@ def correlations_of(one: Floats, other: Floats) -> Correlations:
 def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> None:
     """Among few documents, two topics that peak in the same one correlate by accident."""
     shared = np.flatnonzero(~np.isnan(sample[:, 0]))
-    if not 0 < len(shared) * first.step <= _ENOUGH:
+    if not 0 < len(shared) * len(first.copy) <= _ENOUGH * len(sample):
         return
     random, ours = np.random.default_rng(0), first.sample[shared]
     shuffled = (correlations_of(ours, sample[random.permutation(shared)]) for _ in range(_SHUFFLES))
-    found = sum(bool(f.counterparts) for own in shuffled for f in fates_of(own, threshold))
-    if (count := found / _SHUFFLES) >= max(1, 0.05 * len(first.topics)):
+    found = sum(bool(f.counterparts) for own in shuffled for f in matches_of(own, threshold))
+    if (count := found / _SHUFFLES) >= max(1, 0.05 * len(first.copy.topics)):
         notice(
             f"With only {counted(len(shared), 'document')} to go by, about {count:.0f} of the "
-            f"{len(first.topics):,} topics would recur by chance: as many do with the documents "
-            "shuffled. Raise --match, use more documents, or compare --by words."
+            f"{len(first.copy.topics):,} topics would recur by chance: as many do with the documents "
+            "shuffled. Raise --match, use more documents, or compare --by words.",
+ shared=True,
         )
 
 
 def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ...]) -> None:
-    names, total = first.documents.names or [], corpus.tally.documents
+    names, total = first.index.columns["name"], corpus.tally.documents
     times = np.bincount(rows, minlength=len(names))
     if times.max() > 1:
         raise _repeated(corpus.name, names[int(times.argmax())])
     lacking = [names[row] for row in np.flatnonzero(times == 0).tolist()]
     is_named, selected = all(map(has_names, corpus.shards)), len(names) < first.total
-    if not (first.is_named or is_named) and total != first.total:
+    if not (first.copy.is_named or is_named) and total != first.total:
         raise InputError(
             f"{first.name} has {counted(first.total, 'document')} and {corpus.name} has {total:,}, "
             "and neither names them. Export both with the documents' names, or compare --by words."
         )
-    if first.is_named != is_named and (total != first.total or lacking):
+    if first.copy.is_named != is_named and (total != first.total or lacking):
         named, bare = (corpus.name, first.name) if is_named else (first.name, corpus.name)
         raise InputError(
             f"{named} names its documents and {bare} does not, so they cannot be paired. Export "
@@ -323,7 +277,8 @@ def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ..
             f"{corpus.name} shares {len(rows):,} of the {counted(len(names), 'document')} of "
             f"{first.name}{others}; only the shared ones were compared."
             + " Only one has a document 0: check that both count from the same number."
-            * lacks_zero
+            * lacks_zero,
+            shared=f"Another run shares {len(rows):,} of the {counted(len(names), 'document')}.",
         )
 
 
@@ -344,35 +299,34 @@ def _repeated(run: str, name: str) -> InputError:
     )
 
 
-# --- Which topics and edges other training runs show too.
+# --- Which topics and edges other runs show too.
 
 
-# Of one topic: the share of other runs that have it, and a sentence for each run.
-Fates: TypeAlias = tuple[float, list[str]]
+def recurrence(matches: Sequence[TopicMatch]) -> float:
+    return sum(bool(match.counterparts) for match in matches) / len(matches)
 
 
-def recurrence(fates: Sequence[Fate]) -> float:
-    return sum(bool(fate.counterparts) for fate in fates) / len(fates)
-
-
-def replicated(fates: Sequence[Fate], passes: Mask) -> Floats:
-    """1 for each pair of our topics of which some pair of counterparts passes in the other run."""
-    counterparts = np.zeros((len(fates), len(passes)))
-    for own, fate in zip(counterparts, fates, strict=True):
-        own[list(fate.counterparts)] = 1
-    found: Floats = np.sign(counterparts @ passes @ counterparts.T)
+def replicated(matches: Sequence[TopicMatch], passes: Mask) -> Floats:
+    """1 for each pair of our topics of which some pair of counterparts passes in the other run, 0
+    if none does, and NaN where a topic has no counterpart."""
+    counterparts = np.zeros((len(matches), len(passes)))
+    for own, match in zip(counterparts, matches, strict=True):
+        own[list(match.counterparts)] = 1
+    known = counterparts.any(axis=1)
+    found = np.where(np.outer(known, known), np.sign(counterparts @ passes @ counterparts.T), np.nan)
     np.fill_diagonal(found, np.nan)
     return found
 
 
-def in_words(verdict: str, match: str, similarity: float | None) -> str:
+def in_words(
+    verdict: str, match: str, similarity: float | None, by_words: float | None, threshold: float
+) -> str:
     """`match` names the other run's topic, or several joined by +."""
     if similarity is None or np.isnan(similarity):
         return "missing"
-    phrase = {
-        "same": "same as",
-        "split": "split into",
-        "fused": "fused into",
-        "missing": "missing; nearest is",
-    }
-    return f"{phrase[verdict]} {match} ({similarity:.2f})"
+    phrase = {"same": "same as", "missing": "missing; nearest is"}.get(verdict, f"{verdict} into")
+    # 0.696 must not read as the 0.70 that it falls short of.
+    value = min(similarity, threshold - 0.01) if similarity < threshold else similarity
+    figures = f"{value:.2f}" + (f", but {by_words:.2f} by words" if by_words else "")
+    taken = ", which is nearer another" * (verdict == "missing" and similarity >= threshold)
+    return f"{phrase} {match} ({figures}){taken}"

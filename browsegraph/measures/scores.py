@@ -40,8 +40,8 @@ class Scores:
     best_rows: Callable[[slice, int], ScoreRows] | None = None
     ids: Sequence[str] = ()
     documents: int = 0
-    one_sided: frozenset[str] = frozenset()  # the ids that are rare on one side of --contrast
     replicates: Callable[[], Sequence["Scores"]] | None = None  # of the bootstrap
+    resampled: int = 0  # the number of works that it drew from; 0 for single documents
     part_of: "tuple[Scores, Ints] | None" = None  # the graph that --focus cut these nodes from
 
     @staticmethod
@@ -65,7 +65,6 @@ class Scores:
             pairs={name: own[np.ix_(kept, kept)] for name, own in self.pairs.items()},
             ids=[self.ids[node] for node in kept.tolist() if self.ids],
             documents=self.documents,
-            one_sided=self.one_sided,
         )
 
     @property

@@ -248,7 +248,8 @@ class _Columns:
 
 def select(
     block: Block, options: SelectOptions, metadata: Metadata | None, wanted: Wanted
-) -> tuple[Block, Selected]:
+) -> tuple[Block, Mask, Selected]:
+    """The documents that are kept, and which of the block's they are."""
     if block.names is None and block.positions is not None and wanted.names:
         block = replace(block, names=list(map(str, block.positions.tolist())))
     fared = Selected()
@@ -289,7 +290,7 @@ def select(
             block.columns[name] = ["" if cell in missing else cell for cell in cells]
     fared.groups = {given: _census(g, block.columns[g.column]) for given, g in groupings.items()}
     fared.kept = len(block)
-    return block, fared
+    return block, keep, fared
 
 
 def _census(grouping: Grouping, cells: list[str]) -> Census:

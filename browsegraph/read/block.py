@@ -32,6 +32,7 @@ class Wanted:
     repeats: bool = True  # repeated pairs in a long file may be summed
     between_topics: bool = True  # so some document must have two
     reread: bool = False  # so a stream must be spooled
+    copy: bool = False  # of the documents, for the tests and for what lies behind an edge
     reserved: str | None = None  # a column that is no topic
 
     def among(self, available: Sequence[str]) -> list[str]:
