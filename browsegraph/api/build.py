@@ -11,7 +11,7 @@ from typing import Any, Unpack
 from browsegraph.api.graph import Graph
 from browsegraph.api.inputs import INPUT_OPTIONS, Inputs
 from browsegraph.api.keywords import BuildKeywords, Source, flags_of, options_from, takes
-from browsegraph.api.result import Built, Focused
+from browsegraph.api.result import Result, Focused
 from browsegraph.core.errors import noting, refuse_if
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.topics import CurateOptions, Curation, curate, several
@@ -19,7 +19,7 @@ from browsegraph.evidence.chance import ChanceTest
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
 from browsegraph.evidence.score import score
 from browsegraph.graph.edges import PruneOptions
-from browsegraph.map.map import MapOptions, PictureOptions, Recipe
+from browsegraph.settings import MapOptions, PictureOptions, Settings
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.names.labels import Names, find_node, name_nodes
@@ -60,7 +60,7 @@ class Plan:
             from browsegraph.api.inputs import named_runs
 
             self.runs = named_runs(others, inputs.files(source))
-        self.recipe = recipe = Recipe(
+        self.settings = settings = Settings(
             options_from(MeasureOptions, keywords),
             options_from(PruneOptions, keywords),
             options_from(MapOptions, keywords),
@@ -73,68 +73,68 @@ class Plan:
             flags_of(keywords),
         )
         refuse_if(
-            inputs.selecting.is_weighted and not recipe.measure.on_shares,
+            inputs.selecting.is_weighted and not settings.measure.on_shares,
             "--weight-column and --weight-by-length apply to browsing similarity only.",
         )
         refuse_if(
             inputs.naming.keys is not None
-            and recipe.noun == "document"
-            and not recipe.styling.documents,
+            and settings.noun == "document"
+            and not settings.styling.documents,
             "With --nodes documents, --keys names only the topics that a page lists. The nodes "
             "take --labels.",
         )
         refuse_if(
-            {"texts", "show", "link"} & recipe.flags.keys() and not recipe.styling.documents,
+            {"texts", "show", "link"} & settings.flags.keys() and not settings.styling.documents,
             "--no-documents leaves the documents out, so --texts, --show and --link cannot apply.",
         )
 
     @property
     def files(self) -> list[Path]:
         """Those that no output may replace. The file of --positions-from may well be redrawn."""
-        others = filter(is_path, [*self.runs.values(), self.recipe.passages.texts])
+        others = filter(is_path, [*self.runs.values(), self.settings.passages.texts])
         return self.inputs.files(self.source) + [Path(path).absolute() for path in others]
 
-    def run(self, for_page: bool, for_map: bool | None) -> tuple[Built, Corpus]:
+    def run(self, for_page: bool, for_map: bool | None) -> tuple[Result, Corpus]:
         """Read the corpus. The caller closes it, once no page needs its documents.
 
         `for_page` keeps the way back to the documents, which a page lists.
         `for_map` has this pass take the sums of the chance test, which maps and graph files show.
         None means that one may be wanted later.
         """
-        recipe = self.recipe
+        settings = self.settings
         with ExitStack() as on_error, noting() as notices:
             placed = None  # first, so that a slip in a small file does not wait for a long read
-            if recipe.styling.positions_from is not None:
+            if settings.styling.positions_from is not None:
                 from browsegraph.map.spacing import read_positions
 
-                placed = read_positions(recipe.styling.positions_from, self.inputs.running.limits)
+                placed = read_positions(settings.styling.positions_from, self.inputs.running.limits)
             corpus = on_error.enter_context(self.inputs.open(self.source, self._wanted(for_page)))
             if for_map is None:  # the input may be gone by then, unless it is the caller's table
                 for_map = corpus.layout.container not in ("array", "DataFrame")
-            curation = curate(corpus, recipe.curating, self._topic_names(corpus))
-            built = self._scored(curation, for_page, for_map)
-            built = replace(built, placed=placed, notices=tuple(notices))
-            if focus := several(recipe.curating.focus):
-                built = Focused(built, [self._find(name, built, curation) for name in focus])
+            curation = curate(corpus, settings.curating, self._topic_names(corpus))
+            result = self._scored(curation, for_page, for_map)
+            result = replace(result, placed=placed, notices=tuple(notices))
+            if focus := several(settings.curating.focus):
+                result = Focused(result, [self._find(name, result, curation) for name in focus])
             on_error.pop_all()
-        return built, curation.corpus
+        return result, curation.corpus
 
     def _wanted(self, reread: bool) -> Wanted:
-        recipe, evidence = self.recipe, self.recipe.evidence
+        settings, evidence = self.settings, self.settings.evidence
         second_pass = (
             evidence.bootstrap
             or evidence.contrast
             or self.runs
-            or recipe.curating.needs_topics_first
-            or recipe.noun == "document"
-            or (recipe.measure.transform and recipe.asks_for_test)
+            or settings.curating.needs_topics_first
+            or settings.noun == "document"
+            or (settings.measure.transform and settings.asks_for_test)
         )
         return Wanted(
-            columns=recipe.passages.columns,
+            columns=settings.passages.columns,
             groupings=evidence.grouping_flags,
-            negatives=not (recipe.measure.on_shares or self.runs),
-            repeats=not recipe.measuring.co_rated,
-            between_topics=recipe.noun == "topic",
+            negatives=not (settings.measure.on_shares or self.runs),
+            repeats=not settings.measuring.co_rated,
+            between_topics=settings.noun == "topic",
             reread=reread or bool(second_pass),
         )
 
@@ -142,45 +142,45 @@ class Plan:
         """With documents as nodes, the labels are theirs."""
         return (
             cache(partial(self.inputs.name_topics, corpus))
-            if self.recipe.noun == "topic"
+            if self.settings.noun == "topic"
             else Names
         )
 
-    def _scored(self, curation: Curation, for_page: bool, for_map: bool) -> Built:
-        recipe, corpus = self.recipe, curation.corpus
-        test = ChanceTest(corpus, recipe.evidence, recipe.why_untested)
-        now = (for_map or recipe.asks_for_test) and not test.obstacle
+    def _scored(self, curation: Curation, for_page: bool, for_map: bool) -> Result:
+        settings, corpus = self.settings, curation.corpus
+        test = ChanceTest(corpus, settings.evidence, settings.why_untested)
+        now = (for_map or settings.asks_for_test) and not test.obstacle
         ids, scores = score(
             corpus,
-            recipe.measuring,
-            recipe.evidence,
-            recipe.pruning.negative,
+            settings.measuring,
+            settings.evidence,
+            settings.pruning.negative,
             test,
             now,
             curation.dropped,
         )
-        names = curation.names if recipe.noun == "topic" else self.inputs.name_documents(ids)
+        names = curation.names if settings.noun == "topic" else self.inputs.name_documents(ids)
         if scores[None].count < len(ids):
             names = names.take(places(scores[None].ids, ids).tolist())
         fates: dict[str, Any] = {}
         if self.runs:
             from browsegraph.api.inputs import against
 
-            scores, fates = against(corpus, scores, self.runs, self.inputs, recipe)
+            scores, fates = against(corpus, scores, self.runs, self.inputs, settings)
         finder = None
         if for_page and not corpus.tally.has_negatives:
             from browsegraph.write.page.content import finder_for
 
-            finder = finder_for(corpus, recipe, scores[None].ids, names)
-            if recipe.noun == "document":
+            finder = finder_for(corpus, settings, scores[None].ids, names)
+            if settings.noun == "document":
                 words = self.inputs.topic_words(corpus) or {}
                 labels = name_nodes(list(words), words, None, all_known=True).labels
                 finder.topic_labels = dict(zip(words, labels or (), strict=False))
         chosen = "; ".join(self.inputs.selecting.description)
         selection = (*[f"Documents: {chosen}."] * bool(chosen), *curation.sentences())
         running = self.inputs.running.local()
-        return Built(
-            recipe,
+        return Result(
+            settings,
             scores,
             names,
             running,
@@ -192,12 +192,12 @@ class Plan:
             fates=fates,
         )
 
-    def _find(self, name: object, built: Built, curation: Curation) -> int:
-        ids = built.scores[None].ids
-        if self.recipe.noun == "topic":  # it may have been merged into another
+    def _find(self, name: object, result: Result, curation: Curation) -> int:
+        ids = result.scores[None].ids
+        if self.settings.noun == "topic":  # it may have been merged into another
             name = curation.corpus.topics[curation.find(name)]
             refuse_if(name not in ids, f"--focus names topic {name}, which --min-count leaves out.")
-        return find_node(str(name), ids, built.names.labels or ids, self.recipe.noun)
+        return find_node(str(name), ids, result.names.labels or ids, self.settings.noun)
 
 
 # --- `build`: from a document-topic matrix to a graph.
@@ -218,12 +218,12 @@ def build(source: Source, measure: str = "browsing", **options: Unpack[BuildKeyw
     """
     plan = Plan(source, {**options, "measure": measure})
     # A stream is spooled, in case a page is written later and needs its documents.
-    built, corpus = plan.run(for_page=plan.recipe.styling.documents, for_map=None)
+    result, corpus = plan.run(for_page=plan.settings.styling.documents, for_map=None)
     try:
-        built.edge_lists(None)  # so that errors and notices come from this call
+        result.edge_lists(None)  # so that errors and notices come from this call
     except BaseException:
         corpus.cleanup.close()
         raise
     corpus.stay_local()
-    weakref.finalize(built, corpus.cleanup.close)
-    return Graph(built)
+    weakref.finalize(result, corpus.cleanup.close)
+    return Graph(result)

@@ -10,12 +10,13 @@ from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING, Any, Unpack
 
 from browsegraph.api.keywords import PictureKeywords, flags_of, options_from, takes
-from browsegraph.api.result import Built
+from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, refuse_if
 from browsegraph.evidence.options import Group
 from browsegraph.graph.edges import Network
-from browsegraph.map.map import Map, PictureOptions
+from browsegraph.map.map import Map
+from browsegraph.settings import PictureOptions
 from browsegraph.metadata.conditions import BLANK_GROUP
 from browsegraph.metadata.values import settled_dates
 from browsegraph.write.files import (
@@ -46,7 +47,7 @@ _ADDED_UP = (
 
 
 def write_outputs(
-    built: Built,
+    result: Result,
     outputs: Sequence[Output],
     group: Group = None,
     picture: Mapping[str, Any] | None = None,
@@ -55,38 +56,38 @@ def write_outputs(
 
     `picture` holds keywords that replace the build's own for a figure or a page.
     """
-    files = by_group([replace(output, group=group) for output in outputs], built.groups)
-    check_places((file.name for file in files if not file.stream), built.inputs)
+    files = by_group([replace(output, group=group) for output in outputs], result.groups)
+    check_places((file.name for file in files if not file.stream), result.inputs)
     for file in files:
         if file.format.kind == "graph" or file.format.is_picture:
             limit = "picture-edges" if file.format.is_picture else "file-edges"
-            built.check_size(limit, built.covered(file.group))
+            result.check_size(limit, result.covered(file.group))
     pages = {}
     if paged := [file.group for file in files if file.format.kind == "page"]:
         from browsegraph.api.result import page_contents
 
-        pages = page_contents(built, restyled(built, picture or {}), paged)
+        pages = page_contents(result, restyled(result, picture or {}), paged)
 
     def content(file: Output) -> tuple[Any, ...]:
         match file.format.kind:
             case "edge list":
-                with_group = file.group is None and bool(built.groups)
+                with_group = file.group is None and bool(result.groups)
                 if with_group:
                     notice(_ADDED_UP)
-                return built.edge_lists(file.group), with_group, built.running.threads
+                return result.edge_lists(file.group), with_group, result.running.threads
             case "node table":
-                return (built.with_communities(built.nodes(file.group)),)
+                return (result.with_communities(result.nodes(file.group)),)
             case "matrix":
-                return built.scores[file.group].ids, built.matrix(file.group)
+                return result.scores[file.group].ids, result.matrix(file.group)
             case "graph" if file.format.has_timeline:
-                if file.group is not None or not built.groups:
-                    return built.graph(file.group), {}
-                whole = built.laid_out(built.nodes(None))
-                return replace(whole, provenance=built.recipe.provenance), _periods(built, file)
+                if file.group is not None or not result.groups:
+                    return result.graph(file.group), {}
+                whole = result.laid_out(result.nodes(None))
+                return replace(whole, provenance=result.settings.provenance), _periods(result, file)
             case "graph":
-                return (built.graph(file.group),)
+                return (result.graph(file.group),)
             case "figure":
-                return restyled(built, picture or {}), file.group
+                return restyled(result, picture or {}), file.group
             case "page":
                 return (pages[file.group],)
 
@@ -98,10 +99,10 @@ def write_outputs(
     return files
 
 
-def _periods(built: Built, file: Output) -> dict[tuple[float, float], Network]:
+def _periods(result: Result, file: Output) -> dict[tuple[float, float], Network]:
     """Each group's graph, by its span on Gephi's timeline."""
-    grouping = built.recipe.evidence.groupings["--split-by"]
-    dated = [group for group in built.groups if group != BLANK_GROUP]
+    grouping = result.settings.evidence.groupings["--split-by"]
+    dated = [group for group in result.groups if group != BLANK_GROUP]
     plain = settled_dates(dated)
     spans = {span: group for group in dated if (span := grouping.span(plain.get(group, group)))}
     refuse_if(
@@ -109,22 +110,22 @@ def _periods(built: Built, file: Output) -> dict[tuple[float, float], Network]:
         f"One GEXF file shows the groups on a timeline, so {grouping.column} must hold numbers or "
         f'dates. For a file per group, write -o "map-{GROUP}.gexf".',
     )
-    if len(dated) < len(built.groups):
+    if len(dated) < len(result.groups):
         notice(f"{file.name} leaves out the documents with no {grouping.column}.")
     return {
-        span: built.with_verdicts(built.network(group)) for span, group in sorted(spans.items())
+        span: result.with_verdicts(result.network(group)) for span, group in sorted(spans.items())
     }
 
 
-def restyled(built: Built, picture: Mapping[str, Any]) -> Map:
+def restyled(result: Result, picture: Mapping[str, Any]) -> Map:
     """The build's map, with these keywords of a picture in place of its own."""
     if not picture:
-        return built.map
-    keywords = vars(built.recipe.picture) | dict(picture)
-    flags = {name: flag for name, flag in built.recipe.flags.items() if name not in keywords}
+        return result.map
+    keywords = vars(result.settings.picture) | dict(picture)
+    flags = {name: flag for name, flag in result.settings.flags.items() if name not in keywords}
     flags = dict(sorted((flags | flags_of(keywords)).items()))
-    recipe = replace(built.recipe, picture=options_from(PictureOptions, keywords), flags=flags)
-    return replace(built.map, recipe=recipe)
+    settings = replace(result.settings, picture=options_from(PictureOptions, keywords), flags=flags)
+    return replace(result.map, settings=settings)
 
 
 # --- The graph that `build` returns.
@@ -136,27 +137,27 @@ class Graph:
     A notebook shows it as the page. It can be pickled, and then no longer needs its input.
     """
 
-    def __init__(self, built: Built, group: str | None = None) -> None:
-        self._built, self._group = built, group
+    def __init__(self, result: Result, group: str | None = None) -> None:
+        self._result, self._group = result, group
 
     def __repr__(self) -> str:
-        measure, count = self._built.recipe.measuring.measure, self._built.scores[None].count
+        measure, count = self._result.settings.measuring.measure, self._result.scores[None].count
         return f"<browsegraph.Graph: {measure}, {count} nodes>"
 
     def _repr_html_(self) -> str:
-        return cell_html(self._built, self._group, repr(self))
+        return cell_html(self._result, self._group, repr(self))
 
     @property
     def matrix(self) -> Floats:
         """The measure's own values, unpruned, in the order of `nodes`. The row is the source."""
-        return self._built.matrix(self._group)
+        return self._result.matrix(self._group)
 
     @property
     def nodes(self) -> "pd.DataFrame":
         """`id`, `label`, `prevalence` and the other node attributes."""
         import pandas as pd
 
-        network = self._built.laid_out(self._built.nodes(self._group))
+        network = self._result.laid_out(self._result.nodes(self._group))
         return pd.DataFrame({"id": list(network.ids)} | node_columns(network))
 
     @property
@@ -164,21 +165,21 @@ class Graph:
         """The columns of the edge list."""
         import pandas as pd
 
-        networks, with_group = self._built.edge_lists(self._group), bool(self.groups)
+        networks, with_group = self._result.edge_lists(self._group), bool(self.groups)
         frames = [pd.DataFrame(plain_edge_columns(own, with_group)) for own in networks]
         return pd.concat(frames, ignore_index=True)
 
     @property
     def groups(self) -> dict[str, "Graph"]:
         """With `split_by`, each group's graph."""
-        names = self._built.groups if self._group is None else []
-        return {name: Graph(self._built, name) for name in names}
+        names = self._result.groups if self._group is None else []
+        return {name: Graph(self._result, name) for name in names}
 
     def to_networkx(self) -> "nx.Graph[str]":
         """A `DiGraph`, or a `Graph` for a symmetric measure."""
         from browsegraph.write.graphs import to_networkx
 
-        return to_networkx(self._built.graph(self._group))
+        return to_networkx(self._result.graph(self._group))
 
     def plot(
         self,
@@ -200,12 +201,12 @@ class Graph:
         if ax is not None and not hasattr(ax, "transData"):
             raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
         refuse_if(
-            not self._built.recipe.styling.positions,
+            not self._result.settings.styling.positions,
             "A figure needs positions. Build the graph without positions=False.",
         )
         given = {"title": title, "width": width, "greyscale": greyscale}
         picture = {name: value for name, value in given.items() if value is not None}
-        return draw_on(restyled(self._built, picture), self._group, ax)
+        return draw_on(restyled(self._result, picture), self._group, ax)
 
     @takes(PictureKeywords, PictureOptions)
     def write(
@@ -227,14 +228,14 @@ class Graph:
             if isinstance(path, str | os.PathLike)
             else str(getattr(path, "name", "the file"))
         )
-        styling, split = self._built.recipe.styling, bool(self.groups)
+        styling, split = self._result.settings.styling, bool(self.groups)
         first, *others = plan_outputs([name], format, table, styling, split)
         first = first if isinstance(path, str | os.PathLike) else replace(first, stream=path)
         refuse_if(
             any(picture.values()) and not first.format.is_picture,
             f"{', '.join(picture)} cannot apply to {name}, which is not a picture.",
         )
-        write_outputs(self._built, [first, *others], self._group, picture)
+        write_outputs(self._result, [first, *others], self._group, picture)
 
 
 # --- A graph's page, inside a notebook's cell.
@@ -245,11 +246,11 @@ SANDBOX = "allow-scripts allow-downloads allow-popups allow-popups-to-escape-san
 HEIGHT = 680
 
 
-def cell_html(built: Built, group: Group, title: str) -> str:
+def cell_html(result: Result, group: Group, title: str) -> str:
     page = io.BytesIO()
     try:
-        refuse_if(not built.recipe.styling.positions, "It was built with positions=False.")
-        write_outputs(built, [Output("the page", FORMATS["html"], stream=page)], group)
+        refuse_if(not result.settings.styling.positions, "It was built with positions=False.")
+        write_outputs(result, [Output("the page", FORMATS["html"], stream=page)], group)
     except BrowsegraphError as error:
         return f"<p><code>{escape(title)}</code> is not drawn. {escape(str(error))}</p>"
     return (

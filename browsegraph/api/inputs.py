@@ -31,7 +31,7 @@ from browsegraph.evidence.runs import (
     recurrence,
     replicated,
 )
-from browsegraph.map.map import Recipe
+from browsegraph.settings import Settings
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
@@ -192,7 +192,7 @@ def against(
     scores: Mapping[Group, Scores],
     runs: Mapping[str, Any],
     inputs: Inputs,
-    recipe: Recipe,
+    settings: Settings,
 ) -> tuple[dict[Group, Scores], dict[str, Fates]]:
     """The scores with each pair's `replication`, and what became of each topic."""
     first = FirstRun.of(corpus)
@@ -201,11 +201,11 @@ def against(
     sentences: dict[str, list[str]] = {topic: [] for topic in first.topics}
     for (name, source), short in zip(runs.items(), short_names(list(runs)), strict=True):
         with inputs_for_other(inputs).open(source, OTHER_RUN) as other:
-            test = ChanceTest(other, recipe.evidence)
+            test = ChanceTest(other, settings.evidence)
             likeness, sample = match_run(first, other, test)
-            own = fates_of(likeness, recipe.matching.match)
+            own = fates_of(likeness, settings.matching.match)
             if name == next(iter(runs)):
-                note_chance_matches(first, sample, recipe.matching.match)
+                note_chance_matches(first, sample, settings.matching.match)
             for group in scores:
                 verdicts = test.verdicts(group, other.topics)
                 refuse_if(
@@ -215,7 +215,7 @@ def against(
                 found[group] += (
                     np.nan
                     if verdicts.untested
-                    else replicated(own, verdicts.columns["q"] <= recipe.level)
+                    else replicated(own, verdicts.columns["q"] <= settings.level)
                 )
         for topic, fate in zip(first.topics, own, strict=True):
             fates[topic].append(fate)

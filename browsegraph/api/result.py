@@ -15,8 +15,9 @@ from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.evidence.chance import ChanceTest, Verdicts
 from browsegraph.evidence.options import Group
 from browsegraph.graph.edges import CHANCE, Edges, Network, PruneOptions
-from browsegraph.graph.prune import Room, differing_pairs, prune, with_uncertainty
-from browsegraph.map.map import Map, Recipe, find_communities
+from browsegraph.graph.prune import EdgeBudget, differing_pairs, prune, with_uncertainty
+from browsegraph.map.map import Map, find_communities
+from browsegraph.settings import Settings
 from browsegraph.map.style import OTHER, colors_of, passing, sizes_of
 from browsegraph.measures.scores import Scores
 from browsegraph.measures.streamed import mirrored
@@ -43,8 +44,8 @@ _WAYS_OUT = {
 
 
 @dataclass(eq=False)
-class Built:
-    recipe: Recipe
+class Result:
+    settings: Settings
     scores: dict[Group, Scores]
     names: Names
     running: RunOptions
@@ -63,7 +64,7 @@ class Built:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle cannot go back to the input, so the pages' documents are found first."""
         try:
-            if self.finder and self.recipe.styling.positions:
+            if self.finder and self.settings.styling.positions:
                 prepare_pages(self, list(self.scores))
         except InputError as error:
             notice(f"A page written from this pickle will name no documents. {error}")
@@ -84,7 +85,7 @@ class Built:
             self._verdicts[group] = found = self.test.verdicts(group, self.scores[group].ids)
             for caveat in found.caveats:
                 notice(caveat)
-            if found.untested and self.recipe.asks_for_test:
+            if found.untested and self.settings.asks_for_test:
                 refuse_if(
                     group is None, f"--significance and --max-q cannot apply: {found.untested}."
                 )
@@ -97,7 +98,7 @@ class Built:
 
     def _for_pruning(self, group: Group) -> Scores:
         """Tested only if the flags ask, so that a plain edge list does not pay for the test."""
-        if not self.recipe.asks_for_test:
+        if not self.settings.asks_for_test:
             return self.scores[group]
         # The groups of one edge list have the same columns, tested or not.
         scores, unknown = (
@@ -118,8 +119,8 @@ class Built:
 
     def check_size(self, limit: str, groups: Sequence[Group]) -> None:
         """Make these groups' edges for one file, and stop as soon as they pass its limit."""
-        rule = self.recipe.map_rule if limit == "picture-edges" else self.recipe.pruning
-        room = Room(self.running.limits, limit, _WAYS_OUT[limit])
+        rule = self.settings.map_rule if limit == "picture-edges" else self.settings.pruning
+        room = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
         for own in groups:
             if not self.scores[own].part_of:  # --focus takes its edges from the whole
                 self._make(own, rule, room)
@@ -127,20 +128,20 @@ class Built:
             room.check(count)
             room = replace(room, taken=room.taken + count)
 
-    def _make(self, group: Group, rule: PruneOptions, *rooms: Room) -> Network:
+    def _make(self, group: Group, rule: PruneOptions, *rooms: EdgeBudget) -> Network:
         if (group, rule) in self._networks:
             return self._networks[group, rule]
-        is_asked = rule == self.recipe.pruning
+        is_asked = rule == self.settings.pruning
         scores = self._for_pruning(group) if is_asked else self.scores[group]
         taken = 0 if group is None else self._edges_in_groups[rule]
-        room = Room(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
+        room = EdgeBudget(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
         room = min([room, *rooms], key=lambda own: own.left)
         edges, left_out = prune(scores, rule, self.running.threads, room=room)
         caveats = _left_out(scores, group, left_out)
         if is_asked:
             for caveat in caveats:
                 notice(caveat)
-            edges = with_uncertainty(edges, scores, self.recipe.map_rule)
+            edges = with_uncertainty(edges, scores, self.settings.map_rule)
         if group is not None:
             self._edges_in_groups[rule] += len(edges)
         self._networks[group, rule] = replace(self.with_edges(group, edges), caveats=caveats)
@@ -148,14 +149,14 @@ class Built:
 
     def network(self, group: Group) -> Network:
         """With the edges that the user's pruning keeps."""
-        return self.pruned(group, self.recipe.pruning)
+        return self.pruned(group, self.settings.pruning)
 
     def edge_lists(self, group: Group) -> list[Network]:
         return [self.network(own) for own in self.covered(group)]
 
     def drawn(self, group: Group) -> Network:
         """With the edges that pictures show, and that communities and positions come from."""
-        return self.with_verdicts(self.pruned(group, self.recipe.map_rule))
+        return self.with_verdicts(self.pruned(group, self.settings.map_rule))
 
     def pruned(self, group: Group, rule: PruneOptions) -> Network:
         return self._make(group, rule)
@@ -178,15 +179,15 @@ class Built:
 
     @cached_property
     def communities(self) -> Ints | None:
-        styling = self.recipe.styling
+        styling = self.settings.styling
         if styling.communities == "none":
             return None
         whole = self.drawn(None)
         if len(whole.edges) > MOST_EDGES_TO_CLUSTER and not styling.asks_for_communities:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
-        edges = whole.edges.take(passing(whole.edges, self.recipe.level))
-        return find_communities(len(whole.ids), edges, styling, self.recipe.evidence.seed)
+        edges = whole.edges.take(passing(whole.edges, self.settings.level))
+        return find_communities(len(whole.ids), edges, styling, self.settings.evidence.seed)
 
     @cached_property
     def colors(self) -> list[str]:
@@ -202,12 +203,12 @@ class Built:
         whole = self.drawn(None)
         edges = whole.edges
         # A threshold alone can leave a hairball, which gives a layout nothing to go by.
-        if len(edges) > 6 * len(whole.ids) and not self.recipe.pruning.has_node_rule:
+        if len(edges) > 6 * len(whole.ids) and not self.settings.pruning.has_node_rule:
             edges = self.pruned(None, PruneOptions(backbone=True)).edges
         radii = sizes_of(whole)
         with one_blas_thread():
             return place(
-                edges.source, edges.target, radii, self.recipe.evidence.seed, self.communities
+                edges.source, edges.target, radii, self.settings.evidence.seed, self.communities
             )
 
     def with_communities(self, network: Network) -> Network:
@@ -218,7 +219,7 @@ class Built:
         """With the node columns that Gephi draws by."""
         network = self.with_communities(network)
         columns = dict(network.columns)
-        if self.recipe.styling.positions:
+        if self.settings.styling.positions:
             columns["x"], columns["y"] = self.positions.T.tolist()
         columns["size"] = sizes_of(network).tolist()
         columns["color"] = self.colors
@@ -227,7 +228,7 @@ class Built:
     def graph(self, group: Group) -> Network:
         """All that a graph file holds."""
         network = self.laid_out(self.with_verdicts(self.network(group)))
-        return replace(network, provenance=self.recipe.provenance)
+        return replace(network, provenance=self.settings.provenance)
 
     def nodes(self, group: Group) -> Network:
         """For a table of nodes, which need not pay for the edges."""
@@ -243,13 +244,13 @@ class Built:
             from browsegraph.map.spacing import spaced
 
             positions = spaced(positions, float(sizes_of(networks[None]).max()))
-        if self.recipe.evidence.contrast:
+        if self.settings.evidence.contrast:
             colors = [OTHER] * len(colors)  # colour belongs to the edges
             networks[None] = replace(
                 networks[None], edges=differing_pairs(self.tested(None)), directed=False
             )
         return Map(
-            self.recipe,
+            self.settings,
             networks,
             self.communities,
             positions,
@@ -279,8 +280,8 @@ def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str
 # --- --focus: a part of a build, with the edges, communities and colours that the whole gives it.
 
 
-class Focused(Built):
-    def __init__(self, whole: Built, nodes: Sequence[int]) -> None:
+class Focused(Result):
+    def __init__(self, whole: Result, nodes: Sequence[int]) -> None:
         self.whole, self.kept = whole, _with_neighbours(whole, nodes)
         whole.running.limits.check("dense-nodes", len(self.kept), "Prune the map with --top N")
         scores = {
@@ -294,7 +295,7 @@ class Focused(Built):
             f"Shown: {'; '.join(labels[node] for node in nodes)}, with the neighbours on the map."
         )
         super().__init__(
-            whole.recipe,
+            whole.settings,
             scores,
             whole.names.take(self.kept.tolist()),
             whole.running,
@@ -331,9 +332,9 @@ class Focused(Built):
         return [self.whole.colors[node] for node in self.kept.tolist()]
 
 
-def _with_neighbours(whole: Built, nodes: Sequence[int]) -> Ints:
+def _with_neighbours(whole: Result, nodes: Sequence[int]) -> Ints:
     drawn = [whole.drawn(group).edges for group in whole.covered(None)]
-    if whole.recipe.evidence.contrast:
+    if whole.settings.evidence.contrast:
         drawn.append(differing_pairs(whole.scores[None]))
     edges = Edges.joined([Edges(own.source, own.target, {}) for own in drawn])
     near = edges.take(np.isin(edges.source, nodes) | np.isin(edges.target, nodes))
@@ -343,19 +344,19 @@ def _with_neighbours(whole: Built, nodes: Sequence[int]) -> Ints:
 # --- What a build's pages show. Imported only when one is wanted.
 
 
-def prepare_pages(built: Built, groups: Sequence[Group]) -> dict[Group, list[View]]:
+def prepare_pages(result: Result, groups: Sequence[Group]) -> dict[Group, list[View]]:
     """The views of each group's page. One pass finds the documents of them all."""
-    tested = {own: built.tested(own) for own in built.scores}
-    pages = {group: views_of(built.map, tested, group, built.running.threads) for group in groups}
-    if built.finder:
+    tested = {own: result.tested(own) for own in result.scores}
+    pages = {group: views_of(result.map, tested, group, result.running.threads) for group in groups}
+    if result.finder:
         views = [view for page in pages.values() for view in page]
-        built.finder.search(sets_of(built.scores[None].ids, views))
+        result.finder.search(sets_of(result.scores[None].ids, views))
     return pages
 
 
-def page_contents(built: Built, map_: Map, groups: Sequence[Group]) -> dict[Group, dict[str, Any]]:
-    pages = prepare_pages(built, groups)
+def page_contents(result: Result, map_: Map, groups: Sequence[Group]) -> dict[Group, dict[str, Any]]:
+    pages = prepare_pages(result, groups)
     return {
-        group: content_of(map_, views, built.finder, built.topic_sums)
+        group: content_of(map_, views, result.finder, result.topic_sums)
         for group, views in pages.items()
     }

@@ -14,7 +14,7 @@ from browsegraph.api.build import Plan
 from browsegraph.api.graph import write_outputs
 from browsegraph.api.inputs import Inputs
 from browsegraph.api.keywords import BuildKeywords
-from browsegraph.api.result import Built
+from browsegraph.api.result import Result
 from browsegraph.cli import options as shared
 from browsegraph.cli.options import (
     CURATING,
@@ -32,53 +32,53 @@ from browsegraph.evidence.chance import LEVEL
 from browsegraph.graph.edges import Edges
 from browsegraph.graph.prune import differing_pairs
 from browsegraph.map import caption
-from browsegraph.map.map import Recipe
+from browsegraph.settings import Settings
 from browsegraph.map.style import STABLE, passing
 from browsegraph.write.files import FORMATS, GROUP, Output, check_places, is_stream, plan_outputs
 
 # --- The line that `build` prints when it is done.
 
 
-def summary(built: Built, corpus: Corpus, written: list[Output], tested: bool) -> str:
+def summary(result: Result, corpus: Corpus, written: list[Output], tested: bool) -> str:
     """`tested`: the outputs are such that the chance test ran unasked, if it could."""
-    recipe, whole, groups = built.recipe, built.scores[None], built.groups
+    settings, whole, groups = result.settings, result.scores[None], result.groups
     kinds = {output.format.kind for output in written}
-    made, hint = counted(whole.count, "topic" if recipe.noun == "topic" else "node"), ""
+    made, hint = counted(whole.count, "topic" if settings.noun == "topic" else "node"), ""
     if kinds & {"edge list", "graph"}:
-        made += f", {counted(sum(len(own.edges) for own in built.edge_lists(None)), 'edge')}"
-        hint = "" if recipe.pruning.prunes else " Add --backbone for a readable map."
+        made += f", {counted(sum(len(own.edges) for own in result.edge_lists(None)), 'edge')}"
+        hint = "" if settings.pruning.prunes else " Add --backbone for a readable map."
         if hint and kinds & {"page", "figure"}:
             hint = " Pictures show the backbone; --backbone gives the other files the same edges."
-    elif kinds & {"page", "figure"} and not recipe.evidence.contrast:
-        drawn = sum(len(built.drawn(group).edges) for group in built.covered(None))
+    elif kinds & {"page", "figure"} and not settings.evidence.contrast:
+        drawn = sum(len(result.drawn(group).edges) for group in result.covered(None))
         made += (
-            f", {counted(drawn, 'edge')}{'' if recipe.pruning.prunes else ' as with --backbone'}"
+            f", {counted(drawn, 'edge')}{'' if settings.pruning.prunes else ' as with --backbone'}"
         )
     read = counted(whole.documents, "document")
     read += f" in {counted(len(groups), 'group')}" if groups else ""
-    only_contrast = recipe.evidence.contrast and kinds <= {"figure", "page"}
-    evidence = "" if kinds == {"matrix"} or only_contrast else _chance(built, tested)
-    evidence += _contrast(built) + _runs(built)
+    only_contrast = settings.evidence.contrast and kinds <= {"figure", "page"}
+    evidence = "" if kinds == {"matrix"} or only_contrast else _chance(result, tested)
+    evidence += _contrast(result) + _runs(result)
     files = [output.name for output in written if output.name != "-"]
     wrote = f"; wrote {listed(files, 6)}" if files else ""
     return (
-        f"{read}: {made} ({recipe.measuring.measure}){wrote}.{corpus.column_note}{evidence}{hint}"
+        f"{read}: {made} ({settings.measuring.measure}){wrote}.{corpus.column_note}{evidence}{hint}"
     )
 
 
-def _chance(built: Built, tested: bool) -> str:
-    recipe = built.recipe
-    if not (tested or recipe.asks_for_test):
-        return f" Not tested against chance: {recipe.why_untested or 'add --significance'}."
-    drawn = [built.drawn(group) for group in built.covered(None)]
+def _chance(result: Result, tested: bool) -> str:
+    settings = result.settings
+    if not (tested or settings.asks_for_test):
+        return f" Not tested against chance: {settings.why_untested or 'add --significance'}."
+    drawn = [result.drawn(group) for group in result.covered(None)]
     known = [own.edges for own in drawn if not own.untested]
     if not known:
         return f" Not tested against chance: {drawn[0].untested}."
     edges = Edges.joined(known)
     if not len(edges):
-        return " No edge can be told from chance." if recipe.pruning.max_q else ""
+        return " No edge can be told from chance." if settings.pruning.max_q else ""
     # --max-q 1 accepts every edge, which does not make any less likely to be chance.
-    level = recipe.level if recipe.level < 1 else LEVEL
+    level = settings.level if settings.level < 1 else LEVEL
     is_negative = edges.columns["weight"] < 0
     edges, negative = edges.take(~is_negative), np.count_nonzero(is_negative)
     passes, untested = passing(edges, level), len(drawn) - len(known)
@@ -86,30 +86,30 @@ def _chance(built: Built, tested: bool) -> str:
     if untested:
         among = f"the {counted(len(edges), 'edge')} in {counted(len(known), 'tested group')}"
     text = f" {np.count_nonzero(~passes):,} of {among} could be chance"
-    if recipe.evidence.within:
+    if settings.evidence.within:
         grouped = np.count_nonzero(passes & (edges.columns["q_within"] > level))
-        text += f", and {grouped:,} more within {recipe.evidence.within}"
+        text += f", and {grouped:,} more within {settings.evidence.within}"
     if untested:
         text += f"; {counted(untested, 'group')} too small to test"
-    if negative or (recipe.pruning.negative and recipe.pruning.max_q):
+    if negative or (settings.pruning.negative and settings.pruning.max_q):
         text += "; negative edges are not tested" + ", so --max-q keeps none" * (not negative)
     return f"{text}."
 
 
-def _runs(built: Built) -> str:
-    if not built.fates:
+def _runs(result: Result) -> str:
+    if not result.fates:
         return ""
-    drawn = [built.drawn(group) for group in built.covered(None)]
+    drawn = [result.drawn(group) for group in result.covered(None)]
     edges = sum(int(np.count_nonzero(own.edges.columns["replication"] < STABLE)) for own in drawn)
-    topics = sum(built.fates[id_][0] < STABLE for id_ in built.scores[None].ids)
+    topics = sum(result.fates[id_][0] < STABLE for id_ in result.scores[None].ids)
     rare = f"{counted(topics, 'topic')} and {counted(edges, 'edge')}"
     return f" {rare} recur in under half of the other runs."
 
 
-def _contrast(built: Built) -> str:
-    if not built.recipe.evidence.contrast:
+def _contrast(result: Result) -> str:
+    if not result.settings.evidence.contrast:
         return ""
-    scores, sides = built.scores[None], " and ".join(caption.sides(built.recipe))
+    scores, sides = result.scores[None], " and ".join(caption.sides(result.settings))
     edges = differing_pairs(scores)
     found = (
         f"{len(edges):,} pairs differ" if len(edges) > 1 else f"{len(edges) or 'No'} pair differs"
@@ -118,7 +118,7 @@ def _contrast(built: Built) -> str:
     is_rare = np.array([id_ in scores.one_sided for id_ in scores.ids])
     if rare := np.count_nonzero(is_rare[edges.source] | is_rare[edges.target]):
         text += f", but in {rare:,} of them a topic is rare on one side"
-    return " ".join([f"{text}.", *caption.unchecked_contrast(built.recipe)])
+    return " ".join([f"{text}.", *caption.unchecked_contrast(result.settings)])
 
 
 # --- --open: handing a written file to Gephi or to the system's viewer.
@@ -202,17 +202,17 @@ def build(inputs: tuple[str, ...], **options: Any) -> None:
     options["positions"] = not options.pop("no_positions", False)
     options["documents"] = not options.pop("no_documents", False)
     plan = Plan(inputs, options)
-    recipe = plan.recipe
+    settings = plan.settings
     outputs = plan_outputs(
-        names, format, node_table, recipe.styling, bool(recipe.evidence.split_by)
+        names, format, node_table, settings.styling, bool(settings.evidence.split_by)
     )
-    _refuse_idle_flags(plan.inputs, recipe, outputs, show)
+    _refuse_idle_flags(plan.inputs, settings, outputs, show)
     check_places((out.name for out in outputs if GROUP not in out.name), plan.files)
     has_page = any(output.format.kind == "page" for output in outputs)
-    built, corpus = plan.run(has_page and recipe.styling.documents, _is_for_map(outputs))
+    result, corpus = plan.run(has_page and settings.styling.documents, _is_for_map(outputs))
     with corpus:
-        written = write_outputs(built, outputs)
-        notice(summary(built, corpus, written, tested=_is_for_map(outputs)))
+        written = write_outputs(result, outputs)
+        notice(summary(result, corpus, written, tested=_is_for_map(outputs)))
     if show:
         for output in outputs:  # of a file per group, the first
             first = next(file for file in written if file.format == output.format)
@@ -229,23 +229,23 @@ def _can_open(output: Output) -> bool:
     return (for_gephi or output.format.is_picture) and not is_stream(output.name)
 
 
-def _refuse_idle_flags(inputs: Inputs, recipe: Recipe, outputs: list[Output], show: bool) -> None:
+def _refuse_idle_flags(inputs: Inputs, settings: Settings, outputs: list[Output], show: bool) -> None:
     kinds = {output.format.kind for output in outputs}
-    pruning, evidence, naming = recipe.pruning, recipe.evidence, inputs.naming
+    pruning, evidence, naming = settings.pruning, settings.evidence, inputs.naming
     refuse_if(
         kinds == {"matrix"} and (pruning.prunes or naming.keys or naming.labels),
         "--format matrix holds every value of the measure under the topics' ids, so pruning, "
         "--keys and --labels cannot apply to it.",
     )
     refuse_if(
-        {"within", "significance", "contrast", "against"} & recipe.flags.keys()
+        {"within", "significance", "contrast", "against"} & settings.flags.keys()
         and kinds == {"matrix"},
         "--within, --significance, --contrast and --against describe edges, which a matrix lacks.",
     )
-    is_tested = recipe.asks_for_test or (_is_for_map(outputs) and not recipe.why_untested)
+    is_tested = settings.asks_for_test or (_is_for_map(outputs) and not settings.why_untested)
     refuse_if(
         evidence.resample_by
-        and not (evidence.bootstrap or evidence.contrast or recipe.against or is_tested),
+        and not (evidence.bootstrap or evidence.contrast or settings.against or is_tested),
         "--resample-by changes nothing here. Add --significance, --bootstrap N or --contrast.",
     )
     refuse_if(
@@ -253,12 +253,12 @@ def _refuse_idle_flags(inputs: Inputs, recipe: Recipe, outputs: list[Output], sh
         "--bootstrap adds columns to the edge list, a graph file or the page. Add such an output.",
     )
     refuse_if(
-        recipe.styling.asks_for_communities and kinds <= {"edge list", "matrix"},
+        settings.styling.asks_for_communities and kinds <= {"edge list", "matrix"},
         "Communities belong to nodes, which this output does not list. Add --node-table FILE or "
         "a graph file.",
     )
     refuse_if(
-        not recipe.styling.documents and "page" not in kinds,
+        not settings.styling.documents and "page" not in kinds,
         "--no-documents applies to the HTML page. Add -o FILE.html.",
     )
     for names, takers, output in (
@@ -269,15 +269,15 @@ def _refuse_idle_flags(inputs: Inputs, recipe: Recipe, outputs: list[Output], sh
     ):
         for name in names:
             refuse_if(
-                name in recipe.flags and not kinds & takers,
+                name in settings.flags and not kinds & takers,
                 f"--{name.replace('_', '-')} applies to {output}.",
             )
     refuse_if(
-        naming.keys and recipe.noun == "document" and "page" not in kinds,
+        naming.keys and settings.noun == "document" and "page" not in kinds,
         "With --nodes documents, --keys names only the topics that a page lists. Add -o FILE.html.",
     )
     refuse_if(
-        "dpi" in recipe.flags and all(output.format != FORMATS["png"] for output in outputs),
+        "dpi" in settings.flags and all(output.format != FORMATS["png"] for output in outputs),
         "--dpi applies to a PNG; SVG and PDF are sharp at any size. Add -o FILE.png.",
     )
     refuse_if(

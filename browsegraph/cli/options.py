@@ -14,7 +14,7 @@ import click
 from browsegraph.api.keywords import descriptions
 from browsegraph.core.errors import BrowsegraphError, UsageError
 from browsegraph.graph.edges import RANKINGS
-from browsegraph.map.map import COMMUNITIES
+from browsegraph.settings import COMMUNITIES
 from browsegraph.measures.registry import MEASURES, NODES
 from browsegraph.read.block import LAYOUTS
 from browsegraph.write.files import FORMATS

@@ -7,23 +7,20 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-# --- The errors a user can act on, and the notices that stop short of an error.
-
-
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
 def notice(message: str, shared: str | bool = False) -> None:
     """`shared` says what a page may tell its readers: True for this very message, or a wording
     with no file, document or value of the user's in it."""
-    if (heard := _heard.get()) is not None:
-        heard.append(message)
+    if shared and (heard := _heard.get()) is not None:
+        heard.append(message if shared is True else shared)
     logging.getLogger("browsegraph").warning(message)
 
 
 @contextmanager
 def noting() -> Iterator[list[str]]:
-    """The notices given meanwhile, so that a page can repeat them to its readers."""
+    """What the notices given meanwhile allow a page to tell its readers."""
     heard: list[str] = []
     token = _heard.set(heard)
     try:
@@ -116,7 +113,8 @@ LIMITS = {
     "group-values": (250_000_000, "values for groups x topics x topics"),
     "resample-values": (250_000_000, "values for resamples x topics x topics"),
     "edges": (50_000_000, "edges"),
-    "file-edges": (2_000_000, "edges in a GraphML, GEXF or JSON file"),
+    "file-edges": (2_000_000, "edges in a GEXF file"),
+    "networkx-edges": (500_000, "edges in a GraphML or JSON file"),
     "picture-edges": (50_000, "edges in a picture"),
 }
 

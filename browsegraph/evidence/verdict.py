@@ -9,6 +9,7 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.evidence.chance import LEVEL
+from collections.abc import Mapping
 
 STABLE = 0.5  # the share of other runs that must have a topic or an edge
 
@@ -20,6 +21,7 @@ _SHAPE = tuple(map(len, (CHANCE, AGAIN, AGAIN, SIDES)))
 
 Look = Literal["faint", "untested", "some", "strong", "negative", "first", "second"]
 ONLY_WORKS, COULD_BE_CHANCE = "only the same works or years", "could be chance"
+NO_DIFFERENCE = "no difference beyond chance"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Verdict:
     look: Look
     answers: dict[str, str]  # to each question that was asked, by its key in QUESTIONS
     standing: str  # the words without the contrast's part
+    passed: bool  # every check but the contrast
     guides: bool  # whether it counts for communities
 
 
@@ -48,23 +51,25 @@ class Checks:
     within: str = ""  # the groups of --within, in words
     has_runs: bool = False
     sides: tuple[str, ...] = ()  # of --contrast
+    counted: str = ""  # a sentence: what the contrast took as its witnesses
+    too_few: bool = False  # of them
     taken_as: str = ""  # what the test took the documents for; fit to share
     example: str = ""  # the same, with the name of a work
     among_neighbours: bool = False
     caveats: tuple[str, ...] = ()
 
-    def codes(self, pairs: dict[str, Floats], negative: Mask) -> Ints:
-        """Each pair's place in `verdicts`, from nodes × nodes values under their columns' names."""
-        unknown = np.full(negative.shape, np.nan)
-        q, independent, within, found, p = (
-            pairs.get(name, unknown)
-            for name in ("q", "q_independent", "q_within", "replication", "p_contrast")
+    def codes(self, columns: Mapping[str, Floats], is_loop: Mask) -> Ints:
+        """Each edge's place in `verdicts`."""
+        unknown = np.broadcast_to(np.nan, is_loop.shape)
+        q, independent, within, found, p, lift_a, lift_b = (
+            columns.get(name, unknown)
+            for name in ("q", "q_independent", "q_within", "replication", "p_contrast", "lift_a", "lift_b")
         )
         answers = (
             _first(
                 CHANCE,
-                loop=np.eye(len(q), dtype=bool),
-                negative=negative,
+                loop=is_loop,
+                negative=columns["weight"] < 0,
                 untested=np.isnan(q),
                 more=q <= self.level,
                 works=independent <= self.level,
@@ -72,12 +77,7 @@ class Checks:
             ),
             _first(AGAIN, yes=within <= self.level, no=within > self.level),
             _first(AGAIN, yes=found >= STABLE, no=found < STABLE),
-            _first(
-                SIDES,
-                same=p > LEVEL,
-                first=(p <= LEVEL) & (pairs.get("lift_a", unknown) > pairs.get("lift_b", unknown)),
-                second=p <= LEVEL,
-            ),
+            side_of(p, lift_a, lift_b),
         )
         return np.ravel_multi_index(answers, _SHAPE).astype(np.int16)
 
@@ -89,10 +89,10 @@ class Checks:
     def words(self) -> list[str]:
         return [verdict.words for verdict in self.verdicts]
 
-    @property
-    def unknown(self) -> int:
-        """The code of a pair about which nothing is known."""
-        return int(np.ravel_multi_index((CHANCE.index("untested"), 0, 0, 0), _SHAPE))
+    def about_topics(self, side: int) -> str:
+        """Whether a topic differs; `side` is from `side_of`."""
+        return ("could not be checked", NO_DIFFERENCE, *(f"more in {s}" for s in self.sides))[side]
+
 
     def _verdict(self, chance: str, within: str, runs: str, side: str) -> Verdict:
         more = "accepted, chance or not" if self.level == 1 else "more than chance"
@@ -135,14 +135,18 @@ class Checks:
         if self.sides and chance != "loop":
             answers["sides"] = {
                 "unchecked": "could not be checked",
-                "same": "no difference beyond chance",
+                "same": NO_DIFFERENCE,
                 "first": f"stronger in {self.sides[0]}",
                 "second": f"stronger in {self.sides[1]}",
             }[side]
             if side in ("first", "second"):
                 look = "first" if side == "first" else "second"
                 words = f"{answers['sides']}; in both together, {words}"
-        return Verdict(words, look, answers, standing, guides)
+        return Verdict(words, look, answers, standing, all(passed), guides)
+
+def side_of(p: Floats, first: Floats, second: Floats) -> Ints:
+    """The place in SIDES of each topic or pair, from its p and its figure on each side."""
+    return _first(SIDES, same=p > LEVEL, first=(p <= LEVEL) & (first > second), second=p <= LEVEL)
 
 
 def _first(answers: tuple[str, ...], **holds: Mask | bool) -> Ints:

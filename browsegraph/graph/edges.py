@@ -10,20 +10,20 @@ from browsegraph.core.arrays import Array, Floats, Ints, Mask
 from browsegraph.core.errors import check_choice, check_range, refuse_if
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.names.labels import Names
-
-# --- Edges as columns.
-
+from dataclasses import replace
+from functools import cached_property
+from browsegraph.evidence.verdict import Checks, Verdict, side_of
 
 # Every edge column, in the order in which every format writes them. The edge list has its
-# group and labels after the first of these, and may only ever gain columns at its end.
+# group and labels after LEADING, and may only ever gain columns at its end, after `verdict`.
 LEADING = (
     "weight", "lift", "rank", "backbone", "distance", "reverse_weight", "lift_within",
     "weight_low", "weight_high", "lift_low", "lift_high", "stability",
 )  # fmt: skip
 CHANCE = ("excess", "p", "q", "excess_within", "q_within")
 TRAILING = (*CHANCE, "lift_a", "lift_b", "p_contrast", "replication")
-DRAWN_ONLY = ("lift_ratio",)
-EDGE_COLUMNS = (*LEADING, *TRAILING, *DRAWN_ONLY)
+UNWRITTEN = ("q_independent",)  # the verdict tells what it says
+EDGE_COLUMNS = (*LEADING, *TRAILING, *UNWRITTEN)
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,10 @@ class Edges:
         first, second = (self.target, self.source) if reverse else (self.source, self.target)
         return first.astype(np.int64) << 32 | second
 
+    def pair_keys(self) -> Ints:
+        """The same for both directions."""
+        return np.minimum(self.keys(), self.keys(reverse=True))
+
     @staticmethod
     def joined(runs: Sequence["Edges"]) -> "Edges":
         return Edges(
@@ -71,11 +75,12 @@ class Edges:
         )
 
 
-# --- A graph as plain data: what every writer is handed.
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """What every writer is handed."""
+
     ids: Sequence[str]
     edges: Edges
     directed: bool = False
@@ -83,11 +88,10 @@ class Network:
     prevalence: Floats | None = None
     stay: Floats | None = None
     group: str | None = None  # of --split-by
-    untested: str = ""  # why the edges were not tested against chance
+    checks: Checks = field(default_factory=Checks)
+    findings: dict[str, Floats] = field(default_factory=dict)  # node columns that the checks add
+    matches: Sequence[Sequence[str]] = ()  # what became of each node in each run of --against
     caveats: tuple[str, ...] = ()  # the notices that making these edges gave
-    # With --against: each node's share of other runs that have it, and what became of it in each.
-    recurrence: Floats | None = None
-    fates: Sequence[Sequence[str]] = ()
     provenance: str = ""  # the version and the options
     # Further node columns, such as the map's: plain Python values, in the order of `ids`.
     columns: dict[str, list[Any]] = field(default_factory=dict)
@@ -96,8 +100,28 @@ class Network:
     def labels(self) -> Sequence[str]:
         return self.names.labels or self.ids
 
+    @cached_property
+    def codes(self) -> Ints:
+        """Each edge's place in `checks.verdicts`."""
+        return self.checks.codes(self.edges.columns, self.edges.source == self.edges.target)
 
-# --- The options that say which edges to keep.
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [self.checks.verdicts[code] for code in self.codes.tolist()]
+
+    @property
+    def sides(self) -> Ints:
+        """Whether each node differs between the sides of --contrast: a place in verdict.SIDES."""
+        unknown, names = np.full(len(self.ids), np.nan), ("p_contrast", "prevalence_a", "prevalence_b")
+        return side_of(*(self.findings.get(name, unknown) for name in names))
+
+    def pairs(self) -> "Network":
+        """With the first edge of each pair of nodes, and no loops."""
+        edges = self.edges.take(self.edges.source != self.edges.target)
+        first = np.unique(edges.pair_keys(), return_index=True)[1]
+        return replace(self, edges=edges.take(np.sort(first)))
+
+
 
 
 RANKINGS = ("weight", "lift", "lift_within")

@@ -11,8 +11,6 @@ import numpy as np
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, ratio
 from browsegraph.core.errors import InputError, Limits
 from browsegraph.core.workers import in_order
-from browsegraph.evidence.chance import LEVEL
-from browsegraph.evidence.score import interval, stretched
 from browsegraph.graph.edges import Edges, PruneOptions
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
@@ -25,15 +23,16 @@ from browsegraph.measures.scores import (
     ranks_of,
     rounded,
 )
+from browsegraph.evidence.bootstrap import interval, stretched, widened
+from browsegraph.evidence.verdict import LEVEL
 
-# --- From scores to edges: thresholds, then the per-node rule, then --one-way.
 
 
 BACKBONE_EDGES = 3
 
 
 @dataclass(frozen=True)
-class Room:
+class EdgeBudget:
     """One of the limits on edges, and how many of them other groups have taken."""
 
     limits: Limits
@@ -56,12 +55,12 @@ def prune(
     rule: PruneOptions,
     threads: int = 1,
     ranks: bool = True,
-    room: Room | None = None,
+    budget: EdgeBudget | None = None,
 ) -> tuple[Edges, Counter[str]]:
     """The edges, and the pairs left out as "undefined" or "negative", counted from both ends."""
     # Two that are made may become one edge below.
     ends = 1 if scores.measure.directed and not rule.one_way else 2
-    runs, made, unchecked = [], 0, room
+    runs, made, unchecked = [], 0, budget
     with closing(
         in_order(partial(_prune_run, scores, rule, ranks), list(scores.runs), threads)
     ) as each:
@@ -80,8 +79,8 @@ def prune(
         edges = _each_pair_once(edges, rule)
     if rule.one_way:
         edges = _one_way(edges)
-    if room:
-        room.check(len(edges))
+    if budget:
+        budget.check(len(edges))
     return edges, sum((left_out for _, left_out in runs), Counter())
 
 
@@ -99,7 +98,8 @@ def _thresholds(
 ) -> tuple[ScoreRows, Floats, Mask, Mask, Counter[str]]:
     """The rows and their weights, which are edges at all, which pass, and what was left out."""
     by_weight_alone = (
-        not rule.backbone and not rule.skips_heavier and rule.rank_by in (None, "weight")
+        not (rule.backbone or rule.skips_heavier or "p_contrast" in scores.pairs)
+        and rule.rank_by in (None, "weight")
     )
     if rule.top and by_weight_alone and scores.best_rows:
         rows = scores.best_rows(nodes, rule.top + 1)
@@ -128,7 +128,7 @@ def _thresholds(
 
     allowed = exists
     if rule.min_weight is not None:
-        allowed = allowed & at_least(weights, rule.min_weight)
+        allowed = allowed & at_least(np.abs(weights), rule.min_weight)
     if rule.min_lift is not None:
         allowed = allowed & at_least(_keys("lift", rows, weights, scores), rule.min_lift)
     for column, limit, passes in (
@@ -160,6 +160,7 @@ def _prune_run(
     if not rule.prunes:
         marked = np.zeros(weights.size, bool)
         marked[_backbone(rows, weights, exists, scores, rule)] = True
+        marked[differing] = True
         columns["backbone"] = marked[kept]
     if scores.measure.directed and ranks:
         if rank is None or rule.skips_heavier:
@@ -289,24 +290,19 @@ def with_uncertainty(edges: Edges, scores: Scores, rule: PruneOptions) -> Edges:
         again = replace(again, pairs=scores.pairs | again.pairs)  # thresholds go by the real q
         times += np.isin(keys, prune(again, rule, ranks=False)[0].keys(), assume_unique=True)
     columns: dict[str, Floats] = {"stability": ratio(times, len(replicates), np.nan)}
-    low, high = interval(weights)
-    if not (measure.negative_apart or measure.distance):
-        # These stay under 1 unless the data has negative values, and so no prevalence.
-        cap = measure.bounds[1] if scores.prevalence is None else 1.0
-        high = np.minimum(stretched(edges.columns["weight"], low, high), cap)
-    columns["weight_low"], columns["weight_high"] = low, high
-    if measure.has_lift:
-        low, high = interval(lifts)
-        columns["lift_low"], columns["lift_high"] = low, stretched(edges.columns["lift"], low, high)
+    if "p_contrast" in edges.columns:  # no rule chose these
+        columns["stability"][edges.columns["p_contrast"] <= LEVEL] = np.nan
+    is_positive = not (measure.negative_apart or measure.distance)
+    # Weights stay under 1 unless the data has negative values, and so no prevalence.
+    cap = measure.bounds[1] if scores.prevalence is None else 1.0
+    for name, drawn in (("weight", weights), ("lift", lifts))[: 1 + measure.has_lift]:
+        estimate, (low, high) = edges.columns[name], interval(drawn)
+        if scores.resampled:
+            low, high = (widened(estimate, e, scores.resampled, is_positive) for e in (low, high))
+        high = stretched(estimate, low, high) if is_positive else high
+        if name == "weight" and (is_positive or scores.resampled):
+            low, high = np.maximum(low, -cap), np.minimum(high, cap)
+        columns[f"{name}_low"], columns[f"{name}_high"] = low, high
     return edges.adding(**columns)
 
 
-# --- The edges that a picture of --contrast shows.
-
-
-def differing_pairs(scores: Scores) -> Edges:
-    """Each once, whatever the pruning: the pooled backbone may well lack a pair that differs."""
-    source, target = np.nonzero(np.triu(scores.pairs["p_contrast"] <= LEVEL))
-    edges = edges_between(scores, source, target, scores.matrix()[source, target])
-    lifts = [edges.columns["lift_a"], edges.columns["lift_b"]]
-    return edges.adding(lift_ratio=np.max(lifts, axis=0) / np.min(lifts, axis=0))

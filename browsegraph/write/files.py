@@ -21,7 +21,7 @@ from browsegraph.core.errors import (
     missing_extra,
     refuse_if,
 )
-from browsegraph.map.map import MapOptions
+from browsegraph.settings import MapOptions
 
 # --- Files that appear whole or not at all.
 

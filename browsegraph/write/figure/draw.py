@@ -23,7 +23,8 @@ from browsegraph import __version__
 from browsegraph.core.arrays import Array, Floats
 from browsegraph.core.errors import notice, refuse_if
 from browsegraph.map import caption
-from browsegraph.map.map import MOST_PIXELS, Map, PictureOptions
+from browsegraph.map.map import Map
+from browsegraph.settings import MOST_PIXELS, PictureOptions
 from browsegraph.map.style import one_line
 from browsegraph.write.figure.marks import SOFT_INK, Line, Nodes, Scene, Stroke, outline
 from browsegraph.write.figure.scene import compose, tallest, texts_of
@@ -200,10 +201,10 @@ def render(map_: Map, group: str | None, format: str) -> bytes:
         if format != "svg":  # an SVG holds text, which its viewer draws with fonts of its own
             _tell_shortcomings(map_, fonts)
         inches = np.array([scene.page.width, scene.page.height]) * scene.scale / 72
-        dpi = _dpi(map_.recipe.picture, inches) if format == "png" else 72
+        dpi = _dpi(map_.settings.picture, inches) if format == "png" else 72
         if format == "png":
             inches = ((inches * dpi).round() + 0.01) / dpi  # matplotlib rounds pixels down
-        _tell_if_tall(map_.recipe.picture, inches)
+        _tell_if_tall(map_.settings.picture, inches)
         figure, file = as_figure(scene, fonts, tuple(inches)), io.BytesIO()
         figure.savefig(file, format=format, dpi=dpi, metadata=_metadata(map_, group, format))
     return file.getvalue()
@@ -227,10 +228,10 @@ def _dpi(picture: PictureOptions, inches: Floats) -> int:
 
 def _metadata(map_: Map, group: str | None, format: str) -> dict[str, str | None]:
     """None leaves out what matplotlib would add, such as the date."""
-    recipe = map_.recipe
-    titles = [one_line(recipe.picture.title or "", _WHOLE), caption.group_title(recipe, group)]
+    settings = map_.settings
+    titles = [one_line(settings.picture.title or "", _WHOLE), caption.group_title(settings, group)]
     title = {"Title": text} if (text := ", ".join(filter(None, titles))) else {}
-    made, maker = one_line(recipe.provenance, _WHOLE), f"browsegraph {__version__}"
+    made, maker = one_line(settings.provenance, _WHOLE), f"browsegraph {__version__}"
     fields: dict[str, dict[str, str | None]] = {
         "svg": {"Description": made, "Creator": maker, "Date": None, "Format": None, "Type": None},
         "png": {"Description": made, "Software": maker},

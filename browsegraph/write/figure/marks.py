@@ -93,7 +93,7 @@ def marker_for(color: str, greyscale: bool) -> Marker:
 
 
 def markers_of(map_: Map) -> list[Marker]:
-    known = {color: marker_for(color, map_.recipe.picture.greyscale) for color in set(map_.colors)}
+    known = {color: marker_for(color, map_.settings.picture.greyscale) for color in set(map_.colors)}
     return [
         replace(known[color], hollow=unstable)
         for color, unstable in zip(map_.colors, map_.unstable.tolist(), strict=True)
@@ -188,7 +188,7 @@ _LONGEST_BENT = 130.0
 
 
 def pens_of(map_: Map) -> dict[str, Pen]:
-    return GREY_PENS if map_.recipe.picture.greyscale else PENS
+    return GREY_PENS if map_.settings.picture.greyscale else PENS
 
 
 def strokes_of(map_: Map, network: Network, nodes: Nodes, scale: Widths) -> list[Stroke]:

@@ -9,7 +9,8 @@ from browsegraph.core.arrays import Array, Floats
 from browsegraph.core.errors import counted
 from browsegraph.graph.edges import Network
 from browsegraph.map import caption
-from browsegraph.map.map import POINTS_IN, Map
+from browsegraph.map.map import Map
+from browsegraph.settings import POINTS_IN
 from browsegraph.map.style import KINDS, OTHER, Pen, Widths, one_line, printable, sizes_of
 from browsegraph.write.figure.marks import (
     INK,
@@ -98,7 +99,7 @@ class Planner:
         points, room = self.points, complex(width, height) - 2 * _BORDER
         room -= 2 * (1 + 1j) * self._swing
         scale = min(_scale(points, room), 1.9)
-        if reshape and scale < 1 and self.map.recipe.styling.positions_from is None:
+        if reshape and scale < 1 and self.map.settings.styling.positions_from is None:
             # A cramped map takes the height that is there, with a quarter turn if that gains much.
             upright, turned = _stretched(points, room), _stretched(1j * points, room)
             gain = Box.holding(turned).area > 1.3 * Box.holding(upright).area
@@ -134,7 +135,7 @@ class Planner:
         crowd = max(len(n.edges) for n in self.family) / len(points)
         thinning = max(0.3, shrink * min(1, (5 / max(crowd, 1)) ** 0.5))
         drawn = [(n.edges, self.map.kinds(n)) for n in self.family]
-        widths = Widths.spanning(drawn, self.map.recipe.ranking, thinning)
+        widths = Widths.spanning(drawn, self.map.settings.ranking, thinning)
         radii = np.max([_radii(n, area, largest) for n in self.family], axis=0)
         nodes = Nodes(points * scale, radii, markers_of(self.map))
         frame = Box.holding(nodes.centres)
@@ -146,8 +147,8 @@ class Planner:
 
     @property
     def _swing(self) -> float:
-        """Room for loops."""
-        return 24.0 * self.map.recipe.pruning.self_loops
+        """EdgeBudget for loops."""
+        return 24.0 * self.map.settings.pruning.self_loops
 
     def _frame(self, nodes: Nodes, labels: list[Label], strokes: list[Stroke]) -> Box:
         # The edges of any one group may bend further out than the nodes.
@@ -229,20 +230,20 @@ class Keys:
 
 
 def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: float) -> Keys:
-    grey, communities = map_.recipe.picture.greyscale, _communities(map_, plan.frame.width, em)
+    grey, communities = map_.settings.picture.greyscale, _communities(map_, plan.frame.width, em)
     channel = "Shape and tone" if grey else "Colour"
     channel += " and shape" * (not grey and len(map_.community_members()) > 10)
     largest = "its largest" if np.ptp(sizes_of(map_.whole)) else "its first"
     named = f", named by {largest} members" * bool(map_.community_members())
-    named += " shown here" * bool(named and map_.recipe.curating.focus)
+    named += " shown here" * bool(named and map_.settings.curating.focus)
     lists = {"": _edges(map_, network, em), f"{channel}: community{named}": communities}
     if map_.unstable.any():
         ring = Marker("#808080", hollow=True)
-        count = counted(int(map_.unstable.sum()), map_.recipe.noun)
+        count = counted(int(map_.unstable.sum()), map_.settings.noun)
         lists[""].append(Sample(ring, 0.45 * em, f"Hollow ({count}): {caption.UNSTABLE}"))
     scales = {
         "Area: prevalence": _areas(family, plan.area),
-        f"Width: {caption.strength(map_.recipe, plan.widths.column)}": [
+        f"Width: {caption.strength(map_.settings, plan.widths.column)}": [
             Sample(pens_of(map_)["plain"], width, text)
             for text, width in plan.widths.samples().items()
         ],
@@ -252,12 +253,12 @@ def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: 
 
 def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
     """Paragraphs: what was selected, and then how the map was drawn."""
-    recipe, count = map_.recipe, len(map_.whole.ids)
-    sentences = [caption.drawn_edges(recipe), *caption.caveats(recipe, network)]
+    settings, count = map_.settings, len(map_.whole.ids)
+    sentences = [caption.drawn_edges(settings), *caption.caveats(settings, network)]
     if labelled < count:
         first = "most prevalent" if np.ptp(sizes_of(map_.whole)) else "best connected"
         sentences.append(
-            f"Labels: {labelled:,} of {counted(count, recipe.noun)}, the {first} that fit."
+            f"Labels: {labelled:,} of {counted(count, settings.noun)}, the {first} that fit."
         )
     selection = [one_line(sentence, _LONGEST_NOTE) for sentence in map_.selection]
     return [" ".join(selection), " ".join(sentences)]
@@ -265,7 +266,7 @@ def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
 
 def _edges(map_: Map, network: Network, em: float) -> list[Sample]:
     pens, kinds, samples = pens_of(map_), map_.kinds(network), []
-    for kind, meaning in caption.meanings(map_.recipe, network).items():
+    for kind, meaning in caption.meanings(map_.settings, network).items():
         if count := int(np.count_nonzero(kinds == KINDS.index(kind))):
             pen = pens[kind]
             text = f"{pen.look}, {counted(count, 'edge')}: {meaning}"
@@ -285,7 +286,7 @@ def _communities(map_: Map, width: float, em: float) -> list[Sample]:
     names = caption.community_names(map_, 2 if len(members) <= 10 or width > 60 * em else 1)
     texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}
     texts[OTHER] = caption.grey_nodes(map_)
-    grey = map_.recipe.picture.greyscale
+    grey = map_.settings.picture.greyscale
     return [Sample(marker_for(c, grey), 0.4 * em, text) for c, text in texts.items() if text]
 
 
@@ -434,12 +435,12 @@ class _Trim:
 
 def texts_of(map_: Map) -> list[str]:
     """All the user's own text that the figures of this graph and its groups may show."""
-    recipe, whole = map_.recipe, map_.whole
+    settings, whole = map_.settings, map_.whole
     return [
         *label_texts(whole).values(),
-        *(line for network in map_.networks.values() for line in caption.titles(recipe, network)),
+        *(line for network in map_.networks.values() for line in caption.titles(settings, network)),
         *caption.community_names(map_).values(),
-        *caption.meanings(recipe, whole).values(),
+        *caption.meanings(settings, whole).values(),
         *notes_of(map_, whole, 0),
     ]
 
@@ -447,7 +448,7 @@ def texts_of(map_: Map) -> list[str]:
 def compose(map_: Map, group: str | None, fonts: Fonts) -> Scene:
     planner = Planner(map_, [map_.whole] if group is None else map_.groups, fonts)
     network = map_.networks[group]
-    if width := map_.recipe.picture.points:
+    if width := map_.settings.picture.points:
         plan, scale = _for_print(planner, width)
         em, margin = SIZE, _PRINTED_MARGIN
     else:
@@ -524,7 +525,7 @@ def _trim(planner: Planner, plan: Plan, em: float) -> _Trim:
     wrapped = {
         own: [
             line
-            for text in caption.titles(map_.recipe, own)
+            for text in caption.titles(map_.settings, own)
             for line in filled(text, frame.width, size, fonts)
         ]
         for own in family

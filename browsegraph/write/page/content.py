@@ -20,7 +20,8 @@ from browsegraph.evidence.options import Group
 from browsegraph.graph.edges import Edges
 from browsegraph.graph.prune import BACKBONE_EDGES
 from browsegraph.map import caption, style
-from browsegraph.map.map import Map, Recipe
+from browsegraph.map.map import Map
+from browsegraph.settings import Settings
 from browsegraph.map.style import one_line
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import Excerpt, PassageOptions
@@ -59,11 +60,11 @@ def shortened(names: Sequence[str]) -> list[str]:
     return [short.get(name) or name for name in names]
 
 
-def finder_for(corpus: Corpus, recipe: Recipe, ids: Sequence[str], names: Names) -> Finder:
+def finder_for(corpus: Corpus, settings: Settings, ids: Sequence[str], names: Names) -> Finder:
     """What will look up the documents of any page of these nodes."""
-    kind = Finder if recipe.noun == "topic" else TopicFinder
+    kind = Finder if settings.noun == "topic" else TopicFinder
     words = dict(zip(ids, names.words or (), strict=False))
-    return kind(corpus, DOCUMENTS, recipe.evidence, recipe.passages, words)
+    return kind(corpus, DOCUMENTS, settings.evidence, settings.passages, words)
 
 
 def sets_of(ids: Sequence[str], views: Sequence[View]) -> list[tuple[str, ...]]:
@@ -175,7 +176,7 @@ def views_of(map_: Map, scores: dict[Group, Scores], group: Group, threads: int)
     """One group's view, or the whole corpus's followed by every group's."""
     networks = list(map_.networks.values()) if group is None else [map_.networks[group]]
     extent = _extent(map_, len(networks))
-    offers = [offer_of(map_.recipe, n, scores[n.group], extent.most, threads) for n in networks]
+    offers = [offer_of(map_.settings, n, scores[n.group], extent.most, threads) for n in networks]
     held = zip(offers, _pairs_held(offers, len(map_.whole.ids)), strict=True)
     return [view_of(map_, offer, *pairs, extent.heat) for offer, pairs in held]
 
@@ -199,22 +200,22 @@ def _pairs_held(offers: list[Offer], count: int) -> list[tuple[Ints, Ints]]:
 def content_of(
     map_: Map, views: list[View], finder: Finder | None, topic_sums: Floats
 ) -> dict[str, Any]:
-    recipe, whole, extent = map_.recipe, map_.whole, _extent(map_, len(views))
-    documents, evidence = listed_documents(finder, recipe.passages, whole.ids, views)
+    settings, whole, extent = map_.settings, map_.whole, _extent(map_, len(views))
+    documents, evidence = listed_documents(finder, settings.passages, whole.ids, views)
     return {
-        "title": recipe.picture.title or f"{recipe.noun.capitalize()} map",
+        "title": settings.picture.title or f"{settings.noun.capitalize()} map",
         "model": _fingerprint(topic_sums),
         **declared(map_),
         "resampled": _resampled(map_),
-        "measure": recipe.measure.title,
-        "hasLift": recipe.measure.has_lift,
-        "directed": recipe.measure.directed,
-        "distance": recipe.measure.distance,
-        "noun": recipe.noun,
-        "sides": caption.sides(recipe),
-        "lacksTopics": bool({"drop", "merge", "focus", "min_count"} & recipe.flags.keys()),
-        "within": caption.grouping(recipe, "--within"),
-        "splitBy": caption.grouping(recipe, "--split-by"),
+        "measure": settings.measure.title,
+        "hasLift": settings.measure.has_lift,
+        "directed": settings.measure.directed,
+        "distance": settings.measure.distance,
+        "noun": settings.noun,
+        "sides": caption.sides(settings),
+        "lacksTopics": bool({"drop", "merge", "focus", "min_count"} & settings.flags.keys()),
+        "within": caption.grouping(settings, "--within"),
+        "splitBy": caption.grouping(settings, "--split-by"),
         **_names(map_),
         "x": numbers(map_.positions[:, 0]),
         "y": numbers(-map_.positions[:, 1]),  # a screen's y points down
@@ -223,7 +224,7 @@ def content_of(
         **_stability(map_),
         **_style(map_, list(views[0].content["choices"]), extent.most),
         "most": extent.most,
-        "start": opening_of(recipe, len(whole.ids), extent.most),
+        "start": opening_of(settings, len(whole.ids), extent.most),
         "heatNodes": extent.heat.tolist(),
         **documents,
         "views": [v.content | {"evidence": e} for v, e in zip(views, evidence, strict=True)],
@@ -231,7 +232,7 @@ def content_of(
 
 
 def _style(map_: Map, rankings: list[str], most: int) -> dict[str, Any]:
-    recipe = map_.recipe
+    settings = map_.settings
     tops = range(1, most + 1)
     return {
         "colors": map_.colors,
@@ -241,10 +242,10 @@ def _style(map_: Map, rankings: list[str], most: int) -> dict[str, Any]:
             for kind, pen in style.PENS.items()
         ],
         "betweenMeans": caption.BETWEEN,
-        "rankings": {name: caption.strength(recipe, name) for name in (*rankings, recipe.ranking)},
-        "openingCaption": caption.drawn_edges(recipe),
+        "rankings": {name: caption.strength(settings, name) for name in (*rankings, settings.ranking)},
+        "openingCaption": caption.drawn_edges(settings),
         "captions": {
-            name: [caption.chosen_edges(recipe, rule_of(recipe, name, top)) for top in tops]
+            name: [caption.chosen_edges(settings, rule_of(settings, name, top)) for top in tops]
             for name in rankings
         },
     }
@@ -274,7 +275,7 @@ def _stability(map_: Map) -> dict[str, Any]:
 
 
 def _resampled(map_: Map) -> str:
-    units = caption.grouping(map_.recipe, "--resample-by")
+    units = caption.grouping(map_.settings, "--resample-by")
     return f"the documents in groups, by {units}" if units else "the documents"
 
 
@@ -289,8 +290,8 @@ def _fingerprint(topic_sums: Floats) -> str:
 def _names(map_: Map) -> dict[str, Any]:
     network = map_.whole
     ids, labels, words = list(network.ids), list(network.labels), network.names.words
-    if map_.recipe.noun == "document":
-        if map_.recipe.styling.documents:
+    if map_.settings.noun == "document":
+        if map_.settings.styling.documents:
             ids, labels = shortened(ids), shortened(labels)
         else:  # a document's label names it as surely as its id does
             ids = [str(place) for place in range(1, len(ids) + 1)]
@@ -299,7 +300,7 @@ def _names(map_: Map) -> dict[str, Any]:
         "ids": ids,
         "labels": labels,
         "words": words and [some[:MOST_WORDS] for some in words],
-        "members": network.names.attributes.get("members") if map_.recipe.curating.merge else None,
+        "members": network.names.attributes.get("members") if map_.settings.curating.merge else None,
     }
 
 

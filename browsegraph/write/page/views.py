@@ -14,7 +14,8 @@ from browsegraph.core.errors import counted
 from browsegraph.graph.edges import TRAILING, Edges, Network, PruneOptions
 from browsegraph.graph.prune import BACKBONE_EDGES, edges_between, prune, with_uncertainty
 from browsegraph.map import caption
-from browsegraph.map.map import Map, Recipe
+from browsegraph.map.map import Map
+from browsegraph.settings import Settings
 from browsegraph.map.style import PENS, Widths, true_sizes_of
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
@@ -38,22 +39,22 @@ def rankings_of(scores: Scores) -> list[str]:
     return ["lift", "weight", *(["lift_within"] * ("lift_within" in scores.pairs))]
 
 
-def rule_of(recipe: Recipe, ranking: str | None, top: int | None) -> PruneOptions:
+def rule_of(settings: Settings, ranking: str | None, top: int | None) -> PruneOptions:
     """The kinds of edge that the author let in stay, wherever the controls stand."""
-    negative, loops = recipe.pruning.negative, recipe.pruning.self_loops
+    negative, loops = settings.pruning.negative, settings.pruning.self_loops
     return PruneOptions(
         backbone=True, top=top, rank_by=ranking, negative=negative, self_loops=loops
     )
 
 
-def choice_of(recipe: Recipe, scores: Scores, ranking: str, most: int, threads: int) -> Choice:
+def choice_of(settings: Settings, scores: Scores, ranking: str, most: int, threads: int) -> Choice:
     """Pruned once and then ranked, since each pass over sparse scores computes them anew."""
     if scores.part_of:  # a node's best edges may lead out of the focus
         whole, kept = scores.part_of
-        choice = choice_of(recipe, whole, ranking, most, threads)
+        choice = choice_of(settings, whole, ranking, most, threads)
         inside = np.isin(choice.edges.source, kept) & np.isin(choice.edges.target, kept)
         return Choice(choice.edges.among(kept).with_pairs(scores.pairs), choice.steps[inside])
-    edges, _ = prune(scores, rule_of(recipe, ranking, most), threads, ranks=False)
+    edges, _ = prune(scores, rule_of(settings, ranking, most), threads, ranks=False)
     is_loop = edges.source == edges.target
     edge = np.flatnonzero(~is_loop)
     source, target = edges.source[edge], edges.target[edge]
@@ -68,21 +69,21 @@ def choice_of(recipe: Recipe, scores: Scores, ranking: str, most: int, threads: 
     return Choice(edges, steps)
 
 
-def opening_of(recipe: Recipe, count: int, most: int) -> dict[str, object]:
+def opening_of(settings: Settings, count: int, most: int) -> dict[str, object]:
     """Where the controls start, and whether they describe the map that the page opens with."""
-    rule = recipe.map_rule
+    rule = settings.map_rule
     top = int(rule.top or BACKBONE_EDGES)
-    plain = replace(rule, top=None, rank_by=None) == rule_of(recipe, None, None)
+    plain = replace(rule, top=None, rank_by=None) == rule_of(settings, None, None)
     return {
         "top": min(top, most),
-        "ranking": recipe.ranking,
+        "ranking": settings.ranking,
         "isBackbone": plain
-        and not (recipe.evidence.contrast or "focus" in recipe.flags)
+        and not (settings.evidence.contrast or "focus" in settings.flags)
         and min(top, count - 1) <= most,
-        "isFocused": "focus" in recipe.flags,
-        "kept": _flags(replace(rule_of(recipe, None, None), backbone=False)),
+        "isFocused": "focus" in settings.flags,
+        "kept": _flags(replace(rule_of(settings, None, None), backbone=False)),
         "flags": f"--contrast {contrast}"
-        if (contrast := recipe.evidence.contrast)
+        if (contrast := settings.evidence.contrast)
         else _flags(rule),
     }
 
@@ -217,17 +218,17 @@ def caveats_of(map_: Map, network: Network) -> list[str]:
     told = [_unnamed(notice) for notice in map_.notices]
     if withheld := told.count(""):
         told.append(f"The command gave {counted(withheld, 'more notice')}, naming its input files.")
-    own = [*caption.caveats(map_.recipe, network), *network.caveats]
+    own = [*caption.caveats(map_.settings, network), *network.caveats]
     return list(dict.fromkeys(filter(None, [*own, *told])))
 
 
 def declared(map_: Map) -> dict[str, object]:
     """The selection and the options. Where the nodes are documents, --focus names some."""
-    recipe, sentences = map_.recipe, list(map_.selection)
-    if recipe.noun == "document" and "focus" in recipe.flags:
-        recipe = replace(recipe, flags=recipe.flags | {"focus": "--focus ..."})
+    settings, sentences = map_.settings, list(map_.selection)
+    if settings.noun == "document" and "focus" in settings.flags:
+        settings = replace(settings, flags=settings.flags | {"focus": "--focus ..."})
         sentences[-1] = "Shown: chosen documents, with their neighbours on the map."
-    return {"selection": sentences, "provenance": recipe.provenance}
+    return {"selection": sentences, "provenance": settings.provenance}
 
 
 def _unnamed(notice: str) -> str:
@@ -289,8 +290,8 @@ def numbers(values: Array | None, digits: int = 6) -> list[float | None] | None:
     ]
 
 
-def offer_of(recipe: Recipe, network: Network, scores: Scores, most: int, threads: int) -> Offer:
-    choices = {name: choice_of(recipe, scores, name, most, threads) for name in rankings_of(scores)}
+def offer_of(settings: Settings, network: Network, scores: Scores, most: int, threads: int) -> Offer:
+    choices = {name: choice_of(settings, scores, name, most, threads) for name in rankings_of(scores)}
     near, _ = prune(scores, PruneOptions(top=NEIGHBOURS), threads, ranks=False)
     into = strongest_into(scores, NEIGHBOURS) if scores.measure.directed else near
     return Offer(network, scores, choices, near, into)
@@ -332,22 +333,22 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, heat: Ints) -
         shaded["lift"] = np.where(scores.shares[source] > 0, shaded["lift"], np.nan)
     content = {
         "group": network.group,
-        "title": caption.group_title(map_.recipe, network.group),
-        "name": _group_name(map_.recipe, network.group),
+        "title": caption.group_title(map_.settings, network.group),
+        "name": _group_name(map_.settings, network.group),
         "documents": int(scores.documents),
         "untested": bool(network.untested),
-        "headline": caption.headline(map_.recipe, network),
+        "headline": caption.headline(map_.settings, network),
         "caveats": caveats_of(map_, network),
-        "meanings": caption.meanings(map_.recipe, network),
+        "meanings": caption.meanings(map_.settings, network),
         "prevalence": numbers(scores.prevalence),
         "stay": numbers(scores.stay),
         "sizes": numbers(true_sizes_of(network), 3),
         "pairs": _pair_columns(scores, edges.take(coded), values[coded]),
         "kinds": _digits(kinds[coded]),
         "between": _digits(map_.between_communities(edges.take(coded))[::2].astype(int)),
-        "uncertainty": _uncertainty(map_.recipe, scores, edges.take(coded)),
+        "uncertainty": _uncertainty(map_.settings, scores, edges.take(coded)),
         "opening": codes(opening),
-        "openingWidths": widths(opening, map_.recipe.ranking),
+        "openingWidths": widths(opening, map_.settings.ranking),
         "choices": {
             name: {
                 "edges": codes(choice.edges),
@@ -373,8 +374,8 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, heat: Ints) -
     return View(content, dict(zip(places.tolist(), pairs, strict=True)))
 
 
-def _group_name(recipe: Recipe, group: str | None) -> str:
-    return "Whole corpus" if group is None else recipe.evidence.groupings["--split-by"].title(group)
+def _group_name(settings: Settings, group: str | None) -> str:
+    return "Whole corpus" if group is None else settings.evidence.groupings["--split-by"].title(group)
 
 
 def pair_keys(*lists: Edges) -> Ints:
@@ -407,13 +408,13 @@ def _pair_columns(scores: Scores, ways: Edges, values: Floats) -> dict[str, Any]
     }
 
 
-def _uncertainty(recipe: Recipe, scores: Scores, ways: Edges) -> dict[str, Any] | None:
+def _uncertainty(settings: Settings, scores: Scores, ways: Edges) -> dict[str, Any] | None:
     """By edge code. An undirected pair has them under its first code only."""
     if scores.replicates is None:
         return None
     distinct = scores.measure.directed | (ways.source <= ways.target)
     keys, first = np.unique(ways.keys()[distinct], return_index=True)
-    columns = with_uncertainty(ways.take(distinct).take(first), scores, recipe.map_rule).columns
+    columns = with_uncertainty(ways.take(distinct).take(first), scores, settings.map_rule).columns
     return {
         name: numbers(found_in(keys, columns[name], ways.keys(), np.nan), 5)
         for name in UNCERTAINTY
