@@ -118,6 +118,15 @@ class Settings:
             not self.against and {"match", "min_replication"} & self.flags.keys(),
             "--match and --min-replication need another run: add --against RUN.",
         )
+        refuse_if(
+            not self.styling.documents and {"texts", "show", "link"} & self.flags.keys(),
+            "--no-documents leaves the documents out, so --texts, --show and --link cannot apply.",
+        )
+        refuse_if(
+            self.noun == "document" and "keys" in self.flags and not self.styling.documents,
+            "With --nodes documents, --keys names only the topics that a page lists. The nodes "
+            "take --labels.",
+        )
 
     @property
     def asks_for_test(self) -> bool:
@@ -151,6 +160,17 @@ class Settings:
     def noun(self) -> str:
         """What a node is."""
         return self.measuring.nodes.removesuffix("s")
+
+    def grouping(self, flag: str) -> str:
+        """`year:20` as "year (in spans of 20)"; "" if the flag was not given."""
+        given = self.evidence.groupings.get(flag)
+        return "" if given is None else one_line(given.description)
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        """The two groups of --contrast, as "1800-1899"; none without it."""
+        given = self.evidence.groupings.get("--contrast")
+        return tuple(one_line(given.title(side)) for side in self.evidence.sides) if given else ()
 
     @property
     def map_rule(self) -> PruneOptions:

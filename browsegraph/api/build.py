@@ -1,32 +1,11 @@
-"""`build`: from a document-topic matrix to a graph."""
+"""One build, from its keywords to its result. The library, the command and `explain` share it."""
 
-import weakref
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from pathlib import Path
-from typing import Any, Unpack
-
-from browsegraph.api.graph import Graph
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs
-from browsegraph.api.keywords import BuildKeywords, Source, flags_of, options_from, takes
-from browsegraph.api.result import Result, Focused
-from browsegraph.core.errors import noting, refuse_if
-from browsegraph.corpus.corpus import Corpus
-from browsegraph.corpus.topics import CurateOptions, Curation, curate, several
-from browsegraph.evidence.chance import ChanceTest
-from browsegraph.evidence.options import EvidenceOptions, MatchOptions
 from browsegraph.evidence.score import score
-from browsegraph.graph.edges import PruneOptions
-from browsegraph.settings import MapOptions, PictureOptions, Settings
-from browsegraph.measures.registry import MeasureOptions
-from browsegraph.metadata.texts import PassageOptions
-from browsegraph.names.labels import Names, find_node, name_nodes
-from browsegraph.read.block import Wanted, places
-from browsegraph.read.source import is_path
+from typing import TYPE_CHECKING, Unpack
+from browsegraph.core.errors import notice
 
-# --- One build, from its keywords to its scores. The library and the command share it.
+if TYPE_CHECKING:
+    from browsegraph.map.spacing import Placed
 
 
 @dataclass(frozen=True)
@@ -49,160 +28,6 @@ BUILD_OPTIONS = (
 )  # fmt: skip
 
 
-class Plan:
-    """The options of one build, checked against each other before anything is read."""
-
-    def __init__(self, source: Any, keywords: Mapping[str, Any]) -> None:
-        self.source = source
-        self.inputs = inputs = Inputs(keywords)
-        self.runs = {}
-        if others := options_from(AgainstOptions, keywords).sources:
-            from browsegraph.api.inputs import named_runs
-
-            self.runs = named_runs(others, inputs.files(source))
-        self.settings = settings = Settings(
-            options_from(MeasureOptions, keywords),
-            options_from(PruneOptions, keywords),
-            options_from(MapOptions, keywords),
-            options_from(EvidenceOptions, keywords),
-            options_from(PictureOptions, keywords),
-            options_from(PassageOptions, keywords),
-            options_from(CurateOptions, keywords),
-            options_from(MatchOptions, keywords),
-            bool(self.runs),
-            flags_of(keywords),
-        )
-        refuse_if(
-            inputs.selecting.is_weighted and not settings.measure.on_shares,
-            "--weight-column and --weight-by-length apply to browsing similarity only.",
-        )
-        refuse_if(
-            inputs.naming.keys is not None
-            and settings.noun == "document"
-            and not settings.styling.documents,
-            "With --nodes documents, --keys names only the topics that a page lists. The nodes "
-            "take --labels.",
-        )
-        refuse_if(
-            {"texts", "show", "link"} & settings.flags.keys() and not settings.styling.documents,
-            "--no-documents leaves the documents out, so --texts, --show and --link cannot apply.",
-        )
-
-    @property
-    def files(self) -> list[Path]:
-        """Those that no output may replace. The file of --positions-from may well be redrawn."""
-        others = filter(is_path, [*self.runs.values(), self.settings.passages.texts])
-        return self.inputs.files(self.source) + [Path(path).absolute() for path in others]
-
-    def run(self, for_page: bool, for_map: bool | None) -> tuple[Result, Corpus]:
-        """Read the corpus. The caller closes it, once no page needs its documents.
-
-        `for_page` keeps the way back to the documents, which a page lists.
-        `for_map` has this pass take the sums of the chance test, which maps and graph files show.
-        None means that one may be wanted later.
-        """
-        settings = self.settings
-        with ExitStack() as on_error, noting() as notices:
-            placed = None  # first, so that a slip in a small file does not wait for a long read
-            if settings.styling.positions_from is not None:
-                from browsegraph.map.spacing import read_positions
-
-                placed = read_positions(settings.styling.positions_from, self.inputs.running.limits)
-            corpus = on_error.enter_context(self.inputs.open(self.source, self._wanted(for_page)))
-            if for_map is None:  # the input may be gone by then, unless it is the caller's table
-                for_map = corpus.layout.container not in ("array", "DataFrame")
-            curation = curate(corpus, settings.curating, self._topic_names(corpus))
-            result = self._scored(curation, for_page, for_map)
-            result = replace(result, placed=placed, notices=tuple(notices))
-            if focus := several(settings.curating.focus):
-                result = Focused(result, [self._find(name, result, curation) for name in focus])
-            on_error.pop_all()
-        return result, curation.corpus
-
-    def _wanted(self, reread: bool) -> Wanted:
-        settings, evidence = self.settings, self.settings.evidence
-        second_pass = (
-            evidence.bootstrap
-            or evidence.contrast
-            or self.runs
-            or settings.curating.needs_topics_first
-            or settings.noun == "document"
-            or (settings.measure.transform and settings.asks_for_test)
-        )
-        return Wanted(
-            columns=settings.passages.columns,
-            groupings=evidence.grouping_flags,
-            negatives=not (settings.measure.on_shares or self.runs),
-            repeats=not settings.measuring.co_rated,
-            between_topics=settings.noun == "topic",
-            reread=reread or bool(second_pass),
-        )
-
-    def _topic_names(self, corpus: Corpus) -> Callable[[], Names]:
-        """With documents as nodes, the labels are theirs."""
-        return (
-            cache(partial(self.inputs.name_topics, corpus))
-            if self.settings.noun == "topic"
-            else Names
-        )
-
-    def _scored(self, curation: Curation, for_page: bool, for_map: bool) -> Result:
-        settings, corpus = self.settings, curation.corpus
-        test = ChanceTest(corpus, settings.evidence, settings.why_untested)
-        now = (for_map or settings.asks_for_test) and not test.obstacle
-        ids, scores = score(
-            corpus,
-            settings.measuring,
-            settings.evidence,
-            settings.pruning.negative,
-            test,
-            now,
-            curation.dropped,
-        )
-        names = curation.names if settings.noun == "topic" else self.inputs.name_documents(ids)
-        if scores[None].count < len(ids):
-            names = names.take(places(scores[None].ids, ids).tolist())
-        fates: dict[str, Any] = {}
-        if self.runs:
-            from browsegraph.api.inputs import against
-
-            scores, fates = against(corpus, scores, self.runs, self.inputs, settings)
-        finder = None
-        if for_page and not corpus.tally.has_negatives:
-            from browsegraph.write.page.content import finder_for
-
-            finder = finder_for(corpus, settings, scores[None].ids, names)
-            if settings.noun == "document":
-                words = self.inputs.topic_words(corpus) or {}
-                labels = name_nodes(list(words), words, None, all_known=True).labels
-                finder.topic_labels = dict(zip(words, labels or (), strict=False))
-        chosen = "; ".join(self.inputs.selecting.description)
-        selection = (*[f"Documents: {chosen}."] * bool(chosen), *curation.sentences())
-        running = self.inputs.running.local()
-        return Result(
-            settings,
-            scores,
-            names,
-            running,
-            self.files,
-            finder,
-            test,
-            corpus.tally.topic_sums,
-            selection,
-            fates=fates,
-        )
-
-    def _find(self, name: object, result: Result, curation: Curation) -> int:
-        ids = result.scores[None].ids
-        if self.settings.noun == "topic":  # it may have been merged into another
-            name = curation.corpus.topics[curation.find(name)]
-            refuse_if(name not in ids, f"--focus names topic {name}, which --min-count leaves out.")
-        return find_node(str(name), ids, result.names.labels or ids, self.settings.noun)
-
-
-# --- `build`: from a document-topic matrix to a graph.
-
-
 @takes(BuildKeywords, *BUILD_OPTIONS)
 def build(source: Source, measure: str = "browsing", **options: Unpack[BuildKeywords]) -> Graph:
     """Build the graph of a document-topic matrix.
@@ -216,14 +41,230 @@ def build(source: Source, measure: str = "browsing", **options: Unpack[BuildKeyw
     >>> graph.matrix[0].round(3).tolist()  # the row is the source, the column the target
     [0.772, 0.116, 0.112]
     """
-    plan = Plan(source, {**options, "measure": measure})
-    # A stream is spooled, in case a page is written later and needs its documents.
-    result, corpus = plan.run(for_page=plan.settings.styling.documents, for_map=None)
-    try:
-        result.edge_lists(None)  # so that errors and notices come from this call
-    except BaseException:
-        corpus.cleanup.close()
-        raise
-    corpus.stay_local()
-    weakref.finalize(result, corpus.cleanup.close)
+    result = run(source, {**options, "measure": measure})
+    result.edge_lists(None)  # so that errors and notices come from this call
     return Graph(result)
+
+
+def run(
+    source: Any,
+    keywords: Mapping[str, Any],
+    outputs: Sequence[Output] | None = None,
+    explained: Sequence[str | int] = (),
+    listed: int = DOCUMENTS,
+) -> Result:
+    """The whole of a build. Only what the `outputs` need is worked out; None stands for any.
+
+    `explained` are the topics that `explain` asks about, for which `listed` documents are found.
+    """
+    # Settings: everything that can be refused before the input is read.
+    others = OtherRuns.of(source, options_from(AgainstOptions, keywords).sources, keywords.get("keys"))
+    inputs = Inputs({**keywords, "keys": others.keys[0]})
+    settings = _settings(keywords, inputs, bool(others.sources))
+    evidence, running, of_topics = settings.evidence, inputs.running, settings.noun == "topic"
+    files = inputs.files(source) + others.files + settings.passages.files
+    kinds = KINDS if outputs is None else {output.format.kind for output in outputs}
+    if outputs is not None:
+        check_outputs(outputs, settings, settings.flags)
+        check_places((output.name for output in outputs if GROUP not in output.name), files)
+    shows_verdicts = settings.asks_for_test or bool(kinds - {"edge list", "matrix"})
+    untested = settings.why_untested or ("" if shows_verdicts else "add --significance")
+    shows_documents = settings.styling.documents and bool(kinds & {"page", "report"})
+    needs_works = of_topics and any(
+        [not untested, shows_documents, evidence.bootstrap, evidence.contrast, settings.against]
+    )
+    refuse_if(
+        evidence.resample_by and not needs_works,
+        "--resample-by changes nothing here. Add --significance, --bootstrap N or --contrast.",
+    )
+    wanted = Wanted(
+        columns=settings.passages.columns,
+        groupings=evidence.grouping_flags,
+        all_columns=bool(explained or evidence.contrast),
+        negatives=not (settings.measure.on_shares or settings.against),
+        repeats=not settings.measuring.co_rated,
+        between_topics=of_topics,
+        reread=not of_topics or bool(evidence.bootstrap or settings.against or explained),
+        copy=needs_works,
+    )
+
+    with noting() as notices, ExitStack() as stack:
+        placed = _placed(settings, running)
+        curation = stack.enter_context(curated(source, inputs, wanted, settings.curating, of_topics))
+        corpus, threads = curation.corpus, running.threads
+
+        # Works: which documents belong together. The first pass, whichever it is, copies them.
+        orders = cache(lambda: possible_orders(corpus, evidence))
+        side = cache(lambda: sides_of(corpus.copy, evidence) if evidence.contrast else None)
+        works = cache(lambda: works_by_group(orders(), evidence, side()))
+
+        # Scores: the measure, for the whole corpus, each group and each resample.
+        drawn = None
+        if evidence.bootstrap:
+            drawn = resampling(works(), corpus.tally.documents, evidence.bootstrap)
+        ids, scores, is_sparse = score(
+            corpus, settings.measuring, evidence, settings.pruning.negative, curation.dropped, drawn
+        )
+        names = curation.names if of_topics else inputs.name_documents(ids)
+        nodes = places(scores[None].ids, ids)  # --drop and --min-count leave some out
+        names = names.take(nodes.tolist()) if len(nodes) < len(ids) else names
+
+        # Evidence. Topics that the graph leaves out are still tested, and count in q.
+        if corpus.tally.has_negatives:
+            untested = settings.why_untested or "the input has negative values"
+        elif is_sparse:
+            untested = settings.why_untested or "large sparse input is scored only for the pairs that meet"
+        periods = corpus.copy.groups(evidence.groupings["--within"]) if evidence.within and needs_works else None
+        chances = {group: Chance(untested=untested or "it has no document") for group in scores}
+        if not untested:
+            chances |= {g: against_chance(own, periods, threads) for g, own in works().items()}
+        _report_tests(chances, settings)
+        pairs = {group: dict(chance.columns) for group, chance in chances.items()}
+        topics: dict[str, Floats] = {}
+        differences, matches = None, []
+        if (sides := side()) is not None:
+            differences = contrast(orders(), sides, periods, chances[None].idle, evidence, running)
+            pairs[None], topics = pairs[None] | differences.pairs, topics | differences.topics
+        if settings.against:
+            running.limits.check("dense-nodes", len(ids), "Compare runs with fewer topics")
+            match = settings.matching.match
+            again = replication(others.compared(corpus, inputs, match), works(), settings.level, match, threads)
+            for group, shares in again.pairs.items():
+                pairs[group]["replication"] = shares
+            topics["recurrence"] = again.recurrence
+            matches = [again.sentences[node] for node in nodes.tolist()]
+        checks = {
+            group: _checks(settings, chance, None if untested else works().get(group), differences)
+            for group, chance in chances.items()
+        }
+
+        # Documents: what lies behind each topic and edge.
+        finder = None
+        if shows_documents and not corpus.tally.has_negatives:
+            if of_topics:
+                words = dict(zip(scores[None].ids, names.words or (), strict=False))
+                listing = {g: own for g, own in works().items() if g != EVERYONE}
+                finder = finder_of(corpus, listing, listed, settings.passages, words)
+            else:
+                finder = finder_of_topics(corpus, inputs.topic_words(corpus), listed, settings.passages)
+
+        settings, selection = _declared(settings, inputs, curation, works()[None] if needs_works else None)
+        result = Result(
+            settings,
+            {group: _with_pairs(own, pairs[group], pairs[None], nodes) for group, own in scores.items()},
+            checks,
+            names,
+            running.local(),
+            files,
+            corpus.tally.topic_sums,
+            corpus.column_note,
+            selection,
+            tuple(notices),
+            {name: values[nodes] for name, values in topics.items()},
+            matches,
+            finder,
+            placed,
+        )
+        focal = [_node(name, result, curation) for name in explained or several(settings.curating.focus)]
+        result = replace(result, focal=focal) if explained or not focal else result.around(focal)
+        if finder and explained:
+            finder.search([tuple(scores[None].ids[node] for node in focal)])
+        elif finder and finder.texts:  # the user's texts are open only now
+            result.find_documents()
+        if finder:
+            finder.texts = None
+    return result
+
+
+def _settings(keywords: Mapping[str, Any], inputs: Inputs, has_runs: bool) -> Settings:
+    settings = Settings(
+        options_from(MeasureOptions, keywords),
+        options_from(PruneOptions, keywords),
+        options_from(MapOptions, keywords),
+        options_from(EvidenceOptions, keywords),
+        options_from(PictureOptions, keywords),
+        options_from(PassageOptions, keywords),
+        options_from(CurateOptions, keywords),
+        options_from(MatchOptions, keywords),
+        has_runs,
+        flags_of(keywords),
+    )
+    refuse_if(
+        inputs.selecting.is_weighted and not settings.measure.on_shares,
+        "--weight-column and --weight-by-length apply to browsing similarity only.",
+    )
+    return settings
+
+
+def _placed(settings: Settings, running: RunOptions) -> "Placed | None":
+    """Read first, so that a slip in a small file does not wait for a long read."""
+    if settings.styling.positions_from is None:
+        return None
+    from browsegraph.map.spacing import read_positions
+
+    return read_positions(settings.styling.positions_from, running.limits)
+
+
+def _report_tests(chances: Mapping[Group, Chance], settings: Settings) -> None:
+    """A test that was asked for by name must be possible."""
+    for group, chance in chances.items():
+        for caveat in chance.caveats if group != EVERYONE else ():
+            notice(caveat)
+        if chance.untested and settings.asks_for_test:
+            refuse_if(group is None, f"--significance and --max-q cannot apply: {chance.untested}.")
+            notice(f"Group {group} was not tested against chance: {chance.untested}.")
+
+
+def _checks(settings: Settings, chance: Chance, works: Works | None, differences: Contrast | None) -> Checks:
+    works = None if chance.untested else works
+    return Checks(
+        level=settings.level,
+        untested=chance.untested,
+        within=settings.grouping("--within"),
+        has_runs=settings.against,
+        sides=settings.sides,
+        counted=differences.counted if differences else "",
+        too_few=bool(differences and differences.too_few),
+        taken_as=works.sentence(with_example=False) if works else "",
+        example=works.sentence() if works else "",
+        among_neighbours=bool(works and works.are_alike),
+        caveats=chance.caveats,
+    )
+
+
+def _with_pairs(scores: Scores, own: dict[str, Floats], whole: dict[str, Floats], nodes: Ints) -> Scores:
+    """Every group gets the whole's columns, so that one edge list can hold them all."""
+    unknown, at = np.broadcast_to(np.nan, (len(nodes),) * 2), np.ix_(nodes, nodes)
+    found = dict.fromkeys(whole, unknown) | {name: values[at] for name, values in own.items()}
+    return replace(scores, pairs=scores.pairs | found)
+
+
+def _declared(
+    settings: Settings, inputs: Inputs, curation: Curation, works: Works | None
+) -> tuple[Settings, tuple[str, ...]]:
+    """The flags and the sentences that a shared file gives, on which documents and topics it shows.
+
+    With --no-documents, a value that the user typed may not name a document or a work either.
+    """
+    corpus, selecting = curation.corpus, inputs.selecting
+    chosen = selecting.description
+    if not settings.styling.documents:
+        naming = {*corpus.naming_columns, works.column if works else ""}
+        for flag in ("--split-by", "--contrast"):
+            refuse_if(
+                (given := settings.evidence.groupings.get(flag)) and given.column in naming,
+                f"{flag} would show the names that --no-documents leaves out. Use another column.",
+            )
+        for own in (own for own in selecting.comparisons if own.column in naming):
+            chosen[chosen.index(own.description)] = f"chosen by {own.column}"
+            settings = replace(settings, flags=settings.flags | {"where": "--where ..."})
+    documents = [f"Documents: {'; '.join(chosen)}."] if chosen else []
+    return settings, (*documents, *curation.sentences())
+
+
+def _node(name: object, result: Result, curation: Curation) -> int:
+    ids, noun = result.scores[None].ids, result.settings.noun
+    if noun == "topic":  # it may have been merged into another
+        name = curation.corpus.topics[curation.find(name)]
+        refuse_if(name not in ids, f"--focus names topic {name}, which --min-count leaves out.")
+    return find_node(str(name), ids, result.names.labels or ids, noun)

@@ -44,7 +44,6 @@ if TYPE_CHECKING:
     from browsegraph.names.labels import Keys
 
 
-# --- From a call's keywords to an open corpus, and the names of its nodes.
 
 
 @dataclass(frozen=True)
@@ -100,13 +99,17 @@ class Inputs:
         return corpus
 
     def files(self, source: Any) -> list[Path]:
-        """Every file that is read."""
+        """Every file that is read, and that no output may replace."""
         given = [*inputs_of(source), self.naming.keys, self.naming.labels, self.selecting.metadata]
         return [
             Path("/dev/stdin" if path == "-" else path).absolute()
             for path in given
             if is_path(path)
         ]
+
+    def for_other_run(self, keys: Any) -> "Inputs":
+        """With the same flags for reading. The selection reaches it through the join."""
+        return Inputs(vars(self.reading) | vars(self.running.local()) | {"keys": keys})
 
     def topic_words(self, corpus: Corpus) -> dict[str, Words] | None:
         """Every word that --keys, or else a fitted model, gives each topic."""
@@ -136,26 +139,24 @@ def _all_known(corpus: Corpus) -> bool:
     return bool(layout.topics) or (layout.kind == "pairs" and corpus.tally.is_smoothed)
 
 
-# --- The keywords that curate topics, for every function that takes them.
 
 
 @contextmanager
 def curated(
-    source: Any, inputs: Inputs, wanted: Wanted, options: CurateOptions
+    source: Any, inputs: Inputs, wanted: Wanted, options: CurateOptions, has_labels: bool = True
 ) -> Iterator[Curation]:
-    """The open corpus, with its topics curated."""
+    """The open corpus, with its topics curated. With documents as nodes, the labels are theirs."""
     wanted = replace(wanted, reread=wanted.reread or options.needs_topics_first)
     with inputs.open(source, wanted) as corpus:
-        yield curate(corpus, options, cache(partial(inputs.name_topics, corpus)))
+        names = cache(partial(inputs.name_topics, corpus)) if has_labels else Names
+        yield curate(corpus, options, names)
 
 
-# --- Opening other training runs, for `compare` and for `build --against`.
 
 
-OTHER_RUN = Wanted(reread=True)
 
 
-def named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
+def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
     """Each run under its name, with patterns expanded. A pattern may match `first`, the files of
     the first run, which are then passed over."""
     runs: dict[str, Any] = {}
@@ -178,59 +179,57 @@ def named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
     return runs
 
 
-def inputs_for_other(inputs: Inputs, keys: Any = None) -> Inputs:
-    """The first run's flags for reading. Its selection reaches the others through the join."""
-    return Inputs(vars(inputs.reading) | vars(inputs.running.local()) | {"keys": keys})
 
 
-def joined_ids(fate: Fate, ids: Sequence[str]) -> str:
-    return "+".join(ids[topic] for topic in fate.matches)
 
 
-def against(
-    corpus: Corpus,
-    scores: Mapping[Group, Scores],
-    runs: Mapping[str, Any],
-    inputs: Inputs,
-    settings: Settings,
-) -> tuple[dict[Group, Scores], dict[str, Fates]]:
-    """The scores with each pair's `replication`, and what became of each topic."""
-    first = FirstRun.of(corpus)
-    found = {group: np.zeros((len(first.topics),) * 2) for group in scores}
-    fates: dict[str, list[Fate]] = {topic: [] for topic in first.topics}
-    sentences: dict[str, list[str]] = {topic: [] for topic in first.topics}
-    for (name, source), short in zip(runs.items(), short_names(list(runs)), strict=True):
-        with inputs_for_other(inputs).open(source, OTHER_RUN) as other:
-            test = ChanceTest(other, settings.evidence)
-            likeness, sample = match_run(first, other, test)
-            own = fates_of(likeness, settings.matching.match)
-            if name == next(iter(runs)):
-                note_chance_matches(first, sample, settings.matching.match)
-            for group in scores:
-                verdicts = test.verdicts(group, other.topics)
-                refuse_if(
-                    verdicts.untested and group is None,
-                    f"--against tests each edge in {name}, and cannot: {verdicts.untested}.",
-                )
-                found[group] += (
-                    np.nan
-                    if verdicts.untested
-                    else replicated(own, verdicts.columns["q"] <= settings.level)
-                )
-        for topic, fate in zip(first.topics, own, strict=True):
-            fates[topic].append(fate)
-            sentences[topic].append(
-                f"{short}: "
-                f"{in_words(fate.verdict, joined_ids(fate, other.topics), fate.similarity)}"
-            )
-    at = np.ix_(*[places(scores[None].ids, first.topics)] * 2)
-    return {
-        group: replace(own, pairs=own.pairs | {"replication": found[group][at] / len(runs)})
-        for group, own in scores.items()
-    }, {topic: (recurrence(fates[topic]), sentences[topic]) for topic in first.topics}
 
 
-def short_names(names: list[str]) -> list[str]:
-    """Without folders, which a published page should not give away."""
-    short = [Path(name).name for name in names]
-    return short if len(set(short)) == len(short) else [f"run {i + 2}" for i in range(len(names))]
+
+
+@dataclass(frozen=True)
+class OtherRuns:
+    """Other training runs, for `compare` and for --against."""
+
+    sources: dict[str, Any]  # by name
+    keys: list[Any]  # of the first run, and then of each of these
+
+    @staticmethod
+    def of(first: Any, others: Sequence[Any], keys: Any) -> "OtherRuns":
+        sources = _named_runs(others, Inputs({}).files(first)) if others else {}
+        # A list of word lists is one run's keys. A list of files or tables has one for each.
+        if not isinstance(keys, list | tuple) or not all(
+            is_path(own) or is_frame(own) or own is None or isinstance(own, Mapping) for own in keys
+        ):
+            keys = [keys]
+        count = len(sources) + 1
+        refuse_if(
+            len(keys) not in (1, count),
+            f"Give --keys once, or once for each of the {count} runs in their order."
+            if sources
+            else "--keys is given more than once. Give one file.",
+        )
+        return OtherRuns(sources, [*keys, *[None] * (count - len(keys))])
+
+    @property
+    def files(self) -> list[Path]:
+        given = filter(is_path, [*self.sources.values(), *self.keys])
+        return [Path(path).absolute() for path in given]
+
+    def compared(self, corpus: Corpus, inputs: Inputs, match: float) -> Iterator[Compared]:
+        """Each in turn, lined up with `corpus`, which is the first run."""
+        first, our_words = FirstRun.of(corpus), inputs.topic_words(corpus)
+        for number, (name, source) in enumerate(self.sources.items(), 1):
+            own = inputs.for_other_run(self.keys[number])
+            with own.open(source, Wanted(reread=True, copy=True)) as other, one_blas_thread():
+                run, words, by_words = lined_up(first, other), own.topic_words(other), None
+                if our_words and words:
+                    ours, theirs = (
+                        [known.get(topic, Words(())) for topic in topics]
+                        for known, topics in ((our_words, corpus.topics), (words, other.topics))
+                    )
+                    by_words = word_likeness(ours, theirs, inputs.running.limits)
+                if number == 1:
+                    note_chance_matches(first, run.sample, match)
+                matches = matches_of(run.likeness, match, by_words)
+                yield Compared(name, other.topics, own.name_topics(other), matches, run)

@@ -1,151 +1,131 @@
-"""From one build's scores to what the writers are handed. Each thing is made on first use."""
+"""What one build found, and from it what the writers are handed. Each is made on first use."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-
-from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.errors import InputError, counted, notice, refuse_if
-from browsegraph.core.workers import RunOptions, one_blas_thread
-from browsegraph.evidence.chance import ChanceTest, Verdicts
-from browsegraph.evidence.options import Group
-from browsegraph.graph.edges import CHANCE, Edges, Network, PruneOptions
-from browsegraph.graph.prune import EdgeBudget, differing_pairs, prune, with_uncertainty
-from browsegraph.map.map import Map, find_communities
-from browsegraph.settings import Settings
-from browsegraph.map.style import OTHER, colors_of, passing, sizes_of
-from browsegraph.measures.scores import Scores
-from browsegraph.measures.streamed import mirrored
-from browsegraph.names.labels import Names
-from browsegraph.write.page.content import content_of, sets_of, views_of
-from browsegraph.write.page.views import View
+from typing import TYPE_CHECKING
+from contextlib import suppress
 
 if TYPE_CHECKING:
-    from browsegraph.evidence.documents import Finder
-    from browsegraph.evidence.runs import Fates
     from browsegraph.map.spacing import Placed
-
-
-# --- From one build's scores to what the writers are handed. Each thing is made on first use.
-
+    from browsegraph.write.page.views import View
 
 # Past this many edges Louvain takes minutes, so it runs only when asked for by name.
 MOST_EDGES_TO_CLUSTER = 200_000
 _WAYS_OUT = {
     "edges": "Keep each node's best edges with --top N",
     "file-edges": "Keep fewer with --top N or --backbone, or write the edge list (.csv)",
+    "networkx-edges": "Keep fewer with --top N or --backbone, or write a .gexf or the edge list (.csv)",
     "picture-edges": "Keep fewer with --backbone, --top N or --min-count N, or write the edge list",
 }
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Result:
+    """It never looks at the input again: `finder` searches a copy."""
+
     settings: Settings
-    scores: dict[Group, Scores]
+    scores: dict[Group, Scores]  # with the checks' figures among their `pairs`
+    checks: dict[Group, Checks]
     names: Names
     running: RunOptions
     inputs: list[Path]  # never to be overwritten
-    finder: "Finder | None"
-    test: ChanceTest
     topic_sums: Floats  # of the whole input, before any selection
-    selection: tuple[str, ...] = ()
-    notices: Sequence[str] = ()
-    fates: Mapping[str, "Fates"] = field(default_factory=dict)  # each topic's, with --against
-    placed: "Placed | None" = None  # by --positions-from
-    _verdicts: dict[Group, Verdicts] = field(default_factory=dict)
-    _networks: dict[tuple[Group, PruneOptions], Network] = field(default_factory=dict)
-    _edges_in_groups: Counter[PruneOptions] = field(default_factory=Counter)
+    column_note: str  # for the summary
+    selection: tuple[str, ...]  # sentences: which documents, and which topics
+    notices: tuple[str, ...]  # those that are fit to share
+    findings: dict[str, Floats]  # node columns: see `Network`
+    matches: Sequence[Sequence[str]]
+    finder: Finder | None
+    placed: "Placed | None"  # by --positions-from
+    focal: Sequence[int] = ()  # the nodes that were asked about
+    part_of: "tuple[Result, Ints] | None" = None  # with --focus: the whole, and the nodes kept
+    _networks: dict[tuple[Group, PruneOptions], Network] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle cannot go back to the input, so the pages' documents are found first."""
-        try:
-            if self.finder and self.settings.styling.positions:
-                prepare_pages(self, list(self.scores))
-        except InputError as error:
-            notice(f"A page written from this pickle will name no documents. {error}")
-            return self.__dict__ | {"finder": None}
+        """A pickle leaves the copy behind, so the pages' documents are found first."""
+        self.find_documents()
         return self.__dict__
 
     @property
     def groups(self) -> list[str]:
-        return [group for group in self.scores if group is not None]
+        """Of --split-by."""
+        return [group for group in self.scores if group and self.settings.evidence.split_by]
 
     def covered(self, group: Group) -> Sequence[Group]:
         """What one file holds: for the whole corpus, its groups if it has any."""
         return self.groups if group is None and self.groups else [group]
 
-    def verdicts(self, group: Group) -> Verdicts:
-        """Of the chance test. One that was asked for by name must be possible."""
-        if group not in self._verdicts:
-            self._verdicts[group] = found = self.test.verdicts(group, self.scores[group].ids)
-            for caveat in found.caveats:
-                notice(caveat)
-            if found.untested and self.settings.asks_for_test:
-                refuse_if(
-                    group is None, f"--significance and --max-q cannot apply: {found.untested}."
-                )
-                notice(f"Group {group} was not tested against chance: {found.untested}.")
-        return self._verdicts[group]
-
-    def tested(self, group: Group) -> Scores:
-        scores = self.scores[group]
-        return replace(scores, pairs=scores.pairs | self.verdicts(group).columns)
-
-    def _for_pruning(self, group: Group) -> Scores:
-        """Tested only if the flags ask, so that a plain edge list does not pay for the test."""
-        if not self.settings.asks_for_test:
-            return self.scores[group]
-        # The groups of one edge list have the same columns, tested or not.
-        scores, unknown = (
-            self.tested(group),
-            np.broadcast_to(np.nan, (self.scores[group].count,) * 2),
-        )
+    def around(self, focal: Sequence[int]) -> "Result":
+        """--focus: these nodes and their neighbours, with the edges and colours of the whole."""
+        drawn = [self.drawn(group).edges for group in self.covered(None)]
+        ends = np.hstack([[own.source, own.target] for own in drawn])
+        kept = np.union1d(focal, ends[:, np.isin(ends, focal).any(axis=0)])
+        self.running.limits.check("dense-nodes", len(kept), "Prune the map with --top N")
+        settings, labels = self.settings, self.nodes(None).labels
+        shown = "; ".join(labels[node] for node in focal)
+        if settings.noun == "document":  # their names may be paths, or not for sharing
+            settings = replace(settings, flags=settings.flags | {"focus": "--focus ..."})
+            shown = "chosen documents"
         return replace(
-            scores, pairs=dict.fromkeys(self.verdicts(None).columns, unknown) | scores.pairs
+            self,
+            settings=settings,
+            scores={
+                group: replace(own.among(kept), replicates=own.replicates, part_of=(own, kept))
+                for group, own in self.scores.items()
+            },
+            names=self.names.take(kept.tolist()),
+            selection=(*self.selection, f"Shown: {shown}, with the neighbours on the map."),
+            findings={name: values[kept] for name, values in self.findings.items()},
+            matches=[self.matches[node] for node in kept.tolist() if self.matches],
+            focal=np.searchsorted(kept, focal).tolist(),
+            part_of=(self, kept),
         )
 
-    def with_verdicts(self, network: Network) -> Network:
-        found, edges = self.verdicts(network.group), network.edges
-        known = {name: values for name, values in edges.columns.items() if name not in CHANCE}
-        edges = replace(edges, columns=known).with_pairs(found.columns)
-        return replace(
-            network, edges=edges, untested=found.untested, caveats=network.caveats + found.caveats
+    # --- Edges.
+
+    def nodes(self, group: Group) -> Network:
+        """With no edges yet."""
+        own = self.scores[group]
+        return Network(
+            own.ids,
+            Edges(np.zeros(0, int), np.zeros(0, int), {"weight": np.zeros(0)}),
+            own.measure.directed,
+            self.names,
+            own.prevalence,
+            own.stay,
+            group,
+            self.checks[group],
+            self.findings,
+            self.matches,
+            provenance=self.settings.provenance,
         )
+
+    def pruned(self, group: Group, rule: PruneOptions, *budgets: EdgeBudget) -> Network:
+        if self.part_of:
+            whole = self.part_of[0].pruned(group, rule)
+            edges = whole.edges.among(self.part_of[1])
+            return replace(self.nodes(group), edges=edges, caveats=whole.caveats)
+        if (group, rule) not in self._networks:
+            scores = self.scores[group]
+            made = (len(own.edges) for (g, r), own in self._networks.items() if g and r == rule)
+            taken = sum(made) if group and scores.count > 100 else 0
+            budget = EdgeBudget(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
+            budget = min([budget, *budgets], key=lambda own: own.left)
+            edges, left_out = prune(scores, rule, self.running.threads, budget=budget)
+            caveats = _left_out(scores, group, left_out)
+            if rule == self.settings.pruning:
+                for caveat in caveats:
+                    notice(caveat)
+                edges = with_uncertainty(edges, scores, self.settings.map_rule)
+            self._networks[group, rule] = replace(self.nodes(group), edges=edges, caveats=caveats)
+        return self._networks[group, rule]
 
     def check_size(self, limit: str, groups: Sequence[Group]) -> None:
         """Make these groups' edges for one file, and stop as soon as they pass its limit."""
         rule = self.settings.map_rule if limit == "picture-edges" else self.settings.pruning
-        room = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
+        budget = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
         for own in groups:
-            if not self.scores[own].part_of:  # --focus takes its edges from the whole
-                self._make(own, rule, room)
-            count = len(self.pruned(own, rule).edges)
-            room.check(count)
-            room = replace(room, taken=room.taken + count)
-
-    def _make(self, group: Group, rule: PruneOptions, *rooms: EdgeBudget) -> Network:
-        if (group, rule) in self._networks:
-            return self._networks[group, rule]
-        is_asked = rule == self.settings.pruning
-        scores = self._for_pruning(group) if is_asked else self.scores[group]
-        taken = 0 if group is None else self._edges_in_groups[rule]
-        room = EdgeBudget(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
-        room = min([room, *rooms], key=lambda own: own.left)
-        edges, left_out = prune(scores, rule, self.running.threads, room=room)
-        caveats = _left_out(scores, group, left_out)
-        if is_asked:
-            for caveat in caveats:
-                notice(caveat)
-            edges = with_uncertainty(edges, scores, self.settings.map_rule)
-        if group is not None:
-            self._edges_in_groups[rule] += len(edges)
-        self._networks[group, rule] = replace(self.with_edges(group, edges), caveats=caveats)
-        return self._networks[group, rule]
+            count = len(self.pruned(own, rule, budget).edges)
+            budget.check(count)
+            budget = replace(budget, taken=budget.taken + count)
 
     def network(self, group: Group) -> Network:
         """With the edges that the user's pruning keeps."""
@@ -156,19 +136,14 @@ class Result:
 
     def drawn(self, group: Group) -> Network:
         """With the edges that pictures show, and that communities and positions come from."""
-        return self.with_verdicts(self.pruned(group, self.settings.map_rule))
+        return self.pruned(group, self.settings.map_rule)
 
-    def pruned(self, group: Group, rule: PruneOptions) -> Network:
-        return self._make(group, rule)
-
-    def with_edges(self, group: Group, edges: Edges) -> Network:
-        own = self.scores[group]
-        directed = own.measure.directed
-        network = Network(own.ids, edges, directed, self.names, own.prevalence, own.stay, group)
-        if not self.fates:
-            return network
-        shares, sentences = zip(*(self.fates[id_] for id_ in own.ids), strict=True)
-        return replace(network, recurrence=np.array(shares), fates=sentences)
+    def between(self, source: Ints, target: Ints) -> Network:
+        """With these edges of the whole corpus, whatever the pruning."""
+        scores = self.scores[None]
+        with one_blas_thread():
+            edges = edges_between(scores, source, target, values_at(scores, source, target))
+        return replace(self.nodes(None), edges=edges)
 
     def matrix(self, group: Group) -> Floats:
         scores, way_out = self.scores[group], "Write the edge list with --top N instead"
@@ -177,20 +152,34 @@ class Result:
             matrix = scores.matrix()
         return matrix if scores.measure.directed else mirrored(matrix)
 
+    # --- The map.
+
+    @property
+    def _usual(self) -> Group:
+        """Whose communities and positions all share. A contrast keeps those of the plain map."""
+        return EVERYONE if self.settings.evidence.contrast else None
+
     @cached_property
     def communities(self) -> Ints | None:
         styling = self.settings.styling
+        if self.part_of:
+            found = self.part_of[0].communities
+            return None if found is None else found[self.part_of[1]]
         if styling.communities == "none":
             return None
-        whole = self.drawn(None)
+        whole = self.drawn(self._usual)
         if len(whole.edges) > MOST_EDGES_TO_CLUSTER and not styling.asks_for_communities:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
-        edges = whole.edges.take(passing(whole.edges, self.settings.level))
-        return find_communities(len(whole.ids), edges, styling, self.settings.evidence.seed)
+        guides = np.array([verdict.guides for verdict in whole.checks.verdicts])[whole.codes]
+        return find_communities(len(whole.ids), whole.edges.take(guides), styling, self.settings.evidence.seed)
 
     @cached_property
     def colors(self) -> list[str]:
+        if self.settings.evidence.contrast:
+            return [SIDE_COLORS[side] for side in self.nodes(None).sides.tolist()]
+        if self.part_of:
+            return [self.part_of[0].colors[node] for node in self.part_of[1].tolist()]
         return colors_of(self.communities, self.scores[None].count)
 
     @cached_property
@@ -200,16 +189,13 @@ class Result:
 
         if self.placed:
             return given_positions(self.placed, self.scores[None].ids)
-        whole = self.drawn(None)
-        edges = whole.edges
+        whole = self.drawn(self._usual)
+        edges, seed = whole.edges, self.settings.evidence.seed
         # A threshold alone can leave a hairball, which gives a layout nothing to go by.
         if len(edges) > 6 * len(whole.ids) and not self.settings.pruning.has_node_rule:
-            edges = self.pruned(None, PruneOptions(backbone=True)).edges
-        radii = sizes_of(whole)
+            edges = self.pruned(self._usual, PruneOptions(backbone=True)).edges
         with one_blas_thread():
-            return place(
-                edges.source, edges.target, radii, self.settings.evidence.seed, self.communities
-            )
+            return place(edges.source, edges.target, sizes_of(whole), seed, self.communities)
 
     def with_communities(self, network: Network) -> Network:
         found = {} if self.communities is None else {"community": self.communities.tolist()}
@@ -217,48 +203,47 @@ class Result:
 
     def laid_out(self, network: Network) -> Network:
         """With the node columns that Gephi draws by."""
-        network = self.with_communities(network)
-        columns = dict(network.columns)
+        columns = dict(self.with_communities(network).columns)
         if self.settings.styling.positions:
             columns["x"], columns["y"] = self.positions.T.tolist()
-        columns["size"] = sizes_of(network).tolist()
-        columns["color"] = self.colors
+        columns |= {"size": sizes_of(network).tolist(), "color": self.colors}
         return replace(network, columns=columns)
-
-    def graph(self, group: Group) -> Network:
-        """All that a graph file holds."""
-        network = self.laid_out(self.with_verdicts(self.network(group)))
-        return replace(network, provenance=self.settings.provenance)
-
-    def nodes(self, group: Group) -> Network:
-        """For a table of nodes, which need not pay for the edges."""
-        return self.with_edges(group, Edges(np.zeros(0, int), np.zeros(0, int), {}))
 
     @cached_property
     def map(self) -> Map:
-        for group in self.scores:
+        """All that pictures and reports are made from, so it holds only what is fit to share."""
+        settings, names = self.settings, self.names
+        for group in (None, *self.groups):
             self.check_size("picture-edges", [group])
-        networks = {group: self.drawn(group) for group in self.scores}
-        colors, positions = self.colors, self.positions
+        if settings.noun == "document":
+            labels = self.nodes(None).labels
+            hidden = [f"Document {place}" for place in range(1, len(labels) + 1)]
+            names = replace(names, labels=short_paths(labels)) if settings.styling.documents else Names(hidden)
+        networks = {g: replace(self.drawn(g), names=names) for g in (None, *self.groups)}
+        positions = self.positions
         if self.placed:
             from browsegraph.map.spacing import spaced
 
             positions = spaced(positions, float(sizes_of(networks[None]).max()))
-        if self.settings.evidence.contrast:
-            colors = [OTHER] * len(colors)  # colour belongs to the edges
-            networks[None] = replace(
-                networks[None], edges=differing_pairs(self.tested(None)), directed=False
-            )
         return Map(
-            self.settings,
-            networks,
-            self.communities,
-            positions,
-            colors,
-            self.selection,
-            tuple(self.notices),
-            self.scores[None].one_sided,
+            settings, networks, self.communities, positions, self.colors, self.selection, self.notices, self.focal
         )
+
+    def pages(self, groups: Sequence[Group]) -> dict[Group, list["View"]]:
+        """The views of each group's page. One search finds the documents of them all."""
+        from browsegraph.write.page.content import sets_of, views_of
+
+        pages = {g: views_of(self.map, self.scores, g, self.running.threads) for g in groups}
+        if self.finder:
+            views = [view for page in pages.values() for view in page]
+            self.finder.search(sets_of(self.scores[None].ids, views))
+        return pages
+
+    def find_documents(self) -> None:
+        """For any page or report that may be written later, unless none can be."""
+        if self.finder and self.finder.works and self.settings.styling.positions:
+            with suppress(InputError):  # too many edges for a picture
+                self.pages([None, *self.groups])
 
 
 def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str, ...]:
@@ -277,86 +262,3 @@ def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str
     return tuple(caveats)
 
 
-# --- --focus: a part of a build, with the edges, communities and colours that the whole gives it.
-
-
-class Focused(Result):
-    def __init__(self, whole: Result, nodes: Sequence[int]) -> None:
-        self.whole, self.kept = whole, _with_neighbours(whole, nodes)
-        whole.running.limits.check("dense-nodes", len(self.kept), "Prune the map with --top N")
-        scores = {
-            group: replace(
-                own.among(self.kept), replicates=own.replicates, part_of=(own, self.kept)
-            )
-            for group, own in whole.scores.items()
-        }
-        labels = whole.names.labels or whole.scores[None].ids
-        focus = (
-            f"Shown: {'; '.join(labels[node] for node in nodes)}, with the neighbours on the map."
-        )
-        super().__init__(
-            whole.settings,
-            scores,
-            whole.names.take(self.kept.tolist()),
-            whole.running,
-            whole.inputs,
-            whole.finder,
-            whole.test,
-            whole.topic_sums,
-            (*whole.selection, focus),
-            whole.notices,
-            whole.fates,
-            whole.placed,
-        )
-
-    def verdicts(self, group: Group) -> Verdicts:
-        found, at = self.whole.verdicts(group), np.ix_(self.kept, self.kept)
-        return replace(found, columns={name: own[at] for name, own in found.columns.items()})
-
-    def network(self, group: Group) -> Network:
-        return self._part(self.whole.network(group))
-
-    def pruned(self, group: Group, rule: PruneOptions) -> Network:
-        return self._part(self.whole.pruned(group, rule))
-
-    def _part(self, network: Network) -> Network:
-        part = self.with_edges(network.group, network.edges.among(self.kept))
-        return replace(part, caveats=network.caveats)
-
-    @cached_property
-    def communities(self) -> Ints | None:
-        return None if self.whole.communities is None else self.whole.communities[self.kept]
-
-    @cached_property
-    def colors(self) -> list[str]:
-        return [self.whole.colors[node] for node in self.kept.tolist()]
-
-
-def _with_neighbours(whole: Result, nodes: Sequence[int]) -> Ints:
-    drawn = [whole.drawn(group).edges for group in whole.covered(None)]
-    if whole.settings.evidence.contrast:
-        drawn.append(differing_pairs(whole.scores[None]))
-    edges = Edges.joined([Edges(own.source, own.target, {}) for own in drawn])
-    near = edges.take(np.isin(edges.source, nodes) | np.isin(edges.target, nodes))
-    return np.unique(np.concatenate([nodes, near.source, near.target]))
-
-
-# --- What a build's pages show. Imported only when one is wanted.
-
-
-def prepare_pages(result: Result, groups: Sequence[Group]) -> dict[Group, list[View]]:
-    """The views of each group's page. One pass finds the documents of them all."""
-    tested = {own: result.tested(own) for own in result.scores}
-    pages = {group: views_of(result.map, tested, group, result.running.threads) for group in groups}
-    if result.finder:
-        views = [view for page in pages.values() for view in page]
-        result.finder.search(sets_of(result.scores[None].ids, views))
-    return pages
-
-
-def page_contents(result: Result, map_: Map, groups: Sequence[Group]) -> dict[Group, dict[str, Any]]:
-    pages = prepare_pages(result, groups)
-    return {
-        group: content_of(map_, views, result.finder, result.topic_sums)
-        for group, views in pages.items()
-    }

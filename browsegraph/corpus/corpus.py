@@ -215,6 +215,12 @@ class Corpus:
         )
 
     @property
+    def naming_columns(self) -> tuple[str, str]:
+        """Those that name the documents, in the input and in the metadata; "" if there is none."""
+        own = "" if self.layout.id_column is None else self.layout.names[self.layout.id_column]
+        return own, (self.metadata and self.metadata.key) or ""
+
+    @property
     def column_note(self) -> str:
         """For the summary line: the columns taken, where other numeric ones are put to no use."""
         aside = [name for name in self.layout.set_aside if name not in self.wanted.columns]

@@ -43,7 +43,7 @@ from browsegraph.metadata.texts import (
 from browsegraph.read.block import Block, places, rows_per_block
 from browsegraph.core.arrays import dense
 
-SUPPLIERS = 3
+DOCUMENTS, SUPPLIERS = 5, 3
 Nodes = tuple[str, ...]
 
 
@@ -79,6 +79,7 @@ class Finder:
     words: Mapping[str, Sequence[str]]  # each topic's, to choose excerpts by
     texts: Folder | Table | None
     threads: int
+    columns: Sequence[str] = ()  # the metadata that is worth listing with a document
     own: dict[str, Document] | None = None  # where the nodes are documents, and topics are listed
     _found: dict[tuple[Nodes, Group], Behind] = field(default_factory=dict)
     _excerpts: dict[tuple[Nodes, int], Excerpt] = field(default_factory=dict)
@@ -180,17 +181,21 @@ def finder_of(
             works, supplier = {g: in_works(own, groups, column) for g, own in works.items()}, column
             break
     texts = _texts_of(corpus, passages)
-    return Finder(works, supplier, count, passages, words, texts, corpus.running.threads)
+    idle = (*corpus.naming_columns, "index" if corpus.layout.mallet else "")
+    columns = [name for name in corpus.columns if name in whole.copy.columns and name not in idle]
+    return Finder(works, supplier, count, passages, words, texts, corpus.running.threads, columns)
 
 
 def finder_of_topics(
     corpus: Corpus,
-    block: Block,
-    labels: Mapping[str, str],
+    words: Mapping[str, Words] | None,
     count: int,
     passages: PassageOptions,
 ) -> Finder:
-    """Where the nodes are the documents of `block`, the turned matrix gives their topics."""
+    """Where the nodes are documents, the turned matrix gives their topics."""
+    block, keyed = corpus.whole(names=True), list(words or ())
+    block = replace(block, names=distinct_names(block))
+    labels = dict(zip(keyed, name_nodes(keyed, dict(words or {}), None, True).labels or (), strict=False))
     assert block.positions is not None and block.names is not None
     weights = np.ones(len(block)) if block.weights is None else block.weights
     turned = transposed(scale_rows(block.values, ratio(weights, block.lengths)))
@@ -205,7 +210,7 @@ def finder_of_topics(
     }
     works: dict[Group, Works] = {None: Works(copy, np.arange(len(copy)), np.zeros(len(copy), int))}
     texts = _texts_of(corpus, passages)
-    return Finder(works, "", count, passages, {}, texts, corpus.running.threads, own)
+    return Finder(works, "", count, passages, {}, texts, corpus.running.threads, own=own)
 
 
 def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
@@ -280,13 +285,8 @@ def _by_topic(theta: Matrix) -> Matrix:
 def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None:
     if passages.texts is None:
         return None
-    layout = corpus.layout
-    name_columns = (
-        "" if layout.id_column is None else layout.names[layout.id_column],
-        (corpus.metadata and corpus.metadata.key) or "",
-    )
     named = all(map(has_names, corpus.shards))
     if isinstance(passages.texts, list | tuple):
         note_taken_in_order(corpus, "texts")
-    documents = Documents(corpus.tally.documents, named, name_columns)
+    documents = Documents(corpus.tally.documents, named, corpus.naming_columns)
     return open_texts(passages.texts, documents, corpus.cleanup, corpus.running.limits)

@@ -299,7 +299,7 @@ def _repeated(run: str, name: str) -> InputError:
     )
 
 
-# --- Which topics and edges other runs show too.
+# --- Which topics and edges the other runs have too.
 
 
 def recurrence(matches: Sequence[TopicMatch]) -> float:
@@ -316,6 +316,63 @@ def replicated(matches: Sequence[TopicMatch], passes: Mask) -> Floats:
     found = np.where(np.outer(known, known), np.sign(counterparts @ passes @ counterparts.T), np.nan)
     np.fill_diagonal(found, np.nan)
     return found
+
+@dataclass(frozen=True)
+class Compared:
+    """Another run, and what became of each of the first run's topics in it."""
+
+    name: str
+    ids: Sequence[str]
+    names: Names
+    matches: Sequence[TopicMatch]
+    lined_up: OtherRun | None = None
+
+    def ids_of(self, match: TopicMatch) -> str:
+        return "+".join(self.ids[topic] for topic in match.matches)
+
+
+@dataclass(frozen=True)
+class Replication:
+    pairs: dict[Group, Floats]  # the share of the runs that have a pair, of those that could
+    recurrence: Floats  # the share of the runs that have each topic
+    sentences: list[list[str]]  # for each topic and run
+
+
+def replication(
+    runs: Iterable[Compared], works: Mapping[Group, Works], level: float, match: float, threads: int
+) -> Replication:
+    """Each run gets the first one's test, on the same documents in the same order."""
+    found: dict[Group, list[Floats]] = {group: [] for group in works}
+    names, sentences, recurs = [], [], []
+    for run in runs:
+        assert run.lined_up is not None
+        for group, own in works.items():
+            there = replace(own.among(run.lined_up.shared), copy=run.lined_up.copy)
+            chance = against_chance(there, None, threads)
+            refuse_if(
+                chance.untested and group is None,
+                f"--against tests each edge in {run.name}, and cannot: {chance.untested}.",
+            )
+            if not chance.untested:
+                found[group].append(replicated(run.matches, chance.columns["q"] <= level))
+        names.append(run.name)
+        recurs.append([bool(own.counterparts) for own in run.matches])
+        sentences.append(
+            [
+                in_words(m.verdict, f"its topic {run.ids_of(m)}", m.similarity, m.by_words, match)
+                for m in run.matches
+            ]
+        )
+    shape = (-1, len(recurs[0]), len(recurs[0]))
+    each = {group: np.reshape(own, shape) for group, own in found.items()}
+    return Replication(
+        {g: ratio(np.nansum(own, 0), (~np.isnan(own)).sum(0), np.nan) for g, own in each.items()},
+        np.mean(recurs, axis=0),
+        [
+            [f"{name}: {text}" for name, text in zip(short_names(names), own, strict=True)]
+            for own in zip(*sentences, strict=True)
+        ],
+    )
 
 
 def in_words(

@@ -102,10 +102,8 @@ def likeness_of(windows: Sequence[Floats]) -> float:
     varies = squares > 1e-20 * count * mean**2
     if not varies.any():
         return 0.0
-    return (
-        float(((lagged / (squares + ~varies))[varies].mean() + 1 / count))
-        * float(count * varies.sum()) ** 0.5
-    )
+    likeness = (lagged[varies] / squares[varies]).mean() + 1 / count  # by chance it is −1 / count
+    return float(likeness * (count * varies.sum()) ** 0.5)
 
 
 def chosen(orders: Sequence[Works], kept: Mask | None = None) -> Works:
@@ -118,14 +116,29 @@ def chosen(orders: Sequence[Works], kept: Mask | None = None) -> Works:
     return by_file if not best.are_alike and by_file.are_alike else best
 
 
-def possible_orders(copy: Copy, given: Grouping | None) -> list[Works]:
+def possible_orders(corpus: Corpus, evidence: EvidenceOptions) -> list[Works]:
     """Those that the names or columns suggest, and last the input's own."""
+    copy = corpus.copy
+    given = evidence.groupings.get("--resample-by") or next(map(Grouping, corpus.work_column), None)
     rows = np.arange(len(copy), dtype=np.int32)
     orders = [*_by_names_or_columns(copy), Works(copy, rows, np.zeros(len(copy), np.int32))]
     if given is None:
         return orders
     groups = copy.groups(given)
     return [in_works(own, groups, given.description) for own in orders]
+
+def works_by_group(
+    orders: Sequence[Works], evidence: EvidenceOptions, side: Ints | None
+) -> dict[Group, Works]:
+    """The documents of each graph that is made. `side` is that of --contrast, or -1 for neither."""
+    copy, everyone = orders[0].copy, chosen(orders)
+    if side is not None:
+        return {None: chosen(orders, side >= 0), EVERYONE: everyone}
+    works: dict[Group, Works] = {None: everyone}
+    if evidence.split_by:
+        groups = copy.groups(evidence.groupings["--split-by"])
+        works |= {name: everyone.among(groups.codes == n) for n, name in enumerate(groups.labels)}
+    return works
 
 
 def in_works(order: Works, groups: Groups, column: str) -> Works:

@@ -155,6 +155,10 @@ def _prune_run(
 ) -> tuple[Edges, Counter[str]]:
     rows, weights, exists, allowed, left_out = _thresholds(scores, rule, nodes)
     kept, rank = _by_node_rule(rows, weights, allowed, scores, rule)
+    differing = kept[:0]
+    if "p_contrast" in scores.pairs:  # a finding of the contrast stays, whatever the rule
+        differing = np.flatnonzero(exists & (_keys("p_contrast", rows, weights, scores) <= LEVEL))
+        kept, rank = np.union1d(kept, differing), None
 
     columns: dict[str, Array] = {}
     if not rule.prunes:

@@ -360,6 +360,10 @@ class PassageOptions:
         """The metadata that must be there."""
         return (*self.shown, *filter(None, [self.link]))
 
+    @property
+    def files(self) -> list[Path]:
+        return [Path(self.texts).absolute()] if is_path(self.texts) else []
+
     def link_in(self, metadata: Mapping[str, str]) -> str:
         """Nothing but a web address: any other could run a script or open the reader's files."""
         cell = metadata.get(self.link or "", "").strip()
