@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from browsegraph import __version__
-from browsegraph.core.errors import UsageError, check_choice, check_range, refuse_if
+from browsegraph.core.errors import UsageError, check_choice, check_range, one_line, refuse_if
 from browsegraph.corpus.topics import CurateOptions
+from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
-from browsegraph.evidence.verdict import LEVEL
 from browsegraph.graph.edges import PruneOptions
 from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.metadata.texts import PassageOptions
@@ -85,8 +85,6 @@ class PictureOptions:
                 f'--width takes a number and its unit, as in 85mm, 8.5cm or 3.5in, not "{text}".'
             )
         return float(found[1].replace(",", ".")) * POINTS_IN[found[2]]
-
-
 
 
 @dataclass(frozen=True)
@@ -184,5 +182,3 @@ class Settings:
         by_weight = rule.has_node_rule or rule.min_weight is not None
         by_lift = self.measure.has_lift and (rule.backbone or not by_weight)
         return rule.rank_by or ("lift" if by_lift else "weight")
-
-

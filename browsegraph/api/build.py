@@ -1,8 +1,37 @@
 """One build, from its keywords to its result. The library, the command and `explain` share it."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from browsegraph.api.graph import Graph
+from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, OtherRuns, curated
+from browsegraph.api.keywords import BuildKeywords, flags_of, options_from, takes
+from browsegraph.core.arrays import Floats, Ints
+from browsegraph.core.errors import notice, noting, refuse_if
+from browsegraph.core.workers import RunOptions
+from browsegraph.corpus.topics import CurateOptions, Curation, several
+from browsegraph.evidence.bootstrap import resampling
+from browsegraph.evidence.chance import Chance, against_chance
+from browsegraph.evidence.contrast import Contrast, contrast, sides_of
+from browsegraph.evidence.documents import finder_of, finder_of_topics
+from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
+from browsegraph.evidence.runs import replication
 from browsegraph.evidence.score import score
-from typing import TYPE_CHECKING, Unpack
-from browsegraph.core.errors import notice
+from browsegraph.evidence.verdict import Checks
+from browsegraph.evidence.works import Works, possible_orders, works_by_group
+from browsegraph.graph.edges import PruneOptions
+from browsegraph.measures.registry import MeasureOptions
+from browsegraph.measures.scores import Scores
+from browsegraph.metadata.texts import PassageOptions
+from browsegraph.names.labels import find_node
+from browsegraph.read.block import Wanted, places
+from browsegraph.settings import MapOptions, PictureOptions, Settings
+from browsegraph.write.files import GROUP, KINDS, Output, check_outputs, check_places
 
 if TYPE_CHECKING:
     from browsegraph.map.spacing import Placed
@@ -58,14 +87,16 @@ def run(
     `explained` are the topics that `explain` asks about, for which `listed` documents are found.
     """
     # Settings: everything that can be refused before the input is read.
-    others = OtherRuns.of(source, options_from(AgainstOptions, keywords).sources, keywords.get("keys"))
+    others = OtherRuns.of(
+        source, options_from(AgainstOptions, keywords).sources, keywords.get("keys")
+    )
     inputs = Inputs({**keywords, "keys": others.keys[0]})
     settings = _settings(keywords, inputs, bool(others.sources))
     evidence, running, of_topics = settings.evidence, inputs.running, settings.noun == "topic"
     files = inputs.files(source) + others.files + settings.passages.files
     kinds = KINDS if outputs is None else {output.format.kind for output in outputs}
     if outputs is not None:
-        check_outputs(outputs, settings, settings.flags)
+        check_outputs(outputs, settings, settings.flags, bool(evidence.split_by))
         check_places((output.name for output in outputs if GROUP not in output.name), files)
     shows_verdicts = settings.asks_for_test or bool(kinds - {"edge list", "matrix"})
     untested = settings.why_untested or ("" if shows_verdicts else "add --significance")
@@ -90,7 +121,9 @@ def run(
 
     with noting() as notices, ExitStack() as stack:
         placed = _placed(settings, running)
-        curation = stack.enter_context(curated(source, inputs, wanted, settings.curating, of_topics))
+        curation = stack.enter_context(
+            curated(source, inputs, wanted, settings.curating, of_topics)
+        )
         corpus, threads = curation.corpus, running.threads
 
         # Works: which documents belong together. The first pass, whichever it is, copies them.
@@ -113,8 +146,14 @@ def run(
         if corpus.tally.has_negatives:
             untested = settings.why_untested or "the input has negative values"
         elif is_sparse:
-            untested = settings.why_untested or "large sparse input is scored only for the pairs that meet"
-        periods = corpus.copy.groups(evidence.groupings["--within"]) if evidence.within and needs_works else None
+            untested = (
+                settings.why_untested or "large sparse input is scored only for the pairs that meet"
+            )
+        periods = (
+            corpus.copy.groups(evidence.groupings["--within"])
+            if evidence.within and needs_works
+            else None
+        )
         chances = {group: Chance(untested=untested or "it has no document") for group in scores}
         if not untested:
             chances |= {g: against_chance(own, periods, threads) for g, own in works().items()}
@@ -128,7 +167,9 @@ def run(
         if settings.against:
             running.limits.check("dense-nodes", len(ids), "Compare runs with fewer topics")
             match = settings.matching.match
-            again = replication(others.compared(corpus, inputs, match), works(), settings.level, match, threads)
+            again = replication(
+                others.compared(corpus, inputs, match), works(), settings.level, match, threads
+            )
             for group, shares in again.pairs.items():
                 pairs[group]["replication"] = shares
             topics["recurrence"] = again.recurrence
@@ -146,12 +187,19 @@ def run(
                 listing = {g: own for g, own in works().items() if g != EVERYONE}
                 finder = finder_of(corpus, listing, listed, settings.passages, words)
             else:
-                finder = finder_of_topics(corpus, inputs.topic_words(corpus), listed, settings.passages)
+                finder = finder_of_topics(
+                    corpus, inputs.topic_words(corpus), listed, settings.passages
+                )
 
-        settings, selection = _declared(settings, inputs, curation, works()[None] if needs_works else None)
+        settings, selection = _declared(
+            settings, inputs, curation, works()[None] if needs_works else None
+        )
         result = Result(
             settings,
-            {group: _with_pairs(own, pairs[group], pairs[None], nodes) for group, own in scores.items()},
+            {
+                group: _with_pairs(own, pairs[group], pairs[None], nodes)
+                for group, own in scores.items()
+            },
             checks,
             names,
             running.local(),
@@ -165,7 +213,9 @@ def run(
             finder,
             placed,
         )
-        focal = [_node(name, result, curation) for name in explained or several(settings.curating.focus)]
+        focal = [
+            _node(name, result, curation) for name in explained or several(settings.curating.focus)
+        ]
         result = replace(result, focal=focal) if explained or not focal else result.around(focal)
         if finder and explained:
             finder.search([tuple(scores[None].ids[node] for node in focal)])
@@ -215,7 +265,9 @@ def _report_tests(chances: Mapping[Group, Chance], settings: Settings) -> None:
             notice(f"Group {group} was not tested against chance: {chance.untested}.")
 
 
-def _checks(settings: Settings, chance: Chance, works: Works | None, differences: Contrast | None) -> Checks:
+def _checks(
+    settings: Settings, chance: Chance, works: Works | None, differences: Contrast | None
+) -> Checks:
     works = None if chance.untested else works
     return Checks(
         level=settings.level,
@@ -232,7 +284,9 @@ def _checks(settings: Settings, chance: Chance, works: Works | None, differences
     )
 
 
-def _with_pairs(scores: Scores, own: dict[str, Floats], whole: dict[str, Floats], nodes: Ints) -> Scores:
+def _with_pairs(
+    scores: Scores, own: dict[str, Floats], whole: dict[str, Floats], nodes: Ints
+) -> Scores:
     """Every group gets the whole's columns, so that one edge list can hold them all."""
     unknown, at = np.broadcast_to(np.nan, (len(nodes),) * 2), np.ix_(nodes, nodes)
     found = dict.fromkeys(whole, unknown) | {name: values[at] for name, values in own.items()}

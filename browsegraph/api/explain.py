@@ -1,54 +1,61 @@
 """`explain`: the documents behind a topic, an edge or a set of topics."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
+from browsegraph.api.build import AgainstOptions, run
+from browsegraph.api.inputs import INPUT_OPTIONS
 from browsegraph.api.keywords import (
     CurateKeywords,
     InputKeywords,
+    MatchKeywords,
     PassageKeywords,
     Source,
-    options_from,
     takes,
 )
 from browsegraph.core.arrays import Floats, ratio
-from browsegraph.core.errors import InputError, check_range, notice, refuse_if
+from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.workers import one_blas_thread
-from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.topics import CurateOptions
-from browsegraph.evidence.chance import LEVEL, ChanceTest, Verdicts
 from browsegraph.evidence.documents import Finder
-from browsegraph.evidence.options import EvidenceOptions
-from browsegraph.evidence.score import score
-from browsegraph.graph.edges import PruneOptions
-from browsegraph.graph.prune import prune
-from browsegraph.measures.registry import MeasureOptions
+from browsegraph.evidence.options import EvidenceOptions, MatchOptions
+from browsegraph.graph.edges import TRAILING, Network
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
-from browsegraph.read.block import Wanted, places
+from browsegraph.read.block import places
 from browsegraph.write.reports import Passage, Report, explanation
 
 WAYS, WORDS = 5, 20
 
 
-class ExplainKeywords(InputKeywords, PassageKeywords, CurateKeywords, total=False):
+class ExplainKeywords(InputKeywords, PassageKeywords, CurateKeywords, MatchKeywords, total=False):
     within: Annotated[str | None, "For two topics, also give the lift within these groups."]
     resample_by: Annotated[str | None, "Test the documents that share this column's value as one."]
+    against: Annotated[Any, "Other runs"]
+    contrast: Annotated[str | None, "x"]
 
 
-@takes(ExplainKeywords, *INPUT_OPTIONS, EvidenceOptions, PassageOptions, CurateOptions)
+@takes(
+    ExplainKeywords,
+    *INPUT_OPTIONS,
+    EvidenceOptions,
+    PassageOptions,
+    CurateOptions,
+    MatchOptions,
+    AgainstOptions,
+)
 def explain(
     source: Source, *topics: str | int, n: int = 10, **options: Unpack[ExplainKeywords]
 ) -> Report:
     """The `n` documents with the largest product of these topics' proportions.
 
     Topics are named by id or label. The summary of one topic has its `neighbours` on the map and
-    its likeliest ways in and out. That of two has both probabilities, the lift, and whether the
-    pair `passes` the test against chance.
+    its likeliest ways in and out. That of two has both probabilities, the lift, and the
+    pair's `verdict`. `suppliers` are the works that give most of it.
 
     >>> report = explain([[.5, .5, 0], [.8, 0, .2], [.2, .2, .6], [1, 0, 0]], 0, 2)
     >>> round(report.summary["weight"], 3), report.table["document"].tolist()
@@ -56,113 +63,112 @@ def explain(
     """
     refuse_if(not topics, "Name at least one topic.")
     check_range("-n", n, 1)
-    evidence = options_from(EvidenceOptions, options)
-    refuse_if(evidence.within and len(topics) != 2, "--within applies to a pair of topics.")
-    refuse_if(
-        evidence.resample_by and len(topics) > 2, "--resample-by applies to one topic or a pair."
-    )
-    inputs, passages = Inputs(options), options_from(PassageOptions, options)
-    wanted = Wanted(
-        columns=passages.columns, groupings=evidence.grouping_flags, all_columns=True, reread=True
-    )
-    with curated(source, inputs, wanted, options_from(CurateOptions, options)) as curation:
-        corpus = curation.corpus
-        test = ChanceTest(corpus, evidence) if len(topics) <= 2 else None
-        _, scored = score(corpus, MeasureOptions(), evidence, test=test, dropped=curation.dropped)
-        scores, ids = scored[None], scored[None].ids
-        names = curation.names.take(places(ids, corpus.topics).tolist())
-        labels, words = names.labels or ids, dict(zip(ids, names.words or (), strict=False))
-        chosen = tuple(corpus.topics[curation.find(topic)] for topic in topics)
-        refuse_if(len(set(chosen)) < len(chosen), "The same topic is named twice.")
-        nodes = places(chosen, ids).tolist()
-        summary = _summary(scores, nodes, ids, labels)
-        finder = Finder(corpus, n, EvidenceOptions(), passages, words, details=True)
-        finder.search([chosen])
-    for topic in summary["topics"] if words else ():
-        topic["words"] = words[topic["id"]][:WORDS]
-    if test and len(nodes) == 1:
-        summary |= _neighbours(scores, test.verdicts(None, ids), nodes[0], labels)
-    elif test:
-        summary |= _verdict(test, chosen)
-    table = _table(corpus, finder, chosen, passages)
+    for name in ("within", "against", "contrast"):
+        refuse_if(
+            options.get(name) is not None and len(topics) > 2,
+            f"--{name} applies to one topic or a pair.",
+        )
+    result = run(source, options, explained=topics, listed=n)
+    scores, nodes, finder = result.scores[None], list(result.focal), result.finder
+    network, chosen = result.nodes(None), tuple(scores.ids[node] for node in nodes)
+    refuse_if(len(set(nodes)) < len(nodes), "The same topic is named twice.")
+    assert finder is not None  # there are no negative values
+    summary, checks = _summary(scores, nodes, network.ids, network.labels), network.checks
+    for topic, node in zip(summary["topics"], nodes, strict=True):
+        topic |= _findings(network, node)
+    if len(nodes) == 1:
+        summary["neighbours"] = _neighbours(result.drawn(None), nodes[0])
+    elif len(nodes) == 2:
+        summary |= _verdict(result.between(np.array(nodes[:1]), np.array(nodes[1:])))
+    if len(nodes) <= 2:
+        facts = {
+            "not_tested": checks.untested,
+            "taken_as": checks.example,
+            "counted": checks.counted,
+        }
+        summary |= {name: text for name, text in facts.items() if text}
+    behind, passages = finder.behind(chosen, None), result.settings.passages
+    if behind.suppliers:
+        summary["supplied_by"] = finder.supplier
+        summary["suppliers"] = [{"name": name, "share": share} for name, share in behind.suppliers]
     shown = [
         Passage(
             [document.metadata[name] for name in passages.shown],
             passages.link_in(document.metadata),
             None if passages.texts is None else str(finder.excerpt(chosen, document) or ""),
         )
-        for document, _ in finder.behind(chosen, None)
+        for document, _ in behind.documents
         if passages.columns or passages.texts is not None
     ]
+    table = _table(finder, chosen, passages)
     return Report(summary, "documents", table, partial(explanation, passages=shown))
 
 
 def _table(
-    corpus: Corpus, finder: Finder, chosen: tuple[str, ...], passages: PassageOptions
+    finder: Finder, chosen: tuple[str, ...], passages: PassageOptions
 ) -> dict[str, list[Any]]:
-    leaders = finder.behind(chosen, None)
-    layout = corpus.layout
-    id_name = None if layout.id_column is None else layout.names[layout.id_column]
+    leaders, copy = finder.behind(chosen, None).documents, finder.works[None].copy
+    documents = [document for document, _ in leaders]
     table: dict[str, list[Any]] = {
-        "document": [document.name for document, _ in leaders],
+        "document": [document.name for document in documents],
         "share": [share for _, share in leaders],
     }
-    extra: list[tuple[str, list[Any]]] = [
-        (topic, [document.shares[i] for document, _ in leaders]) for i, topic in enumerate(chosen)
-    ]
-    key = corpus.metadata and corpus.metadata.key
-    for name in corpus.columns:
-        cells = [document.metadata.get(name) for document, _ in leaders]
-        if (
-            name not in (id_name, key)
-            and None not in cells
-            and not (layout.mallet and name == "index")
-        ):
-            extra.append((name, cells))
+    theta = copy.shares.dense(np.array([document.row for document in documents], int))
+    extra = list(zip(chosen, theta[:, places(chosen, copy.topics)].T.tolist(), strict=True))
+    extra += [(name, [own.metadata[name] for own in documents]) for name in finder.columns]
     if passages.texts is not None:
-        extra.append(("excerpt", [str(finder.excerpt(chosen, d) or "") for d, _ in leaders]))
+        extra.append(("excerpt", [str(finder.excerpt(chosen, own) or "") for own in documents]))
     for name, cells in extra:
         while name in table:
             name += "_"
         table[name] = cells
+    if any(document.shares_name for document in documents):
+        table["input_row"] = [document.position + 1 for document in documents]
     return table
 
 
-def _neighbours(
-    scores: Scores, verdicts: Verdicts, node: int, labels: Sequence[str]
-) -> dict[str, Any]:
-    """The topics that the backbone joins to this one, by lift."""
-    edges = prune(scores, PruneOptions(backbone=True), ranks=False)[0].with_pairs(verdicts.columns)
-    edges = edges.take((edges.source == node) | (edges.target == node))
+def _known(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _findings(network: Network, node: int) -> dict[str, Any]:
+    facts: dict[str, Any] = {name: _known(own[node]) for name, own in network.findings.items()}
+    if network.names.words:
+        facts["words"] = network.names.words[node][:WORDS]
+    if network.matches:
+        facts["other_runs"] = list(network.matches[node])
+    if network.checks.sides:
+        facts["sides"] = list(network.checks.sides)
+        facts["differs"] = network.checks.about_topics(int(network.sides[node]))
+    return facts
+
+
+def _neighbours(network: Network, node: int) -> list[dict[str, Any]]:
+    """The topics that the map joins to this one, by lift."""
+    edges = network.edges.take((network.edges.source == node) | (network.edges.target == node))
     found: dict[int, dict[str, Any]] = {}
     for edge in np.argsort(-rounded(edges.columns["lift"]), kind="stable").tolist():
         source, target = int(edges.source[edge]), int(edges.target[edge])
         other, direction = (target, "out") if source == node else (source, "in")
-        q = float(edges.columns["q"][edge]) if "q" in edges.columns else np.nan
+        facts = _verdict(replace(network, edges=edges.take(slice(edge, edge + 1))))
         found[other] = {
-            "id": scores.ids[other],
-            "label": labels[other],
+            "id": network.ids[other],
+            "label": network.labels[other],
             "direction": "both" if other in found else direction,
             "lift": float(edges.columns["lift"][edge]),
-            "q": None if np.isnan(q) else q,
-            "passes": None if verdicts.untested else q <= LEVEL,
+            **{name: facts.get(name) for name in ("q", "passes", "verdict")},
         }
-    untested = {"not_tested": verdicts.untested} if verdicts.untested else {}
-    return {"neighbours": list(found.values()), **untested}
+    return list(found.values())
 
 
-def _verdict(test: ChanceTest, pair: Sequence[str]) -> dict[str, Any]:
-    found = test.verdicts(None, pair)
-    if found.untested:
-        return {"passes": None, "not_tested": found.untested}
-    for caveat in found.caveats:
-        notice(caveat)
-    values = {name: float(matrix[0, 1]) for name, matrix in found.columns.items()}
-    facts: dict[str, Any] = {
-        name: None if np.isnan(value) else value for name, value in values.items()
-    }
-    passes = {"passes": "q", "passes_within": "q_within"}
-    return facts | {name: values[q] <= LEVEL for name, q in passes.items() if q in values}
+def _verdict(network: Network) -> dict[str, Any]:
+    """Of its one edge."""
+    columns, (verdict,) = network.edges.columns, network.verdicts
+    facts: dict[str, Any] = {name: _known(columns[name][0]) for name in TRAILING if name in columns}
+    for name, q in (("passes", "q"), ("passes_within", "q_within")):
+        if q in facts or q == "q":
+            facts[name] = None if facts.get(q) is None else facts[q] <= network.checks.level
+    return facts | {"verdict": verdict.words, "answers": dict(verdict.answers)}
 
 
 def _summary(

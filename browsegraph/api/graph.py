@@ -16,28 +16,26 @@ from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, ref
 from browsegraph.evidence.options import Group
 from browsegraph.graph.edges import Network
 from browsegraph.map.map import Map
-from browsegraph.settings import PictureOptions
 from browsegraph.metadata.conditions import BLANK_GROUP
 from browsegraph.metadata.values import settled_dates
+from browsegraph.settings import PictureOptions
 from browsegraph.write.files import (
     FORMATS,
     GROUP,
     Output,
     by_group,
+    check_outputs,
     check_places,
     plan_outputs,
     write_all,
     write_open_file,
 )
-from browsegraph.write.tables import node_columns, plain_edge_columns
+from browsegraph.write.tables import edge_columns, node_columns, plain_edge_columns
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     from matplotlib.axes import Axes
-
-
-# --- Making what each output needs, and only then writing them all.
 
 
 _ADDED_UP = (
@@ -59,37 +57,46 @@ def write_outputs(
     files = by_group([replace(output, group=group) for output in outputs], result.groups)
     check_places((file.name for file in files if not file.stream), result.inputs)
     for file in files:
-        if file.format.kind == "graph" or file.format.is_picture:
-            limit = "picture-edges" if file.format.is_picture else "file-edges"
+        if limit := "picture-edges" if file.format.is_picture else file.format.limit:
             result.check_size(limit, result.covered(file.group))
-    pages = {}
-    if paged := [file.group for file in files if file.format.kind == "page"]:
-        from browsegraph.api.result import page_contents
-
-        pages = page_contents(result, restyled(result, picture or {}), paged)
+    pages = (
+        result.pages(paged)
+        if (paged := [f.group for f in files if f.format.kind == "page"])
+        else {}
+    )
 
     def content(file: Output) -> tuple[Any, ...]:
         match file.format.kind:
             case "edge list":
-                with_group = file.group is None and bool(result.groups)
+                with_group, asked = (
+                    file.group is None and bool(result.groups),
+                    result.settings.asks_for_test,
+                )
                 if with_group:
                     notice(_ADDED_UP)
-                return result.edge_lists(file.group), with_group, result.running.threads
+                tables = [
+                    edge_columns(own, with_group, asked) for own in result.edge_lists(file.group)
+                ]
+                return tables, result.running.threads
             case "node table":
                 return (result.with_communities(result.nodes(file.group)),)
             case "matrix":
                 return result.scores[file.group].ids, result.matrix(file.group)
             case "graph" if file.format.has_timeline:
                 if file.group is not None or not result.groups:
-                    return result.graph(file.group), {}
-                whole = result.laid_out(result.nodes(None))
-                return replace(whole, provenance=result.settings.provenance), _periods(result, file)
+                    return result.laid_out(result.network(file.group)), {}
+                return result.laid_out(result.nodes(None)), _periods(result, file)
             case "graph":
-                return (result.graph(file.group),)
+                return (result.laid_out(result.network(file.group)),)
             case "figure":
                 return restyled(result, picture or {}), file.group
+            case "report":
+                raise NotImplementedError
             case "page":
-                return (pages[file.group],)
+                from browsegraph.write.page.content import content_of
+
+                map_ = restyled(result, picture or {})
+                return (content_of(map_, pages[file.group], result.finder, result.topic_sums),)
 
     writers = [(file, partial(file.format.writer, *content(file))) for file in files]
     write_all([(file.name, write) for file, write in writers if not file.stream])
@@ -112,9 +119,7 @@ def _periods(result: Result, file: Output) -> dict[tuple[float, float], Network]
     )
     if len(dated) < len(result.groups):
         notice(f"{file.name} leaves out the documents with no {grouping.column}.")
-    return {
-        span: result.with_verdicts(result.network(group)) for span, group in sorted(spans.items())
-    }
+    return {span: result.network(group) for span, group in sorted(spans.items())}
 
 
 def restyled(result: Result, picture: Mapping[str, Any]) -> Map:
@@ -126,9 +131,6 @@ def restyled(result: Result, picture: Mapping[str, Any]) -> Map:
     flags = dict(sorted((flags | flags_of(keywords)).items()))
     settings = replace(result.settings, picture=options_from(PictureOptions, keywords), flags=flags)
     return replace(result.map, settings=settings)
-
-
-# --- The graph that `build` returns.
 
 
 class Graph:
@@ -162,11 +164,12 @@ class Graph:
 
     @property
     def edges(self) -> "pd.DataFrame":
-        """The columns of the edge list."""
+        """The columns of the edge list, with `q` and `verdict` if the edges were tested."""
         import pandas as pd
 
         networks, with_group = self._result.edge_lists(self._group), bool(self.groups)
-        frames = [pd.DataFrame(plain_edge_columns(own, with_group)) for own in networks]
+        asked = self._result.settings.asks_for_test
+        frames = [pd.DataFrame(plain_edge_columns(own, with_group, asked)) for own in networks]
         return pd.concat(frames, ignore_index=True)
 
     @property
@@ -179,7 +182,7 @@ class Graph:
         """A `DiGraph`, or a `Graph` for a symmetric measure."""
         from browsegraph.write.graphs import to_networkx
 
-        return to_networkx(self._result.graph(self._group))
+        return to_networkx(self._result.laid_out(self._result.network(self._group)))
 
     def plot(
         self,
@@ -188,6 +191,7 @@ class Graph:
         title: str | None = None,
         width: str | None = None,
         greyscale: bool | None = None,
+        legend: bool | None = None,
     ) -> "Axes":
         """Draw the figure on these matplotlib axes, or on new ones, and return them.
 
@@ -204,7 +208,7 @@ class Graph:
             not self._result.settings.styling.positions,
             "A figure needs positions. Build the graph without positions=False.",
         )
-        given = {"title": title, "width": width, "greyscale": greyscale}
+        given = {"title": title, "width": width, "greyscale": greyscale, "legend": legend}
         picture = {name: value for name, value in given.items() if value is not None}
         return draw_on(restyled(self._result, picture), self._group, ax)
 
@@ -212,8 +216,8 @@ class Graph:
     def write(
         self,
         path: str | os.PathLike[str] | IO[Any],
-        *,
         format: str | None = None,
+        *,
         node_table: str | os.PathLike[str] | None = None,
         **picture: Unpack[PictureKeywords],
     ) -> None:
@@ -228,13 +232,9 @@ class Graph:
             if isinstance(path, str | os.PathLike)
             else str(getattr(path, "name", "the file"))
         )
-        styling, split = self._result.settings.styling, bool(self.groups)
-        first, *others = plan_outputs([name], format, table, styling, split)
+        first, *others = plan_outputs([name], format, table)
         first = first if isinstance(path, str | os.PathLike) else replace(first, stream=path)
-        refuse_if(
-            any(picture.values()) and not first.format.is_picture,
-            f"{', '.join(picture)} cannot apply to {name}, which is not a picture.",
-        )
+        check_outputs([first, *others], self._result.settings, flags_of(picture), bool(self.groups))
         write_outputs(self._result, [first, *others], self._group, picture)
 
 

@@ -9,41 +9,30 @@ from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from browsegraph.api.keywords import options_from
 from browsegraph.core.errors import InputError, refuse_if
-from browsegraph.core.workers import RunOptions
+from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.fitted import FittedModel, readable
 from browsegraph.corpus.open import inputs_of, open_corpus, prepare_selection
 from browsegraph.corpus.topics import CurateOptions, Curation, curate
-from browsegraph.evidence.chance import ChanceTest
-from browsegraph.evidence.options import Group
 from browsegraph.evidence.runs import (
-    Fate,
-    Fates,
+    Compared,
     FirstRun,
-    fates_of,
-    in_words,
-    match_run,
+    lined_up,
+    matches_of,
     note_chance_matches,
-    recurrence,
-    replicated,
+    word_likeness,
 )
-from browsegraph.settings import Settings
-from browsegraph.measures.scores import Scores
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
 from browsegraph.names.labels import Labels, Names, name_nodes, read_labels
 from browsegraph.names.words import Words
-from browsegraph.read.block import ReadOptions, Wanted, places
-from browsegraph.read.source import is_path
+from browsegraph.read.block import ReadOptions, Wanted
+from browsegraph.read.source import is_frame, is_path
 
 if TYPE_CHECKING:
     from browsegraph.names.labels import Keys
-
-
 
 
 @dataclass(frozen=True)
@@ -139,8 +128,6 @@ def _all_known(corpus: Corpus) -> bool:
     return bool(layout.topics) or (layout.kind == "pairs" and corpus.tally.is_smoothed)
 
 
-
-
 @contextmanager
 def curated(
     source: Any, inputs: Inputs, wanted: Wanted, options: CurateOptions, has_labels: bool = True
@@ -150,10 +137,6 @@ def curated(
     with inputs.open(source, wanted) as corpus:
         names = cache(partial(inputs.name_topics, corpus)) if has_labels else Names
         yield curate(corpus, options, names)
-
-
-
-
 
 
 def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
@@ -177,14 +160,6 @@ def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
         seen |= {Path(name).resolve() for name in new}
         runs |= {name: name for name in new}
     return runs
-
-
-
-
-
-
-
-
 
 
 @dataclass(frozen=True)

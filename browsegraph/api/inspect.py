@@ -1,31 +1,17 @@
 """`inspect`: how an input is read, and its topics by prevalence."""
 
-from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
 
 from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
 from browsegraph.api.keywords import CurateKeywords, InputKeywords, Source, options_from, takes
-from browsegraph.core.arrays import Floats
 from browsegraph.corpus.topics import CurateOptions
-from browsegraph.evidence.score import documents_of
+from browsegraph.evidence.options import EvidenceOptions
+from browsegraph.evidence.works import chosen, possible_orders
 from browsegraph.measures.scores import rounded
-from browsegraph.read.block import DECIMALS, DELIMITERS, Block, Layout, ReadOptions, Wanted, added
+from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, Wanted
 from browsegraph.write.reports import Report, inspection
-
-
-@dataclass(frozen=True)
-class Mass:
-    topics: tuple[str, ...]
-    values: Floats
-
-    @staticmethod
-    def of(block: Block) -> "Mass":
-        return Mass(block.topics, documents_of(block).mass)
-
-    def merge(self, other: "Mass") -> "Mass":
-        return Mass(*added(self.topics, self.values, other.topics, other.values))
 
 
 class InspectKeywords(InputKeywords, CurateKeywords, total=False):
@@ -42,14 +28,17 @@ def inspect(source: Source, **options: Unpack[InspectKeywords]) -> Report:
     ['0', '2', '1']
     """
     inputs, curating = Inputs(options), options_from(CurateOptions, options)
-    with curated(source, inputs, Wanted(negatives=True), curating) as curation:
+    with curated(source, inputs, Wanted(negatives=True, copy=True), curating) as curation:
         corpus = curation.corpus
-        mass = corpus.scan(Mass.of, Mass.merge, dense=False)
+        works = chosen(possible_orders(corpus, EvidenceOptions()))
         topics, tally, layout = corpus.topics, corpus.tally, corpus.layout
-        labels = curation.names.labels or topics
-    values = added(topics, np.zeros(len(topics)), mass.topics, mass.values)[1]
+        labels, copy = curation.names.labels or topics, corpus.copy
+    values = np.zeros(len(topics))
+    for rows in copy.shares.batches(np.arange(len(copy))):
+        values += copy.weights_of(rows) @ copy.shares[rows]
     defined = not tally.has_negatives and values.any()
     shares = values / values.sum() if defined else np.zeros(len(topics))
+    is_tested = defined and len(topics) <= corpus.running.limits["dense-nodes"]
     order = np.argsort(-rounded(shares), kind="stable").tolist()
     order = [topic for topic in order if topics[topic] not in curation.dropped]
     dialect = layout.dialect if layout.container == "text" else None
@@ -77,6 +66,7 @@ def inspect(source: Source, **options: Unpack[InspectKeywords]) -> Report:
         "value_column": name(layout.value_column),
         "row_sum_min": tally.lowest,
         "row_sum_max": tally.highest,
+        "taken_as": works.sentence() if is_tested else None,
         "flags": _flags(layout, inputs.reading),
     }
     table = {

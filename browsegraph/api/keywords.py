@@ -215,6 +215,7 @@ class PictureKeywords(TypedDict, total=False):
     width: Annotated[str | None, "Draw the figure for this printed width: 85mm, 12cm or 6.5in."]
     dpi: Annotated[int | None, "Dots per inch of a PNG."]
     greyscale: Annotated[bool, "Draw the figure without colour."]
+    legend: Annotated[bool, "Draw the figure's legend."]
 
 
 class BuildKeywords(
@@ -322,6 +323,7 @@ _DEFAULTS = {
     "match": MatchOptions.match,
     "positions": True,
     "documents": True,
+    "legend": True,
 }
 _JOINED = ("columns", "topic_columns", "show", "drop")  # lists that one flag takes whole
 
@@ -347,7 +349,9 @@ def _flag(name: str, value: Any) -> str:
         return "--texts ..."
     if name in (*_JOINED, "focus", "merge") and _is_many(value):
         value = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
-    several = isinstance(value, list | tuple) and name not in ("keys", "labels")
+    several = isinstance(value, list | tuple)
+    if several and name in ("keys", "labels"):
+        several = name == "keys" and all(isinstance(own, str | os.PathLike) for own in value)
     if several and name == "where" and not all(isinstance(each, str) for each in value):  # a mask
         return f"--{flag} ..."
     words = [_word(name, each) for each in (value if several else [value])]

@@ -1,7 +1,29 @@
 """What one build found, and from it what the writers are handed. Each is made on first use."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from browsegraph.core.arrays import Floats, Ints
+from browsegraph.core.errors import InputError, counted, notice
+from browsegraph.core.workers import RunOptions, one_blas_thread
+from browsegraph.evidence.documents import Finder
+from browsegraph.evidence.options import EVERYONE, Group
+from browsegraph.evidence.verdict import Checks
+from browsegraph.graph.edges import Edges, Network, PruneOptions
+from browsegraph.graph.prune import EdgeBudget, edges_between, prune, with_uncertainty
+from browsegraph.map.map import Map, find_communities
+from browsegraph.map.style import SIDE_COLORS, colors_of, sizes_of
+from browsegraph.measures.scores import Scores, values_at
+from browsegraph.measures.streamed import mirrored
+from browsegraph.metadata.works import short_paths
+from browsegraph.names.labels import Names
+from browsegraph.settings import Settings
 
 if TYPE_CHECKING:
     from browsegraph.map.spacing import Placed
@@ -172,7 +194,9 @@ class Result:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
         guides = np.array([verdict.guides for verdict in whole.checks.verdicts])[whole.codes]
-        return find_communities(len(whole.ids), whole.edges.take(guides), styling, self.settings.evidence.seed)
+        return find_communities(
+            len(whole.ids), whole.edges.take(guides), styling, self.settings.evidence.seed
+        )
 
     @cached_property
     def colors(self) -> list[str]:
@@ -218,7 +242,11 @@ class Result:
         if settings.noun == "document":
             labels = self.nodes(None).labels
             hidden = [f"Document {place}" for place in range(1, len(labels) + 1)]
-            names = replace(names, labels=short_paths(labels)) if settings.styling.documents else Names(hidden)
+            names = (
+                replace(names, labels=short_paths(labels))
+                if settings.styling.documents
+                else Names(hidden)
+            )
         networks = {g: replace(self.drawn(g), names=names) for g in (None, *self.groups)}
         positions = self.positions
         if self.placed:
@@ -226,7 +254,14 @@ class Result:
 
             positions = spaced(positions, float(sizes_of(networks[None]).max()))
         return Map(
-            settings, networks, self.communities, positions, self.colors, self.selection, self.notices, self.focal
+            settings,
+            networks,
+            self.communities,
+            positions,
+            self.colors,
+            self.selection,
+            self.notices,
+            self.focal,
         )
 
     def pages(self, groups: Sequence[Group]) -> dict[Group, list["View"]]:
@@ -260,5 +295,3 @@ def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str
             f"Left out {counted(negative // ends, 'negative edge')}{where}; --negative keeps them."
         )
     return tuple(caveats)
-
-

@@ -186,7 +186,7 @@ class SimulateKeywords(InputKeywords, MergeKeywords, total=False):
 
 @takes(SimulateKeywords, *INPUT_OPTIONS, CurateOptions)
 def simulate(
-    source: Source, *, steps: int = 1_000_000, seed: int = 0, **options: Unpack[SimulateKeywords]
+    source: Source, steps: int = 1_000_000, seed: int = 0, **options: Unpack[SimulateKeywords]
 ) -> Report:
     """Browse at random for `steps` steps and compare what happens with what `build` computes.
 

@@ -14,9 +14,9 @@ import click
 from browsegraph.api.keywords import descriptions
 from browsegraph.core.errors import BrowsegraphError, UsageError
 from browsegraph.graph.edges import RANKINGS
-from browsegraph.settings import COMMUNITIES
 from browsegraph.measures.registry import MEASURES, NODES
 from browsegraph.read.block import LAYOUTS
+from browsegraph.settings import COMMUNITIES
 from browsegraph.write.files import FORMATS
 
 # --- What all commands share: options under headings, notices on standard error, clean failures.
@@ -274,6 +274,7 @@ PICTURES = under(
     option("--width", metavar="LENGTH"),
     option("--dpi", type=int, metavar="N"),
     flag("--greyscale"),
+    flag("--no-legend", help="x"),
     *PASSAGES,
 )
 EVIDENCE = under(

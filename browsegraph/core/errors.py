@@ -1,6 +1,7 @@
 """The errors a user can act on, the notices that stop short of one, and the size limits."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -95,7 +96,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean {' or '.join(shown(by_case[c]) for c in dict.fromkeys(close))}?"
     return f"The known ones are: {listed(known)}."
-
 
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -79,7 +79,9 @@ def contrast(
     p_topics, p_pairs = np.full(count, np.nan), np.full((count, count), np.nan)
     if design.is_enough:
         with one_blas_thread():
-            p_topics = _topics(design.pooled(len(design.works.rows) / MOST_UNITS), prevalence, evidence)
+            p_topics = _topics(
+                design.pooled(len(design.works.rows) / MOST_UNITS), prevalence, evidence
+            )
             p_topics[np.isin(copy.topics, idle)] = 1
             # A rare topic holds little but smoothing, so its lifts differ and say nothing.
             common = np.flatnonzero(prevalence.min(axis=0) > RARE * prevalence.max(axis=0))
@@ -125,7 +127,9 @@ def _counted(units: Units, design: "_Design", evidence: EvidenceOptions) -> str:
         text += f", in the groups of {evidence.within} that have both"
     elif both := first + second - len(units):
         text += f", of which {both:,} on both sides"
-    return text + ("." if design.is_enough else f". That is too few to test: it takes {FEWEST_UNITS} a side.")
+    return text + (
+        "." if design.is_enough else f". That is too few to test: it takes {FEWEST_UNITS} a side."
+    )
 
 
 # --- What counts as one witness.
@@ -146,7 +150,10 @@ def _units(works: Works, side: Ints, evidence: EvidenceOptions) -> Units:
         if BLANK_GROUP in groups.labels:  # each of these stands alone
             blank = np.flatnonzero(value == groups.labels.index(BLANK_GROUP))
             value[blank] = len(groups.labels) + own.works.work[own.works.starts[blank]]
-        values, sets = len(np.unique(value)), np.unique(2 * value + own.side, return_inverse=True)[1]
+        values, sets = (
+            len(np.unique(value)),
+            np.unique(2 * value + own.side, return_inverse=True)[1],
+        )
         if 2 < sets.max() + 1 <= 4 / 3 * values and sets.max() + 1 < len(firsts):
             found.append((values, title, groups, sets))
     roots = np.sqrt(means_of(own.works)) if found else np.zeros(0)
@@ -188,8 +195,12 @@ class _Design:
             period = periods.codes[rows].astype(np.int64)
             cells, cell, sizes = np.unique(unit * len(periods.labels) + period, False, True, True)
             order = np.lexsort((-sizes, cells // len(periods.labels)))
-            kept = np.isin(cell, order[np.diff(cells[order] // len(periods.labels), prepend=-1) > 0])
-            kept &= np.isin(period, np.intersect1d(*(period[kept & (unit % 2 == s)] for s in (0, 1))))
+            kept = np.isin(
+                cell, order[np.diff(cells[order] // len(periods.labels), prepend=-1) > 0]
+            )
+            kept &= np.isin(
+                period, np.intersect1d(*(period[kept & (unit % 2 == s)] for s in (0, 1)))
+            )
             rows, unit, period = rows[kept], unit[kept], period[kept]
         order = np.lexsort((unit, unit % 2, period))
         work = np.cumsum(np.diff(unit[order], prepend=-1) != 0)
@@ -236,7 +247,9 @@ def _topics(design: _Design, prevalence: Floats, evidence: EvidenceOptions) -> F
     t, p = _by_shuffling(design, np.sqrt(mass / sizes), evidence.seed, 1)
     at = np.flatnonzero(p <= LEVEL)
     terms = [(1, mass[:, at]), (-1, sizes)]
-    p[at] = np.maximum(p[at], _in_figures(design, terms, t[at], (prevalence[0] - prevalence[1])[at]))
+    p[at] = np.maximum(
+        p[at], _in_figures(design, terms, t[at], (prevalence[0] - prevalence[1])[at])
+    )
     return np.where(prevalence.any(axis=0), p, np.nan)
 
 
@@ -267,14 +280,23 @@ def _pairs(
     if len(at):
         one, other, mass = first[at], second[at], sums_by_work(works)
         met = sums_by_work(works, lambda theta: theta[:, one] * theta[:, other])
-        terms = [(1, met), (-1, mass[:, one]), (-1, mass[:, other]), (1, mass.sum(1, keepdims=True))]
-        p[at] = np.maximum(p[at], _in_figures(design, terms, t[at], (lift[0] - lift[1])[one, other]))
+        terms = [
+            (1, met),
+            (-1, mass[:, one]),
+            (-1, mass[:, other]),
+            (1, mass.sum(1, keepdims=True)),
+        ]
+        p[at] = np.maximum(
+            p[at], _in_figures(design, terms, t[at], (lift[0] - lift[1])[one, other])
+        )
     found = np.full(lift[0].shape, np.nan)
     found[first, second] = found[second, first] = p
     return found
 
 
-def _by_shuffling(design: _Design, values: Floats, seed: int, threads: int) -> tuple[Floats, Floats]:
+def _by_shuffling(
+    design: _Design, values: Floats, seed: int, threads: int
+) -> tuple[Floats, Floats]:
     """Welch's t of each column of units × values, and its p."""
     is_first = design.shuffled(seed).astype(np.float32)
     counts = np.bincount(design.side).tolist()

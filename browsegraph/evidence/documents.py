@@ -12,6 +12,7 @@ from browsegraph.core.arrays import (
     Floats,
     Ints,
     Matrix,
+    dense,
     even_runs,
     is_sparse,
     ratio,
@@ -26,6 +27,7 @@ from browsegraph.corpus.copy import Copy, Part, Spool
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import note_taken_in_order
 from browsegraph.evidence.options import Group
+from browsegraph.evidence.score import distinct_names
 from browsegraph.evidence.works import Works, in_works
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.scores import best, rounded
@@ -40,8 +42,9 @@ from browsegraph.metadata.texts import (
     Text,
     open_texts,
 )
-from browsegraph.read.block import Block, places, rows_per_block
-from browsegraph.core.arrays import dense
+from browsegraph.names.labels import name_nodes
+from browsegraph.names.words import Words
+from browsegraph.read.block import Block, places
 
 DOCUMENTS, SUPPLIERS = 5, 3
 Nodes = tuple[str, ...]
@@ -114,7 +117,9 @@ class Finder:
         found: dict[tuple[Nodes, Group], Behind] = {}
         for group, (rows, shares) in leaders.items():
             suppliers = self._suppliers(self.works[group], members)
-            for nodes, *own, named in zip(new, rows.tolist(), shares.tolist(), suppliers, strict=True):
+            for nodes, *own, named in zip(
+                new, rows.tolist(), shares.tolist(), suppliers, strict=True
+            ):
                 ranked = [(documents[row], share) for row, share in zip(*own, strict=True) if share]
                 found[nodes, group] = Behind(ranked, named)
         if self.own is None:
@@ -195,7 +200,9 @@ def finder_of_topics(
     """Where the nodes are documents, the turned matrix gives their topics."""
     block, keyed = corpus.whole(names=True), list(words or ())
     block = replace(block, names=distinct_names(block))
-    labels = dict(zip(keyed, name_nodes(keyed, dict(words or {}), None, True).labels or (), strict=False))
+    labels = dict(
+        zip(keyed, name_nodes(keyed, dict(words or {}), None, True).labels or (), strict=False)
+    )
     assert block.positions is not None and block.names is not None
     weights = np.ones(len(block)) if block.weights is None else block.weights
     turned = transposed(scale_rows(block.values, ratio(weights, block.lengths)))
@@ -206,7 +213,9 @@ def finder_of_topics(
     copy = Copy.of([part], topics.topics, spool)
     own = {
         name: Document(name, position, {c: block.columns[c][i] for c in passages.columns})
-        for i, (name, position) in enumerate(zip(block.names, block.positions.tolist(), strict=True))
+        for i, (name, position) in enumerate(
+            zip(block.names, block.positions.tolist(), strict=True)
+        )
     }
     works: dict[Group, Works] = {None: Works(copy, np.arange(len(copy)), np.zeros(len(copy), int))}
     texts = _texts_of(corpus, passages)
@@ -217,7 +226,10 @@ def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
     found = copy.described(np.unique(rows[rows >= 0]))
     wanted = {name for name, _ in found.values()}
     times = Counter(
-        name for names in (copy.cells() if copy.is_named else ()) for name in names if name in wanted
+        name
+        for names in (copy.cells() if copy.is_named else ())
+        for name in names
+        if name in wanted
     )
     return {
         row: Document(name, int(copy.positions[row]), metadata, row, times[name] > 1)

@@ -1,23 +1,24 @@
 """Matching other training runs to the first, and finding what recurs in them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask, dense, ratio
-from browsegraph.core.errors import InputError, counted, listed, notice, shown
+from browsegraph.core.arrays import Floats, Ints, Mask, ratio
+from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
+from browsegraph.corpus.copy import Copy
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import first_documents
+from browsegraph.evidence.chance import against_chance
+from browsegraph.evidence.options import Group
+from browsegraph.evidence.works import Works
 from browsegraph.metadata.join import NO_ROW, SEVERAL_ROWS, Metadata
-from browsegraph.read.block import Block, places
-from browsegraph.corpus.copy import Copy
-from browsegraph.core.errors import Limits
+from browsegraph.metadata.works import short_names
+from browsegraph.names.labels import Names
 from browsegraph.names.words import Words
-
 
 
 class Likeness(Protocol):
@@ -155,7 +156,9 @@ class FirstRun:
     @staticmethod
     def of(corpus: Corpus) -> "FirstRun":
         copy = corpus.copy
-        corpus.running.limits.check("dense-nodes", len(copy.topics), "Compare runs with fewer topics")
+        corpus.running.limits.check(
+            "dense-nodes", len(copy.topics), "Compare runs with fewer topics"
+        )
         names = [name for some in copy.cells() for name in some]
         for name, count in Counter(names).most_common(1):
             if count > 1:
@@ -231,7 +234,7 @@ def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> No
             f"With only {counted(len(shared), 'document')} to go by, about {count:.0f} of the "
             f"{len(first.copy.topics):,} topics would recur by chance: as many do with the documents "
             "shuffled. Raise --match, use more documents, or compare --by words.",
- shared=True,
+            shared=True,
         )
 
 
@@ -313,9 +316,12 @@ def replicated(matches: Sequence[TopicMatch], passes: Mask) -> Floats:
     for own, match in zip(counterparts, matches, strict=True):
         own[list(match.counterparts)] = 1
     known = counterparts.any(axis=1)
-    found = np.where(np.outer(known, known), np.sign(counterparts @ passes @ counterparts.T), np.nan)
+    found = np.where(
+        np.outer(known, known), np.sign(counterparts @ passes @ counterparts.T), np.nan
+    )
     np.fill_diagonal(found, np.nan)
     return found
+
 
 @dataclass(frozen=True)
 class Compared:
@@ -326,6 +332,11 @@ class Compared:
     names: Names
     matches: Sequence[TopicMatch]
     lined_up: OtherRun | None = None
+    dropped: frozenset[str] = frozenset()
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.names.labels or self.ids
 
     def ids_of(self, match: TopicMatch) -> str:
         return "+".join(self.ids[topic] for topic in match.matches)

@@ -5,24 +5,22 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import exp, factorial
-from typing import Any
 
 import numpy as np
 
-from browsegraph.core.arrays import Array, Floats, Ints, is_sparse, ratio
+from browsegraph.core.arrays import Ints, is_sparse
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
 from browsegraph.corpus.corpus import Corpus, note_scaling
+from browsegraph.evidence.bootstrap import Resampling, times_drawn
+from browsegraph.evidence.contrast import sides_of
 from browsegraph.evidence.options import EvidenceOptions, Group
 from browsegraph.measures.in_memory import frequent_nodes, held_scores, sparse_obstacle
 from browsegraph.measures.registry import MeasureOptions, is_saturated
 from browsegraph.measures.scores import Scores
 from browsegraph.measures.streamed import Documents, Sums, scores_of, sums_of
-from browsegraph.metadata.conditions import BLANK_GROUP, in_group_order
+from browsegraph.metadata.conditions import in_group_order
 from browsegraph.read.block import Block, in_node_order, places
 from browsegraph.read.shards import LoadedShard, known_topics
-from browsegraph.evidence.bootstrap import Resampling, times_drawn
-from browsegraph.evidence.contrast import sides_of
 
 Key = tuple[Group, int | None]  # (group, replicate); None for all documents, as they are
 
@@ -66,7 +64,11 @@ class Reduction:
         found: dict[Key, Sums] = {(g, None): sums(rows, True) for g, rows in groups.items()}
         if self.resampling and block.positions is not None:
             keys = block.positions
-            keys = keys if self.resampling.keys is None else self.resampling.keys.take(keys, mode="clip")
+            keys = (
+                keys
+                if self.resampling.keys is None
+                else self.resampling.keys.take(keys, mode="clip")
+            )
             for replicate in range(self.evidence.bootstrap or 0):
                 times = times_drawn(keys, self.evidence.seed, replicate)
                 for group, rows in groups.items():
@@ -161,13 +163,19 @@ def score(
         note_scaling(corpus.tally)
         shares = {group: own.shares for group, own in scored.items() if group is not None}
         if bare := [group for group, own in shares.items() if not own.any()]:
-            notice(f"No edges in group {listed(bare)}: its documents are empty or have weight 0.", True)
+            notice(
+                f"No edges in group {listed(bare)}: its documents are empty or have weight 0.", True
+            )
     if rare := len(ids) - len(dropped) - scored[None].count:
-        notice(f"--min-count dropped {counted(rare, 'node')}; the other weights are unchanged.", True)
+        notice(
+            f"--min-count dropped {counted(rare, 'node')}; the other weights are unchanged.", True
+        )
     return ids, scored, stay_sparse
 
 
-def _streamed(corpus: Corpus, reduction: Reduction, dropped: Collection[str]) -> dict[Group, Scores]:
+def _streamed(
+    corpus: Corpus, reduction: Reduction, dropped: Collection[str]
+) -> dict[Group, Scores]:
     measuring, evidence, resampling = reduction.measuring, reduction.evidence, reduction.resampling
     reduced = corpus.scan(reduction.reduce, reduction.merge, positions=bool(resampling))
     if evidence.contrast:
@@ -189,7 +197,9 @@ def _streamed(corpus: Corpus, reduction: Reduction, dropped: Collection[str]) ->
             ids=_among(corpus.topics, kept),
             documents=reduced.documents[group],
             replicates=partial(scores, list(filter(None, drawn))) if evidence.bootstrap else None,
-            resampled=resampling.units.get(group, 0) if resampling and resampling.keys is not None else 0,
+            resampled=resampling.units.get(group, 0)
+            if resampling and resampling.keys is not None
+            else 0,
         )
 
     names = in_group_order([group for group in reduced.documents if group is not None])
@@ -198,10 +208,6 @@ def _streamed(corpus: Corpus, reduction: Reduction, dropped: Collection[str]) ->
         if full := [n for n, t in own.items() if is_saturated(t["seen"], float(t["occupied"]))]:
             notice(f"Presence tells no two topics apart in group {listed(full)}.", True)
     return {group: scored(group) for group in (None, *names)}
-
-
-
-
 
 
 def _scores_of_each(
@@ -231,8 +237,6 @@ def _check_mass(has_mass: bool, corpus: Corpus, measuring: MeasureOptions) -> No
             f"{corpus.name}: every selected document is empty or has weight 0. See --where and "
             "--weight-column."
         )
-
-
 
 
 def _held(

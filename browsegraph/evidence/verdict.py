@@ -1,15 +1,16 @@
 """One verdict for each pair of topics. Every table, picture and sentence prints from here."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.evidence.chance import LEVEL
-from collections.abc import Mapping
 
 STABLE = 0.5  # the share of other runs that must have a topic or an edge
 
@@ -19,7 +20,9 @@ AGAIN = ("unchecked", "yes", "no")  # within the groups of --within; in other ru
 SIDES = ("unchecked", "same", "first", "second")
 _SHAPE = tuple(map(len, (CHANCE, AGAIN, AGAIN, SIDES)))
 
-Look = Literal["faint", "untested", "some", "strong", "negative", "first", "second"]
+Look = Literal[
+    "faint", "untested", "negative", "some", "strong", "second", "first"
+]  # back to front
 ONLY_WORKS, COULD_BE_CHANCE = "only the same works or years", "could be chance"
 NO_DIFFERENCE = "no difference beyond chance"
 
@@ -30,7 +33,7 @@ class Verdict:
     look: Look
     answers: dict[str, str]  # to each question that was asked, by its key in QUESTIONS
     standing: str  # the words without the contrast's part
-    passed: bool  # every check but the contrast
+    doubts: tuple[str, ...]  # those of the answers, the contrast aside, that are no pass
     guides: bool  # whether it counts for communities
 
 
@@ -39,6 +42,13 @@ QUESTIONS = {
     "within": "Does it hold within groups?",
     "runs": "Do other training runs have it?",
     "sides": "Does it differ?",
+}
+
+FIGURES = {  # the edge columns behind each answer
+    "chance": ("excess", "q"),
+    "within": ("excess_within", "q_within"),
+    "runs": ("replication",),
+    "sides": ("lift_a", "lift_b", "p_contrast"),
 }
 
 
@@ -63,7 +73,15 @@ class Checks:
         unknown = np.broadcast_to(np.nan, is_loop.shape)
         q, independent, within, found, p, lift_a, lift_b = (
             columns.get(name, unknown)
-            for name in ("q", "q_independent", "q_within", "replication", "p_contrast", "lift_a", "lift_b")
+            for name in (
+                "q",
+                "q_independent",
+                "q_within",
+                "replication",
+                "p_contrast",
+                "lift_a",
+                "lift_b",
+            )
         )
         answers = (
             _first(
@@ -93,6 +111,23 @@ class Checks:
         """Whether a topic differs; `side` is from `side_of`."""
         return ("could not be checked", NO_DIFFERENCE, *(f"more in {s}" for s in self.sides))[side]
 
+    def meanings(self, codes: Ints) -> dict[Look, tuple[int, str]]:
+        """For a legend or a summary: how many of these edges have each look, and what it says."""
+        found: dict[Look, tuple[int, str]] = {}
+        times = Counter(codes.tolist())
+        for look in reversed(get_args(Look)):
+            own = [code for code in sorted(times) if self.verdicts[code].look == look]
+            verdicts = [self.verdicts[code] for code in own]
+            texts = dict.fromkeys(
+                v.answers["sides"] if look in ("first", "second") else v.standing for v in verdicts
+            )
+            text = ", or ".join(texts)
+            if len(texts) > 1 and look == "some":
+                doubts = dict.fromkeys(doubt for verdict in verdicts for doubt in verdict.doubts)
+                text = f"passed some checks, but not all ({'; '.join(doubts)})"
+            if own:
+                found[look] = sum(times[code] for code in own), text
+        return found
 
     def _verdict(self, chance: str, within: str, runs: str, side: str) -> Verdict:
         more = "accepted, chance or not" if self.level == 1 else "more than chance"
@@ -107,7 +142,7 @@ class Checks:
             }[chance]
         }
         is_tested, words = chance in ("more", "works", "chance"), answers["chance"]
-        passed = [chance == "more"]
+        passed = {"chance": chance == "more"}
         if self.within and is_tested:
             where = f"within the same {self.within}"
             answers["within"] = {
@@ -115,21 +150,24 @@ class Checks:
                 "no": f"could be chance {where}",
                 "unchecked": f"could not be checked {where}",
             }[within]
-            passed.append(within == "yes")
+            passed["within"] = within == "yes"
             if chance == "more":
-                words += {"yes": ", also ", "no": ", but not "}.get(within, "; not checked ") + where
+                words += {"yes": ", also ", "no": ", but not "}.get(
+                    within, "; not checked "
+                ) + where
             elif within == "yes":
                 words = f"{more} only {where}"
-        guides = any(passed) or chance != "chance"
+        guides = any(passed.values()) or chance != "chance"
         if self.has_runs and is_tested:
             answers["runs"] = {
                 "yes": "found again in other runs",
                 "no": "not found again in other runs",
                 "unchecked": "could not be checked in other runs",
             }[runs]
-            passed.append(runs == "yes")
+            passed["runs"] = runs == "yes"
             words += f"; {answers['runs']}" * guides
-        look: Look = "strong" if all(passed) or chance == "loop" else "some" if guides else "faint"
+        doubts = tuple(answers[question] for question, has in passed.items() if not has)
+        look: Look = "strong" if not doubts or chance == "loop" else "some" if guides else "faint"
         look = "untested" if chance == "untested" else "negative" if chance == "negative" else look
         standing = words
         if self.sides and chance != "loop":
@@ -142,7 +180,8 @@ class Checks:
             if side in ("first", "second"):
                 look = "first" if side == "first" else "second"
                 words = f"{answers['sides']}; in both together, {words}"
-        return Verdict(words, look, answers, standing, all(passed), guides)
+        return Verdict(words, look, answers, standing, doubts, guides)
+
 
 def side_of(p: Floats, first: Floats, second: Floats) -> Ints:
     """The place in SIDES of each topic or pair, from its p and its figure on each side."""

@@ -16,6 +16,8 @@ import pyarrow.compute as pc
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices, strings, to_numpy
 from browsegraph.core.errors import counted
 from browsegraph.corpus.copy import Copy, Groups
+from browsegraph.corpus.corpus import Corpus
+from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group
 from browsegraph.metadata.conditions import BLANK_GROUP, Grouping
 from browsegraph.metadata.works import EXTENSION, POSITION, WORK, short_names, work_of
 from browsegraph.read.detect.names import plain
@@ -126,6 +128,7 @@ def possible_orders(corpus: Corpus, evidence: EvidenceOptions) -> list[Works]:
         return orders
     groups = copy.groups(given)
     return [in_works(own, groups, given.description) for own in orders]
+
 
 def works_by_group(
     orders: Sequence[Works], evidence: EvidenceOptions, side: Ints | None

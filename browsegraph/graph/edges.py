@@ -1,18 +1,17 @@
 """A graph as plain data, and the options that say which edges it keeps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask
 from browsegraph.core.errors import check_choice, check_range, refuse_if
+from browsegraph.evidence.verdict import Checks, Verdict, side_of
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.names.labels import Names
-from dataclasses import replace
-from functools import cached_property
-from browsegraph.evidence.verdict import Checks, Verdict, side_of
 
 # Every edge column, in the order in which every format writes them. The edge list has its
 # group and labels after LEADING, and may only ever gain columns at its end, after `verdict`.
@@ -75,8 +74,6 @@ class Edges:
         )
 
 
-
-
 @dataclass(frozen=True, eq=False)
 class Network:
     """What every writer is handed."""
@@ -112,7 +109,10 @@ class Network:
     @property
     def sides(self) -> Ints:
         """Whether each node differs between the sides of --contrast: a place in verdict.SIDES."""
-        unknown, names = np.full(len(self.ids), np.nan), ("p_contrast", "prevalence_a", "prevalence_b")
+        unknown, names = (
+            np.full(len(self.ids), np.nan),
+            ("p_contrast", "prevalence_a", "prevalence_b"),
+        )
         return side_of(*(self.findings.get(name, unknown) for name in names))
 
     def pairs(self) -> "Network":
@@ -120,8 +120,6 @@ class Network:
         edges = self.edges.take(self.edges.source != self.edges.target)
         first = np.unique(edges.pair_keys(), return_index=True)[1]
         return replace(self, edges=edges.take(np.sort(first)))
-
-
 
 
 RANKINGS = ("weight", "lift", "lift_within")

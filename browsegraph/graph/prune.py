@@ -11,6 +11,8 @@ import numpy as np
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, ratio
 from browsegraph.core.errors import InputError, Limits
 from browsegraph.core.workers import in_order
+from browsegraph.evidence.bootstrap import interval, stretched, widened
+from browsegraph.evidence.chance import LEVEL
 from browsegraph.graph.edges import Edges, PruneOptions
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
@@ -23,10 +25,6 @@ from browsegraph.measures.scores import (
     ranks_of,
     rounded,
 )
-from browsegraph.evidence.bootstrap import interval, stretched, widened
-from browsegraph.evidence.verdict import LEVEL
-
-
 
 BACKBONE_EDGES = 3
 
@@ -97,10 +95,9 @@ def _thresholds(
     scores: Scores, rule: PruneOptions, nodes: slice
 ) -> tuple[ScoreRows, Floats, Mask, Mask, Counter[str]]:
     """The rows and their weights, which are edges at all, which pass, and what was left out."""
-    by_weight_alone = (
-        not (rule.backbone or rule.skips_heavier or "p_contrast" in scores.pairs)
-        and rule.rank_by in (None, "weight")
-    )
+    by_weight_alone = not (
+        rule.backbone or rule.skips_heavier or "p_contrast" in scores.pairs
+    ) and rule.rank_by in (None, "weight")
     if rule.top and by_weight_alone and scores.best_rows:
         rows = scores.best_rows(nodes, rule.top + 1)
     else:
@@ -308,5 +305,3 @@ def with_uncertainty(edges: Edges, scores: Scores, rule: PruneOptions) -> Edges:
             low, high = np.maximum(low, -cap), np.minimum(high, cap)
         columns[f"{name}_low"], columns[f"{name}_high"] = low, high
     return edges.adding(**columns)
-
-

@@ -1,25 +1,20 @@
 """The words under a map, for the figure and the page alike."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from browsegraph.core.errors import counted
+from browsegraph.core.errors import counted, one_line, printable
 from browsegraph.evidence.chance import LEVEL
+from browsegraph.evidence.verdict import COULD_BE_CHANCE, ONLY_WORKS, Look
 from browsegraph.graph.edges import Network, PruneOptions
 from browsegraph.graph.prune import BACKBONE_EDGES, backbone_ranking
 from browsegraph.map.map import Map
+from browsegraph.map.style import OTHER, SIDE_COLORS, pens_of, sizes_of
 from browsegraph.settings import Settings
-from browsegraph.map.style import OTHER, one_line, passing, printable
-from browsegraph.measures.scores import RARE
 
 UNSTABLE = "a topic that under half of the other training runs have"
-BETWEEN = "any such edge that joins two communities"
-_LONGEST_TITLE = 300
-
-
-def grouping(settings: Settings, flag: str) -> str:
-    """`year:20` as "year (in spans of 20)"; "" if the flag was not given."""
-    given = settings.evidence.groupings.get(flag)
-    return "" if given is None else one_line(given.description)
+_LONGEST_TITLE, _LONGEST_NOTE = 300, 400
 
 
 def group_title(settings: Settings, group: str | None) -> str:
@@ -29,16 +24,12 @@ def group_title(settings: Settings, group: str | None) -> str:
     return one_line(f"{given.column}: {given.title(group)}")
 
 
-def sides(settings: Settings) -> list[str]:
-    """The two groups of --contrast, as "1800-1899"; none without it."""
-    given = settings.evidence.groupings.get("--contrast")
-    return [one_line(given.title(side)) for side in settings.evidence.sides] if given else []
-
-
 def titles(settings: Settings, network: Network) -> list[str]:
     """What stands above a figure, each on a line of its own."""
     own = printable(settings.picture.title or "", _LONGEST_TITLE).split("\n")
-    return list(filter(None, [*own, group_title(settings, network.group), headline(settings, network)]))
+    return list(
+        filter(None, [*own, group_title(settings, network.group), headline(settings, network)])
+    )
 
 
 def community_names(map_: Map, most: int = 2) -> dict[int, str]:
@@ -55,7 +46,7 @@ def community_names(map_: Map, most: int = 2) -> dict[int, str]:
 
 def grey_nodes(map_: Map) -> str:
     """What the nodes that have no colour of their own are; "" if there is nothing to say."""
-    if map_.communities is None or map_.settings.evidence.contrast:
+    if map_.communities is None or map_.settings.sides:
         return ""
     sizes = np.bincount(map_.communities[np.array(map_.colors) == OTHER])
     smaller, alone = int(np.count_nonzero(sizes > 1)), int(np.count_nonzero(sizes == 1))
@@ -68,101 +59,87 @@ def grey_nodes(map_: Map) -> str:
 
 def strength(settings: Settings, column: str) -> str:
     """The name of an edge column."""
-    if column == "lift_ratio":
-        return "ratio of the two lifts"
     if column != "weight":
-        return "lift" if column == "lift" else f"lift within {grouping(settings, '--within')}"
+        return "lift" if column == "lift" else f"lift within {settings.grouping('--within')}"
     measure = settings.measure
     return f"1 / (1 + {measure.title})" if measure.distance else measure.title
 
 
-def meanings(settings: Settings, network: Network) -> dict[str, str]:
-    """What each kind of edge in `style.PENS` says, in the legend's order."""
-    within, level = grouping(settings, "--within"), settings.level
-    passed = f"more than chance (q ≤ {level:g})" + (
-        f", also within the same {within}" if within else ""
-    )
-    if network.untested or level == 1:
-        passed = (
-            "not tested against chance"
-            if network.untested
-            else "accepted, chance or not (--max-q 1)"
-        )
-    if network.recurrence is not None and network.untested and network.group is not None:
-        passed += " or in other training runs"
-    elif network.recurrence is not None:
-        passed += ", and found again in at least half of the other training runs"
-    if settings.pruning.self_loops and not network.untested:
-        passed += "; or a loop, which is not tested"
-    first, second = sides(settings) or ("", "")
-    rare = f"from a {settings.noun} that is rare in this group (under {RARE:.0%} of its overall"
-    if settings.evidence.contrast:
-        rare = f"differs, but one topic is rare on one side (under {RARE:.0%} of the other's"
-    return {
-        "first": f"stronger in {first}",
-        "second": f"stronger in {second}",
-        "plain": passed,
-        "grouped": f"more than chance overall, but not within the same {within}",
-        "unreplicated": "found again in under half of the other training runs",
-        "untested": "not tested, so these may all be chance",
-        "chance": "could be chance",
-        "negative": f"negative {settings.measure.title}, not tested; width by absolute value",
-        "rare": f"{rare} prevalence)",
-    }
-
-
 def headline(settings: Settings, network: Network) -> str:
-    """What a map that shows no finding must say before anything else."""
-    edges = network.edges
-    if settings.evidence.contrast:
-        pair = "No pair of these topics" if "focus" in settings.flags else "No pair of topics"
-        between = " and ".join(sides(settings))
-        return "" if len(edges) else f"{pair} differs between {between} beyond chance"
-    if network.untested and network.group is not None and not settings.why_untested:
-        return "Not tested against chance"
-    found = passing(edges, settings.level) & (edges.source != edges.target)
-    if network.untested or found.any() or not (len(edges) or settings.pruning.max_q):
+    """What a map must say before anything else: the contrast's answer, or that nothing was found."""
+    checks = network.checks
+    if checks.too_few:
+        return f"{' and '.join(checks.sides)}: too few to test whether they differ"
+    if checks.sides:
+        topics, pairs = int((network.sides >= 2).sum()), len(differing_pairs(network).edges)
+        found = f"{counted(topics, 'topic') if topics else 'No topic'} and "
+        found += f"{counted(pairs, 'pair') if pairs else 'no pair'}"
+        found += " shown here" * bool(settings.curating.focus)
+        return f"{found} differ between {' and '.join(checks.sides)} beyond chance"
+    if checks.untested:
+        is_group = network.group is not None and not settings.why_untested
+        return "Not tested against chance" * is_group
+    verdicts = network.pairs().verdicts
+    if not (verdicts or settings.pruning.max_q):
         return ""
-    return "Nothing found: no edge here can be told from chance"
+    if all(verdict.look == "faint" for verdict in verdicts):
+        return "Nothing found: no edge here can be told from chance"
+    if all(verdict.standing.startswith((ONLY_WORKS, COULD_BE_CHANCE)) for verdict in verdicts):
+        return "No edge here is more than the same works or years"
+    return ""
+
+
+def differing_pairs(network: Network) -> Network:
+    pairs = network.pairs()
+    return replace(
+        pairs,
+        edges=pairs.edges.take(
+            np.array([own.look in ("first", "second") for own in pairs.verdicts], bool)
+        ),
+    )
+
+
+def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
+    """For each side that has more of some topics: those, with their shares there and on the other."""
+    found, shares = {}, [network.findings.get(f"prevalence_{side}") for side in "ab"]
+    for side, (own, other) in ((2, shares), (3, shares[::-1])):
+        nodes = np.flatnonzero(network.sides == side)
+        if len(nodes) and own is not None and other is not None:
+            nodes = nodes[np.argsort((other - own)[nodes], kind="stable")].tolist()
+            named = [
+                f"{topic_name(network, n)} ({own[n]:.1%} against {other[n]:.1%})" for n in nodes
+            ]
+            rest = f"; and {len(named) - most:,} more" * (len(named) > most)
+            found[side] = f"{network.checks.about_topics(side)}: {'; '.join(named[:most])}{rest}"
+    return found
+
+
+def topic_name(network: Network, node: int) -> str:
+    label = one_line(network.labels[node]) or one_line(network.ids[node])
+    return f"topic {label}" if label.isdecimal() else label
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def caveats(settings: Settings, network: Network) -> list[str]:
-    """Sentences on how far the map can be trusted."""
-    sentences = []
-    if network.untested:
-        sentences.append(f"Not tested against chance: {network.untested}.")
-    elif units := grouping(settings, "--resample-by"):
-        sentences.append(f"The tests count each {units} as one observation.")
-    elif settings.evidence.contrast:
-        sentences.append("The tests count each document as independent of the others.")
+    """Sentences on how the map was tested, and how far it can be trusted."""
+    checks = network.checks
+    sentences = [f"Tested against chance at q ≤ {checks.level:g}: {checks.taken_as}."]
+    if checks.untested:
+        sentences = [f"Not tested against chance: {checks.untested}."]
+    if checks.sides:
+        level = f"Differences have p ≤ {LEVEL:g}, allowing for the number of topics or pairs."
+        sentences += [checks.counted, *[level] * (not checks.too_few)]
+    if checks.sides and checks.has_runs:
+        sentences.append("The contrast was not repeated in the other training runs.")
     if network.group is not None:
         sentences.append(
             "Differences between the maps of groups are largely sampling; only a test "
             "(--contrast) shows which are real."
         )
-    return sentences + unchecked_contrast(settings)
-
-
-def unchecked_contrast(settings: Settings) -> list[str]:
-    """--within and --against are about the edges of both sides together."""
-    sentences = []
-    if settings.evidence.contrast and (within := grouping(settings, "--within")):
-        sentences.append(f"The contrast does not allow for {within}.")
-    if settings.evidence.contrast and settings.against:
-        sentences.append("The contrast was not repeated in the other training runs.")
     return sentences
-
-
-def drawn_edges(settings: Settings) -> str:
-    """The sentence that says which edges a picture opens with."""
-    if not settings.evidence.contrast:
-        return chosen_edges(settings, settings.map_rule)
-    first, second = sides(settings)
-    column = one_line(settings.evidence.groupings["--contrast"].column)
-    return (
-        f"Lines: every pair of topics whose lift differs between {first} and {second} "
-        f"({column}; p ≤ {LEVEL:g}, allowing for the number of pairs)."
-    )
 
 
 def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
@@ -184,7 +161,7 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
     else:
         text = "every edge"
     floors = (
-        (weight, rule.min_weight),
+        (f"|{weight}|" if rule.negative else weight, rule.min_weight),
         ("lift", rule.min_lift),
         ("replication", rule.min_replication),
     )
@@ -192,4 +169,44 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
     if limits := limits + ([f"q ≤ {rule.max_q:g}"] if rule.max_q else []):
         text += f"{',' if rule.has_node_rule else ''} with {' and '.join(limits)}"
     text += "; of two directions, the stronger" if rule.one_way else ""
+    if settings.sides:
+        text += f"; and every pair that differs. The {noun}s' sizes and the thin lines are of both groups together"
     return f"{'Arrows' if measure.directed else 'Lines'}: {text}."
+
+
+def declared(map_: Map, network: Network) -> list[str]:
+    """Two paragraphs: what was selected, and then how the map was made."""
+    settings = map_.settings
+    selection = [one_line(sentence, _LONGEST_NOTE) for sentence in map_.selection]
+    made = [chosen_edges(settings, settings.map_rule), *caveats(settings, network)]
+    return [" ".join(selection), " ".join(made)]
+
+
+def edge_keys(map_: Map, network: Network) -> dict[Look, str]:
+    """The legend's line for each look. A pair that differs is drawn as one line."""
+    differs = np.isin(network.edges.keys(), differing_pairs(network).edges.keys())
+    is_bold = np.array([pen.is_bold for pen in pens_of(network, map_.pens)], bool)
+    return {
+        look: f"{map_.pens[look].name}, {counted(count, 'pair' if map_.pens[look].is_bold else 'edge')}: {meaning}"
+        for look, (count, meaning) in network.checks.meanings(
+            network.codes[differs | ~is_bold]
+        ).items()
+    }
+
+
+def node_keys(map_: Map, most: int = 2) -> tuple[str, dict[str, str]]:
+    """What the nodes' colours stand for, and what each one says."""
+    whole = map_.whole
+    if whole.checks.sides:
+        texts = {
+            SIDE_COLORS[s]: capital(text) for s, text in differing_topics(whole, 3 * most).items()
+        }
+        rest = whole.checks.about_topics(0 if whole.checks.too_few else 1)
+        return "which group has more of a topic", texts | {
+            OTHER: capital(rest)
+        } if OTHER in map_.colors else texts
+    members, names = map_.community_members(), community_names(map_, most)
+    texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}
+    largest = "its largest" if np.ptp(sizes_of(whole)) else "its first"
+    named = f", named by {largest} members{' shown here' * bool(map_.focal)}" * bool(members)
+    return f"community{named}", texts | ({OTHER: grey} if (grey := grey_nodes(map_)) else {})

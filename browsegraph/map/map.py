@@ -1,26 +1,18 @@
 """A map: the edges that pictures show, and where and in which community each node stands."""
 
-import re
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from browsegraph import __version__
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio, row_sums, scale_rows
-from browsegraph.core.errors import UsageError, check_choice, check_range, refuse_if
-from browsegraph.corpus.topics import CurateOptions
-from browsegraph.evidence.chance import LEVEL
-from browsegraph.evidence.options import EvidenceOptions, Group, MatchOptions
-from browsegraph.graph.edges import Edges, Network, PruneOptions
-from browsegraph.graph.prune import backbone_ranking
+from browsegraph.evidence.options import Group
+from browsegraph.evidence.verdict import STABLE, Look
+from browsegraph.graph.edges import Edges, Network
 from browsegraph.map import style
-from browsegraph.measures.registry import Measure, MeasureOptions
-from browsegraph.measures.scores import RARE
-from browsegraph.metadata.texts import PassageOptions
+from browsegraph.map.style import Pen
 from browsegraph.settings import MapOptions, Settings
-
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +25,8 @@ class Map:
     positions: Floats
     colors: list[str]
     selection: tuple[str, ...] = ()  # sentences: which documents, and which topics
-    # Given while the input was read. They may name files and documents.
     notices: tuple[str, ...] = ()
-    one_sided: frozenset[str] = frozenset()  # the topics that are rare on one side of --contrast
+    focal: Sequence[int] = ()  # the nodes of --focus
 
     @property
     def whole(self) -> Network:
@@ -45,44 +36,29 @@ class Map:
     def groups(self) -> list[Network]:
         return [network for group, network in self.networks.items() if group is not None]
 
+    @cached_property
+    def pens(self) -> dict[Look, Pen]:
+        return style.pens_for(self.whole.checks, self.settings.picture.greyscale)
+
+    def widest(self, network: Network) -> Pen:
+        """The pen that a legend's scale of widths is drawn with."""
+        drawn = [pen for pen in style.pens_of(network, self.pens) if not pen.is_bold]
+        return max(drawn, key=lambda pen: pen.weight, default=self.pens["strong"])
+
     @property
     def unstable(self) -> Mask:
         """The topics that most other runs of --against lack."""
-        shares = self.whole.recurrence
-        return np.zeros(len(self.whole.ids), bool) if shares is None else shares < style.STABLE
+        shares = self.whole.findings.get("recurrence")
+        return np.zeros(len(self.whole.ids), bool) if shares is None else shares < STABLE
 
     def community_members(self) -> dict[int, list[int]]:
         """The nodes of each community that has a colour, the largest first."""
         members: dict[int, list[int]] = {}
-        if self.communities is not None:
+        if self.communities is not None and not self.settings.sides:
             for node in np.argsort(-style.sizes_of(self.whole), kind="stable").tolist():
                 if self.colors[node] != style.OTHER:
                     members.setdefault(int(self.communities[node]), []).append(node)
         return dict(sorted(members.items()))
-
-    def between_communities(self, edges: Edges) -> Mask:
-        """The edges that are drawn in their pen's `receded` colour."""
-        if self.communities is None or self.settings.evidence.contrast:
-            return np.zeros(len(edges), bool)
-        between: Mask = self.communities[edges.source] != self.communities[edges.target]
-        return between
-
-    def rare(self, network: Network) -> Mask:
-        """The nodes that this group hardly has. Their best edges are mostly noise."""
-        if self.settings.evidence.contrast:
-            return np.array([id_ in self.one_sided for id_ in network.ids])
-        own, usual = network.prevalence, self.whole.prevalence
-        if own is None or usual is None:
-            return np.zeros(len(network.ids), bool)
-        return own < RARE * usual
-
-    def kinds(self, network: Network, edges: Edges | None = None) -> Ints:
-        """The place in `style.PENS` of each of the network's edges, or of the given ones."""
-        edges = network.edges if edges is None else edges
-        rare = self.rare(network)
-        from_rare = rare[edges.source] | (rare[edges.target] & (not network.directed))
-        too_small = bool(network.untested and not self.whole.untested)
-        return style.kinds_of(edges, self.settings.level, from_rare, too_small)
 
 
 # --- Groups of nodes that belong together: Louvain, or Markov clustering.

@@ -1,17 +1,13 @@
-"""How nodes, edges and labels look. The figure draws with this, and the page is sent it."""
+"""How nodes and edges look. The figure draws with this, and the page is sent it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask
-from browsegraph.evidence.chance import LEVEL
-from browsegraph.graph.edges import Edges, Network
-
-# --- How nodes and edges look. The figure draws with this, and the page is sent it as data.
-
+from browsegraph.core.arrays import Floats, Ints
+from browsegraph.evidence.verdict import Checks, Look
+from browsegraph.graph.edges import Network
 
 # Okabe and Ito's colours, then some of Paul Tol's muted ones: colour-blind readers can tell
 # them apart. No twenty colours are safe for all, so a figure gives the second ten another shape.
@@ -25,76 +21,48 @@ OTHER = "#bbbbbb"
 # Gephi stretches sizes to this range, and would stretch the positions with them.
 SMALLEST, LARGEST = 4.0, 100.0
 THINNEST, THICKEST = 0.6, 3.0
-STABLE = 0.5  # the share of other runs that must have a topic or an edge
+SIDE_COLORS = (OTHER, OTHER, PALETTE[0], PALETTE[1])  # of topics, by their place in verdict.SIDES
 
 
 @dataclass(frozen=True)
 class Pen:
-    look: str  # what the legend calls it
+    name: str  # what the legend calls it
     color: str
     dashes: tuple[float, ...] | None = None
-    faint: bool = False  # always thin, whatever the edge's strength
-
-    @property
-    def receded(self) -> str:
-        """Its colour between two communities: paler, but well short of a faint pen's."""
-        if min(bytes.fromhex(self.color[1:])) >= 0xA0:  # pale already
-            return self.color
-        return "#" + bytes(round(0.58 * c + 107) for c in bytes.fromhex(self.color[1:])).hex()
+    weight: float = 1.0  # how much of an edge's strength its width shows
+    is_bold: bool = False  # thicker than any other, whatever the strength
 
 
-# Each kind of edge, from the back of the picture to the front.
-PENS = {
-    "chance": Pen("Faint", "#dcdfe2", faint=True),
-    "rare": Pen("Faint", "#dcdfe2", faint=True),
-    "untested": Pen("Pale dots", "#a3a8ae", (1.0, 1.6)),
-    "grouped": Pen("Dashed", "#c8102e", (4.0, 2.2)),
-    "unreplicated": Pen("Dash-dot", "#7b4fa3", (5.0, 1.8, 1.2, 1.8)),
-    "plain": Pen("Solid", "#565b61"),
-    "negative": Pen("Dotted", "#1f4fd8", (1.3, 1.8)),
-    "first": Pen("Blue", "#0072b2"),
-    "second": Pen("Orange", "#e08a00"),
+# In order of weight, in greyscale too: what passed every check, what passed some, and chance.
+PENS: dict[Look, Pen] = {
+    "faint": Pen("Faint", "#dcdfe2", weight=0),
+    "untested": Pen("Dotted", "#8496a8", (1.0, 1.6), 0.3),
+    "negative": Pen("Dash-dot", "#4a6fdc", (5.0, 1.8, 1.2, 1.8), 0.6),
+    "some": Pen("Dashed", "#9298a0", (3.6, 1.8), 0.35),
+    "strong": Pen("Solid", "#33383d"),
+    "second": Pen("Bold orange", PALETTE[1], is_bold=True),
+    "first": Pen("Bold blue", PALETTE[0], is_bold=True),
 }
-GREY_PENS = {
-    kind: replace(pen, color="#cdcdcd" if pen.faint else "#303030") for kind, pen in PENS.items()
-} | {
-    "untested": replace(PENS["untested"], color="#a0a0a0"),
-    "first": Pen("Solid", "#111111"),
-    "second": Pen("Dashed", "#777777", (4.0, 1.6)),
-}
-KINDS = list(PENS)
-_FAINT = np.array([pen.faint for pen in PENS.values()])
 
 
-def kinds_of(edges: Edges, level: float, from_rare: Mask, too_small: bool) -> Ints:
-    """Each edge's place in `PENS`. It is plain only if it passed every check that was run.
-
-    `too_small`: a group that could not be tested must not look surer than those that were.
-    """
-    columns = edges.columns
-    marks: dict[str, Mask] = {}  # the first that applies
-    if "p_contrast" in columns:
-        differs, first = columns["p_contrast"] <= LEVEL, columns["lift_a"] > columns["lift_b"]
-        marks["rare"] = differs & from_rare
-        marks["first"], marks["second"] = differs & first, differs
-    marks["negative"] = columns["weight"] < 0
-    if "q" in columns:
-        marks["chance"] = ~passing(edges, level)
-    else:
-        marks["rare"], marks["untested"] = from_rare, np.full(len(edges), too_small)
-    if "q_within" in columns:
-        marks["grouped"] = columns["q_within"] > level
-    if "replication" in columns:
-        marks["unreplicated"] = columns["replication"] < STABLE
-    return np.select(list(marks.values()), list(map(KINDS.index, marks)), KINDS.index("plain"))
+def pens_for(checks: Checks, greyscale: bool = False) -> dict[Look, Pen]:
+    """`checks` are those of the whole corpus."""
+    pens = dict(PENS)
+    if checks.untested:  # there is no verdict to set these apart from
+        pens["untested"] = Pen("Solid", pens["untested"].color)
+    if checks.sides:  # the usual map is the ground for what differs
+        pens["strong"] = Pen("Solid", "#83898f", weight=0.45)
+        pens["some"] = replace(pens["some"], color="#b4b9bf", weight=0.15)
+    if greyscale:
+        pens = {look: replace(pen, color="#" + pen.color[3:5] * 3) for look, pen in pens.items()}
+        pens["first"] = Pen("Bold solid", "#111111", is_bold=True)
+        pens["second"] = Pen("Bold dashed", "#111111", (4.0, 1.6), is_bold=True)
+    return pens
 
 
-def passing(edges: Edges, level: float) -> Mask:
-    """The edges that are not ruled out as chance: all of them, if they were not tested."""
-    if "q" not in edges.columns:
-        return np.ones(len(edges), bool)
-    passes: Mask = (edges.columns["q"] <= level) | (edges.source == edges.target)
-    return passes
+def pens_of(network: Network, pens: Mapping[Look, Pen]) -> list[Pen]:
+    """Each edge's."""
+    return [pens[verdict.look] for verdict in network.verdicts]
 
 
 def colors_of(communities: Ints | None, count: int) -> list[str]:
@@ -136,13 +104,13 @@ class Widths:
     hairline: float = 0.0  # no line is thinner, however much the rest are thinned
 
     @staticmethod
-    def spanning(
-        drawn: Sequence[tuple[Edges, Ints]], column: str, thinning: float = 1.0
-    ) -> "Widths":
-        """One scale for several sets of edges, each with its kinds."""
-        values = np.abs(
-            np.concatenate([own.columns[column][~_FAINT[kinds]] for own, kinds in drawn])
-        )
+    def spanning(drawn: Sequence[Network], column: str, thinning: float = 1.0) -> "Widths":
+        """One scale for several networks. Lines whose width shows no strength do not count."""
+        shown = [
+            own.edges.columns[column][[p.weight > 0 and not p.is_bold for p in pens_of(own, PENS)]]
+            for own in drawn
+        ]
+        values = np.abs(np.concatenate(shown))
         values = values[np.isfinite(values)]
         if not len(values):
             return Widths(column, 0, 0, thinning)
@@ -154,23 +122,19 @@ class Widths:
     def thinnest(self) -> float:
         return max(self.thinning * THINNEST, self.hairline)
 
-    def of(self, values: Floats) -> Floats:
+    def of(self, values: Floats, pens: Sequence[Pen]) -> Floats:
         low, span = self.weakest**0.5, self.strongest**0.5 - self.weakest**0.5
         # Values must double to take the whole range, or 1.4 and 1.5 would look far apart.
         full = max(span, (2**0.5 - 1) * low) or 1.0
-        share = (np.sqrt(np.abs(values)) - low) / full + 0.25 * (1 - span / full)
-        widths: Floats = self.thinning * (THICKEST - THINNEST) * np.nan_to_num(share)
-        return self.thinnest + widths
+        share = np.nan_to_num((np.sqrt(np.abs(values)) - low) / full + 0.25 * (1 - span / full))
+        share = np.where([p.is_bold for p in pens], 1.1, share * [p.weight for p in pens])
+        widths: Floats = self.thinnest + self.thinning * (THICKEST - THINNEST) * share
+        return widths
 
-    def of_edges(self, edges: Edges, kinds: Ints) -> Floats:
-        return np.where(_FAINT[kinds], self.thinnest, self.of(edges.columns[self.column]))
-
-    def samples(self) -> dict[str, float]:
+    def samples(self, pen: Pen) -> dict[str, float]:
         """For a legend: a few values, as text, with their widths."""
         values = (
             np.linspace(self.weakest**0.5, self.strongest**0.5, 3 if self.strongest else 0) ** 2
         )
         texts = (f"{value:,.0f}" if value >= 10 else f"{value:.2g}" for value in values)
-        return dict(zip(texts, self.of(values).tolist(), strict=True))
-
-
+        return dict(zip(texts, self.of(values, [pen] * len(values)).tolist(), strict=True))

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from browsegraph.read.detect.names import plain
 
 EXTENSION = re.compile(r"\.(?:[a-z][a-z0-9]{0,4}|[A-Z]{3,4})$")
 _LAST_NUMBER = re.compile(r"(.*?)[-_.:,#/\\ ]*[0-9]+([^0-9]*)", re.S)
-_PATH = re.compile(r"^(?:file:|[/\\]|[A-Za-z]:[/\\])|[/\\].*\.[a-zA-Z]\w{1,4}$|^\D[^/\\]*[/\\].+[/\\]")
+_PATH = re.compile(
+    r"^(?:file:|[/\\]|[A-Za-z]:[/\\])|[/\\].*\.[a-zA-Z]\w{1,4}$|^\D[^/\\]*[/\\].+[/\\]"
+)
 
 # The titles of columns that name a passage's work, and its place there: book_id and chap_num.
 _NUMBER = r"(?: ?(?:id|no|nr|n|num|number|index|idx|key|code|name))?"
@@ -37,6 +40,7 @@ def short_names(names: Sequence[str]) -> list[str]:
         if len(set(short.values())) == len(short):
             return [short[name] for name in names]
     return list(names)
+
 
 def short_paths(names: Sequence[str]) -> list[str]:
     """As `short_names`, for those that are paths: MALLET names a document by its file's."""

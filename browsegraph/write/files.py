@@ -6,13 +6,13 @@ import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, get_args
 
 from browsegraph.core.errors import (
     BrowsegraphError,
@@ -21,7 +21,7 @@ from browsegraph.core.errors import (
     missing_extra,
     refuse_if,
 )
-from browsegraph.settings import MapOptions
+from browsegraph.settings import Settings
 
 # --- Files that appear whole or not at all.
 
@@ -85,6 +85,10 @@ def write_all(files: Sequence[tuple[str, Callable[[IO[bytes]], None]]]) -> None:
     finally:
         for _, temporary, _ in staged:
             _if_possible(temporary.unlink)
+
+
+def writer_of(data: bytes) -> Callable[[IO[bytes]], None]:
+    return lambda stream: stream.writelines([data])
 
 
 def write_open_file(file: IO[Any], write: Callable[[IO[bytes]], None]) -> None:
@@ -161,15 +165,20 @@ def _writing(name: str, if_denied: str = "") -> Iterator[None]:
         raise BrowsegraphError(f"Cannot write {where}: {error.strerror or error}.{hint}") from None
 
 
-# --- Every output format. Its kind says what the writer is handed: see `api/writing.py`.
+# --- Every output format. Its kind says what the writer is handed: see `api/graph.py`.
+
+Kind = Literal["edge list", "node table", "matrix", "graph", "page", "figure", "report"]
+KINDS: set[Kind] = set(get_args(Kind))
+PICTURES = ("page", "figure", "report")
 
 
 @dataclass(frozen=True)
 class Format:
-    kind: Literal["edge list", "node table", "matrix", "graph", "page", "figure"]
+    kind: Kind
     module: str
     function: str
     has_timeline: bool = False
+    limit: str = ""  # on its edges, besides that on all
 
     @property
     def writer(self) -> Callable[..., None]:
@@ -181,7 +190,7 @@ class Format:
 
     @property
     def is_picture(self) -> bool:
-        return self.kind in ("page", "figure")
+        return self.kind in PICTURES
 
     @property
     def holds_groups(self) -> bool:
@@ -193,13 +202,15 @@ FORMATS = {
     "csv": Format("edge list", "tables", "write_csv"),
     "tsv": Format("edge list", "tables", "write_tsv"),
     "matrix": Format("matrix", "tables", "write_matrix"),
-    "graphml": Format("graph", "graphs", "write_graphml"),
-    "gexf": Format("graph", "graphs", "write_gexf", has_timeline=True),
-    "json": Format("graph", "graphs", "write_json"),
+    "graphml": Format("graph", "graphs", "write_graphml", limit="networkx-edges"),
+    "gexf": Format("graph", "graphs", "write_gexf", has_timeline=True, limit="file-edges"),
+    "json": Format("graph", "graphs", "write_json", limit="networkx-edges"),
     "html": Format("page", "page", "write_html"),
     "svg": Format("figure", "figure", "write_svg"),
     "png": Format("figure", "figure", "write_png"),
     "pdf": Format("figure", "figure", "write_pdf"),
+    "md": Format("report", "findings", "write_markdown"),
+    "docx": Format("report", "findings", "write_word"),
 }
 NODE_TABLES = {
     "csv": Format("node table", "tables", "write_nodes_csv"),
@@ -226,8 +237,6 @@ def plan_outputs(
     names: Sequence[str],
     format: str | None,
     node_table: str | None,
-    styling: MapOptions,
-    split: bool,
 ) -> list[Output]:
     check_choice("--format", format, FORMATS)
     refuse_if(
@@ -243,20 +252,79 @@ def plan_outputs(
         outputs.append(
             Output(node_table, NODE_TABLES["tsv" if _extension(node_table) == "tsv" else "csv"])
         )
-    for output in outputs:
-        refuse_if(GROUP in output.name and not split, f"{GROUP} in {output.name} needs --split-by.")
-        refuse_if(
-            split and GROUP not in output.name and not output.format.holds_groups,
-            f"--split-by writes a file per group: put {GROUP} in its name, as in "
-            f'-o "map-{GROUP}{Path(output.name).suffix or ".csv"}".',
-        )
-        refuse_if(
-            output.format.is_picture and not styling.positions,
-            f"{output.name} is a picture and needs positions. Leave out --no-positions.",
-        )
-        if output.format.kind == "figure" and find_spec("matplotlib") is None:
-            raise missing_extra(f"Drawing {output.name}", "plot", "matplotlib")
     return outputs
+
+
+# Keywords, the kinds of output that they act on, and what to say if there is no such output.
+_ACT_ON: list[tuple[str, Collection[Kind], str]] = [
+    (
+        "backbone top min_weight min_lift max_q underwood one_way keys labels within significance "
+        "contrast against",
+        KINDS - {"matrix"},
+        "edges or names, and --format matrix holds only the measure's values under the topics' ids",
+    ),
+    (
+        "bootstrap",
+        ("edge list", "graph", "page", "report"),
+        "the edge list, a graph file, the page or a report. Add one",
+    ),
+    (
+        "communities resolution",
+        KINDS - {"edge list", "matrix"},
+        "nodes, which this output does not list. Add --node-table FILE or a graph file",
+    ),
+    (
+        "documents texts show link",
+        ("page", "report"),
+        "the HTML page or a report. Add -o FILE.html",
+    ),
+    (
+        "width dpi greyscale legend",
+        ("figure", "report"),
+        "a figure. Add -o with .svg, .png or .pdf",
+    ),
+    ("title", PICTURES, "a picture. Add -o with .html, .svg, .png or .pdf"),
+    ("positions_from", ("graph", *PICTURES), "a graph file or a picture. Add one"),
+]
+
+
+def check_outputs(
+    outputs: Sequence[Output], settings: Settings, flags: Mapping[str, str], split: bool
+) -> None:
+    """Refuse what cannot be written, and any of `flags` that would act on none of the outputs."""
+    kinds = {output.format.kind for output in outputs}
+    for names, takers, what in _ACT_ON:
+        for flag in filter(None, map(flags.get, names.split())):
+            refuse_if(
+                kinds.isdisjoint(takers) and flag != "--communities none",
+                f"{flag.split()[0]} applies to {what}.",
+            )
+    refuse_if(
+        "keys" in flags and settings.noun == "document" and "page" not in kinds,
+        "With --nodes documents, --keys names only the topics that a page lists. Add -o FILE.html.",
+    )
+    refuse_if(
+        "dpi" in flags
+        and "report" not in kinds
+        and FORMATS["png"] not in (o.format for o in outputs),
+        "--dpi applies to a PNG; SVG and PDF are sharp at any size. Add -o FILE.png.",
+    )
+    for output in outputs:
+        name, kind = output.name, output.format.kind
+        refuse_if(GROUP in name and not split, f"{GROUP} in {name} needs --split-by.")
+        refuse_if(
+            split and GROUP not in name and not output.format.holds_groups,
+            f"--split-by writes a file per group: put {GROUP} in its name, as in "
+            f'-o "map-{GROUP}{Path(name).suffix or ".csv"}".',
+        )
+        refuse_if(
+            kind in PICTURES and not settings.styling.positions,
+            f"{name} is a picture and needs positions. Leave out --no-positions.",
+        )
+        if output.format == FORMATS["docx"] and find_spec("docx") is None:
+            raise missing_extra(f"Writing {name}", "word", "python-docx")
+        if kind in ("figure", "report") and find_spec("matplotlib") is None:
+            raise missing_extra(f"Drawing {name}", "plot", "matplotlib")
 
 
 def _extension(name: str) -> str:
@@ -283,9 +351,14 @@ def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
         key = "-" if name == "-" else os.path.normcase(path)
         refuse_if(key in seen, f"{name} is named as an output twice.")
         seen.add(key)
+        for folder in (source for source in inputs if source.is_dir()):
+            refuse_if(
+                path.exists() and path.is_relative_to(folder.resolve()),
+                f"{name} is one of the texts in {folder.name}, and writing it would destroy that. Choose another folder.",
+            )
         if not is_stream(name) and path.exists():
             refuse_if(
-                any(source.exists() and path.samefile(source) for source in inputs),
+                any(s.exists() and path.samefile(s) for s in inputs),
                 f"{name} is also an input, and writing it would destroy that. Choose another name.",
             )
 

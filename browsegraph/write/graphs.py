@@ -4,21 +4,18 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from typing import IO, Any
 
-import networkx as nx
 import numpy as np
 
 from browsegraph.core.arrays import slices
 from browsegraph.core.errors import InputError, counted, notice
-from browsegraph.graph.edges import Edges, Network
+from browsegraph.graph.edges import UNWRITTEN, Network
+from browsegraph.map.style import PENS, pens_for, pens_of
 from browsegraph.write.tables import node_columns
 
-# --- What GraphML and GEXF share: typed columns as escaped text, and the edges that Gephi can hold.
-
-
-DECLARATION = "<?xml version='1.0' encoding='utf-8'?>\n"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SPACES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"}  # a parser would turn them into spaces
 _TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
@@ -30,7 +27,7 @@ def xml_text(text: str) -> str:
 
 
 def xml_ids(ids: Sequence[str]) -> list[str]:
-    texts = list(map(xml_text, ids))
+    texts = [_NOT_XML.sub("", id_) for id_ in ids]
     if len(set(texts)) < len(texts):
         raise InputError(
             "Two ids differ only in control characters, which XML cannot hold. Rename one."
@@ -50,72 +47,27 @@ def elements(values: Sequence[Any], before: str, after: str) -> list[str]:
     return ["" if v is None or v != v else f"{before}{spell(v)}{after}" for v in values]
 
 
-def edge_types(edges: Edges) -> dict[str, str]:
-    return {
-        name: type_of(np.zeros(1, values.dtype).tolist()) for name, values in edges.columns.items()
-    }
-
-
-def for_gephi(edges: Edges) -> Edges:
+def for_gephi(network: Network) -> Network:
     with np.errstate(all="ignore"):
-        vanishing = edges.columns["weight"].astype(np.float32) == 0
+        vanishing = network.edges.columns["weight"].astype(np.float32) == 0
     if vanishing.any():
         notice(f"Left out {counted(int(vanishing.sum()), 'edge')} that Gephi would read as 0.")
-    return edges.take(~vanishing)
+    return replace(network, edges=network.edges.take(~vanishing))
 
 
-def batches(edges: Edges) -> Iterator[Edges]:
-    """So that millions of edges are never text all at once."""
-    return map(edges.take, slices(len(edges), 20_000))
+def batches(network: Network) -> Iterator[Network]:
+    """So that millions of edges are never Python objects all at once."""
+    edges = network.edges
+    return (replace(network, edges=edges.take(some)) for some in slices(len(edges), 20_000))
 
 
-# --- GraphML, in the form that Gephi reads without fuss. It has no place for notes on the whole
-# graph, since Gephi warns of each.
-
-
-_SCHEMA = "http://graphml.graphdrawing.org/xmlns"
-_START = (
-    f'{DECLARATION}<graphml xmlns="{_SCHEMA}" '
-    'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" '
-    f'xsi:schemaLocation="{_SCHEMA} {_SCHEMA}/1.0/graphml.xsd">\n'
-)
-
-
-def write_graphml(network: Network, stream: IO[bytes]) -> None:
-    ids, edges = xml_ids(network.ids), for_gephi(network.edges)
-    columns = {xml_text(name): values for name, values in node_columns(network).items()}
-    # Keys go by name, since older Gephi took a key called d3 for the label. The user's own
-    # column may be called p, as an edge column is.
-    keys = {name: f"node_{name}" if name in edges.columns else name for name in columns}
-    declared = [(keys[name], "node", name, type_of(values)) for name, values in columns.items()]
-    declared += [(name, "edge", name, kind) for name, kind in edge_types(edges).items()]
-    lines = [
-        _START,
-        *map(
-            '  <key id="{}" for="{}" attr.name="{}" attr.type="{}" />\n'.format,
-            *zip(*declared, strict=True),
-        ),
-    ]
-    lines.append(f'  <graph edgedefault="{"directed" if network.directed else "undirected"}">\n')
-    cells = [_data(keys[name], values) for name, values in columns.items()]
-    lines += [
-        f'    <node id="{id_}">\n{"".join(own)}    </node>\n'
-        for id_, *own in zip(ids, *cells, strict=True)
-    ]
-    stream.write("".join(lines).encode())
-    for batch in batches(edges):
-        cells = [_data(name, values.tolist()) for name, values in batch.columns.items()]
-        rows = zip(batch.source.tolist(), batch.target.tolist(), *cells, strict=True)
-        lines = [
-            f'    <edge source="{ids[a]}" target="{ids[b]}">\n{"".join(own)}    </edge>\n'
-            for a, b, *own in rows
-        ]
-        stream.write("".join(lines).encode())
-    stream.write(b"  </graph>\n</graphml>\n")
-
-
-def _data(key: str, values: list[object]) -> list[str]:
-    return elements(values, f'      <data key="{key}">', "</data>\n")
+def edge_values(network: Network) -> dict[str, list[Any]]:
+    """Plain Python values. Gephi draws an edge in its `color`."""
+    columns = {n: own.tolist() for n, own in network.edges.columns.items() if n not in UNWRITTEN}
+    if "q" in columns:
+        columns["verdict"] = [verdict.words for verdict in network.verdicts]
+        columns["color"] = [pen.color for pen in pens_of(network, pens_for(network.checks))]
+    return columns
 
 
 # --- GEXF 1.3: one graph, or a graph for each period on Gephi's timeline.
@@ -123,9 +75,8 @@ def _data(key: str, values: list[object]) -> list[str]:
 
 Span = tuple[float, float]
 _GEXF_START = (
-    f'{DECLARATION}<gexf xmlns="http://gexf.net/1.3" xmlns:viz="http://gexf.net/1.3/viz" '
-    'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" '
-    'xsi:schemaLocation="http://gexf.net/1.3 http://gexf.net/1.3/gexf.xsd" version="1.3">\n'
+    "<?xml version='1.0' encoding='utf-8'?>\n"
+    '<gexf xmlns="http://gexf.net/1.3" xmlns:viz="http://gexf.net/1.3/viz" version="1.3">\n'
 )
 _DRAWING = ("label", "x", "y", "size", "color")  # these have places of their own
 _TIMED = ("prevalence", "stay")
@@ -133,14 +84,18 @@ _TIMED = ("prevalence", "stay")
 
 def write_gexf(whole: Network, periods: Mapping[Span, Network], stream: IO[bytes]) -> None:
     """With `periods`, their edges take the place of the whole's."""
-    ids, columns = xml_ids(whole.ids), node_columns(whole)
+    ids, columns = list(map(xml_text, xml_ids(whole.ids))), node_columns(whole)
     own = [name for name in columns if name not in _DRAWING]
-    edges = {_times(span): for_gephi(network.edges) for span, network in periods.items()} or {
-        "": for_gephi(whole.edges)
+    edges = {_times(span): for_gephi(network) for span, network in periods.items()}
+    edges = edges or {"": for_gephi(whole)}
+    kinds = {
+        name: type_of(values)
+        for network in edges.values()
+        for name, values in edge_values(
+            replace(network, edges=network.edges.take(slice(1)))
+        ).items()
+        if values and name != "color" and (periods or name != "weight")
     }
-    kinds = {name: kind for some in edges.values() for name, kind in edge_types(some).items()}
-    if not periods:
-        del kinds["weight"]
     # One block for each class: Gephi Lite fails on a static and a dynamic one together.
     mode = "dynamic" if periods else "static"
     always = _times((min(periods)[0], max(periods)[1])) if periods else ""
@@ -179,7 +134,9 @@ def write_gexf(whole: Network, periods: Mapping[Span, Network], stream: IO[bytes
 
 
 def _times(span: Span) -> str:
-    return f' start="{float(span[0])}" end="{float(span[1])}"'
+    """Gephi's intervals include both ends, so each stops just short of the next."""
+    start, end = map(float, span)
+    return f' start="{start}" end="{round(end - min(0.001, (end - start) / 100), 12)}"'
 
 
 def _values(key: str, cells: Sequence[Any], times: str) -> list[str]:
@@ -203,64 +160,114 @@ def _nodes(ids: list[str], columns: dict[str, list[Any]], values: list[list[str]
     for node, id_ in enumerate(ids):
         yield f'      <node id="{id_}" label="{xml_text(columns["label"][node])}">\n'
         yield _block("attvalues", [cells[node] for cells in values])
-        red, green, blue = bytes.fromhex(columns["color"][node][1:])
-        yield f'        <viz:color r="{red}" g="{green}" b="{blue}" a="1.0" />\n'
+        yield _color(columns["color"][node])
         if "x" in columns:
             x, y = columns["x"][node], columns["y"][node]
             yield f'        <viz:position x="{x}" y="{y}" z="0.0" />\n'
         yield f'        <viz:size value="{columns["size"][node]}" />\n      </node>\n'
 
 
-def _edges(ids: list[str], edges: Edges) -> Iterator[str]:
-    for batch in batches(edges):
-        cells = [
-            _values(name, own.tolist(), "")
-            for name, own in batch.columns.items()
-            if name != "weight"
-        ]
-        ends = (own.tolist() for own in (batch.source, batch.target, batch.columns["weight"]))
-        for a, b, weight, *own in zip(*ends, *cells, strict=True):
-            inside = _block("attvalues", own)
-            yield f'source="{ids[a]}" target="{ids[b]}" weight="{weight}">\n{inside}'
+def _color(color: str) -> str:
+    if not color:
+        return ""
+    red, green, blue = bytes.fromhex(color[1:])
+    return f'        <viz:color r="{red}" g="{green}" b="{blue}" a="1.0" />\n'
 
 
-def _timed_edges(ids: list[str], periods: dict[str, Edges]) -> Iterator[str]:
-    """Without spells, an edge would stay in the graph with weight 0 where it is absent."""
+def _rows(network: Network, times: str) -> Iterator[tuple[int, int, float, str, list[str]]]:
+    """Each edge's ends, weight, colour and values."""
+    for batch in batches(network):
+        edges, columns = batch.edges, edge_values(batch)
+        colors = columns.pop("color", [""] * len(edges))
+        weights = columns["weight"] if times else columns.pop("weight")
+        cells = [_values(name, own, times) for name, own in columns.items()]
+        for a, b, weight, color, *own in zip(
+            edges.source.tolist(), edges.target.tolist(), weights, colors, *cells, strict=True
+        ):
+            yield a, b, weight, color, own
+
+
+def _edges(ids: list[str], network: Network) -> Iterator[str]:
+    for a, b, weight, color, values in _rows(network, ""):
+        inside = _block("attvalues", values) + _color(color)
+        yield f'source="{ids[a]}" target="{ids[b]}" weight="{weight}">\n{inside}'
+
+
+def _timed_edges(ids: list[str], periods: dict[str, Network]) -> Iterator[str]:
+    """Without spells, an edge would stay in the graph with weight 0 where it is absent.
+
+    Gephi has one colour for the whole timeline. It is that of the edge's least sure period, so
+    that chance never looks like a finding.
+    """
     spells: dict[tuple[int, int], list[str]] = defaultdict(list)
     values: dict[tuple[int, int], list[str]] = defaultdict(list)
-    for times, edges in periods.items():
-        cells = [_values(name, own.tolist(), times) for name, own in edges.columns.items()]
-        for a, b, *own in zip(edges.source.tolist(), edges.target.tolist(), *cells, strict=True):
+    colors: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for times, network in periods.items():
+        for a, b, _, color, own in _rows(network, times):
             spells[a, b].append(f"          <spell{times} />\n")
             values[a, b] += own
+            colors[a, b].append(color)
+    order = ["", *(pen.color for pen in PENS.values())]
     for a, b in sorted(spells):
         inside = _block("spells", spells[a, b]) + _block("attvalues", values[a, b])
-        yield f'source="{ids[a]}" target="{ids[b]}">\n{inside}'
+        yield f'source="{ids[a]}" target="{ids[b]}">\n{inside}{_color(min(colors[a, b], key=order.index))}'
 
 
-# --- The graph as networkx holds it, and as its node-link JSON.
+# --- The graph as networkx holds it, and the files that networkx writes.
 
 
 def to_networkx(network: Network) -> Any:
+    import networkx as nx
+
     graph = nx.DiGraph() if network.directed else nx.Graph()
-    ids, columns, edges = network.ids, node_columns(network), network.edges
+    ids, columns = network.ids, node_columns(network)
     graph.add_nodes_from(
         (id_, {name: v for name, v in zip(columns, values, strict=True) if v is not None})
         for id_, *values in zip(ids, *columns.values(), strict=True)
     )
-    lists = (values.tolist() for values in (edges.source, edges.target, *edges.columns.values()))
-    graph.add_edges_from(
-        (
-            ids[source],
-            ids[target],
-            {n: v for n, v in zip(edges.columns, values, strict=True) if v == v},
+    for batch in batches(network):
+        columns, ends = (
+            edge_values(batch),
+            (batch.edges.source.tolist(), batch.edges.target.tolist()),
         )
-        for source, target, *values in zip(*lists, strict=True)
-    )
+        graph.add_edges_from(
+            (ids[a], ids[b], {n: v for n, v in zip(columns, values, strict=True) if v == v})
+            for a, b, *values in zip(*ends, *columns.values(), strict=True)
+        )
     return graph
 
 
+def write_graphml(network: Network, stream: IO[bytes]) -> None:
+    """It has no place for notes on the whole graph, since Gephi warns of each."""
+    from networkx.readwrite.graphml import GraphMLWriterLxml
+
+    graph = to_networkx(for_gephi(replace(network, ids=xml_ids(network.ids))))
+    for _, data in graph.nodes(data=True):  # networkx would let control characters through
+        clean = {
+            _NOT_XML.sub("", n): _NOT_XML.sub("", v) if isinstance(v, str) else v
+            for n, v in data.items()
+        }
+        data.clear()
+        data.update(clean)
+    of_nodes = {name for _, data in graph.nodes(data=True) for name in data}
+
+    class Writer(GraphMLWriterLxml):  # type: ignore[misc]
+        def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> Any:
+            """Nodes and edges both have a `color`, and two keys may not share an id."""
+            if scope != "edge" or name not in of_nodes:
+                return super().get_key(name, attr_type, scope, default)
+            known, key = len(self.xml), super().get_key(f"edge_{name}", attr_type, scope, default)
+            if len(self.xml) > known:
+                self.xml[0].set("attr.name", name)
+            return key
+
+    # Keys go by name, since older Gephi took a key called d3 for the label.
+    Writer(stream, graph, named_key_ids=True).dump()
+
+
 def write_json(network: Network, stream: IO[bytes]) -> None:
+    import networkx as nx
+
     graph = to_networkx(network)
     graph.graph["provenance"] = network.provenance
     text = json.dumps(nx.node_link_data(graph, edges="edges"), ensure_ascii=False, allow_nan=False)

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from browsegraph.core.errors import counted, listed
 from browsegraph.evidence.runs import in_words
+from browsegraph.evidence.verdict import FIGURES, QUESTIONS
+from browsegraph.map.caption import capital
 from browsegraph.read.block import DELIMITERS
 
 if TYPE_CHECKING:
@@ -75,7 +77,9 @@ def comparison(facts: Facts, table: Table) -> Iterator[str]:
         for row in rows[place * len(others) : (place + 1) * len(others)]:
             label = row.get("match_label", "")
             words = f": {label}" if label and label.replace(" ", "") != row["match"] else ""
-            fate = in_words(row["verdict"], row["match"], row["similarity"])
+            fate = in_words(
+                row["verdict"], row["match"], row["similarity"], row.get("by_words"), facts["match"]
+            )
             yield f"  {row['run']:<{width}}  {fate}{words}"
     yield ""
     counts = Counter((row["run"], row["verdict"]) for row in rows)
@@ -104,7 +108,6 @@ def comparison(facts: Facts, table: Table) -> Iterator[str]:
 
 WIDTH = 96
 ARROWS = {"out": "->", "in": "<-", "both": "<->"}
-VERDICTS = {True: "more than chance", False: "could be chance", None: "not tested"}
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,13 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
     for name, topic in zip(names, facts["topics"], strict=True):
         yield f"Topic {name}: {topic['prevalence']:.2%} of the corpus"
         yield from _indented(" ".join(topic.get("words", ())))
+        yield from (f"  In {sentence}" for sentence in topic.get("other_runs", ()))
+        if "differs" in topic:
+            first, second = topic["sides"]
+            shares = (
+                f"{topic['prevalence_a']:.2%} in {first}, {topic['prevalence_b']:.2%} in {second}"
+            )
+            yield f"  {shares}: {topic['differs']}"
     if "stay" in facts:
         yield f"Chance of staying on it: {facts['stay']:.4g}"
         yield from _neighbours(facts)
@@ -138,11 +148,22 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
         if facts.get("lift_within") is not None:
             yield f"Lift within groups: {facts['lift_within']:.4g}"
         yield from _verdicts(facts)
+    if "not_tested" in facts:
+        yield f"Not tested against chance: {facts['not_tested']}."
+    if "taken_as" in facts:
+        yield f"The test took {facts['taken_as']}. {facts.get('counted', '')}".rstrip()
+    if "suppliers" in facts:
+        shares = (f"{own['name']} {own['share']:.0%}" for own in facts["suppliers"])
+        yield f"Supplied most, by {facts['supplied_by']}: {'; '.join(shares)}."
     yield ""
     if not table["document"]:
         yield "No document has all of these topics."
         return
     shown = table | {"share": [f"{share:.2%}" for share in table["share"]]}
+    if rows := shown.pop("input_row", None):
+        shown["document"] = [
+            f"{name} (row {row:,})" for name, row in zip(table["document"], rows, strict=True)
+        ]
     if not passages:
         yield from table_text(shown)
         return
@@ -161,27 +182,23 @@ def _indented(text: str) -> list[str]:
 
 def _neighbours(facts: Facts) -> Iterator[str]:
     rows = [
-        (ARROWS[n["direction"]], titled(n["id"], n["label"]), n["lift"], VERDICTS[n["passes"]])
+        (ARROWS[n["direction"]], titled(n["id"], n["label"]), n["lift"], n["verdict"])
         for n in facts["neighbours"]
     ]
     if rows:
         yield ""
         yield from aligned(["", "Neighbours on the map", "lift", ""], rows)
-        if "not_tested" in facts:
-            yield f"Not tested against chance: {facts['not_tested']}."
 
 
 def _verdicts(facts: Facts) -> Iterator[str]:
-    if facts["passes"] is None:
-        yield f"Not tested against chance: {facts['not_tested']}."
-        return
-    for suffix, where in (("", ""), ("_within", " within groups")):
-        if facts.get(f"excess{suffix}") is not None:
-            verdict = "More than chance" if facts[f"passes{suffix}"] else "Could be chance"
-            yield (
-                f"{verdict}{where}: they meet {facts[f'excess{suffix}']:.3g} times as often as "
-                f"unrelated topics would (q = {facts[f'q{suffix}']:.2g})."
-            )
+    yield f"Verdict: {facts['verdict']}."
+    for question, answer in facts["answers"].items():
+        figures = (
+            f"{name} {facts[name]:.3g}" for name in FIGURES[question] if facts.get(name) is not None
+        )
+        yield f"  {QUESTIONS[question]} {capital(answer)} ({', '.join(figures)}).".replace(
+            " ()", ""
+        )
 
 
 # --- Any report as HTML, for a notebook.
@@ -249,6 +266,7 @@ def inspection(facts: Facts, table: Table) -> Iterator[str]:
         "Decimal mark": facts["decimal"],
         "Header": "yes" if facts["header"] else "no",
         "Documents": documents,
+        "Tested as": facts["taken_as"],
         "Topics": f"{facts['topics']:,}",
         "Id column": facts["id_column"] or "none",
         "Metadata": listed(facts["metadata_columns"], 30) or "none",

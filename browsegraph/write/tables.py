@@ -64,7 +64,7 @@ def table_lines(
 RESERVED = {
     *("id", "label", "prevalence", "stay", "words", "community", "x", "y", "z", "size", "color"),
     *("r", "g", "b", "type", "pid", "start", "end", "viz", "parents", "spells", "slices", "key"),
-    *("timeset", "source", "target", *LEADING),
+    *("timeset", "source", "target", "edge_color", *LEADING),
 }
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
@@ -97,7 +97,10 @@ def node_columns(network: Network) -> dict[str, list[Any]]:
             for label, words in zip(network.labels, names.words, strict=True)
         ]
     columns |= network.columns
-    last = {} if network.recurrence is None else {"recurrence": network.recurrence.tolist()}
+    order = sorted(network.findings, key=lambda name: name != "recurrence")
+    last = {
+        name: [v if v == v else None for v in network.findings[name].tolist()] for name in order
+    }
     taken = RESERVED | last.keys()
     for name, cells in names.attributes.items():
         while name.lower() in taken:
@@ -119,7 +122,7 @@ def _typed(cells: list[str]) -> list[Any]:
     return [kind(cell) if cell else None for cell in cells]
 
 
-def edge_columns(network: Network, with_group: bool) -> dict[str, Array | Coded]:
+def edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array | Coded]:
     edges = network.edges
     same = np.broadcast_to(np.int32(0), len(edges))
     columns: dict[str, Array | Coded] = {
@@ -134,13 +137,21 @@ def edge_columns(network: Network, with_group: bool) -> dict[str, Array | Coded]
     if labels := network.names.labels:
         columns["source_label"] = Coded(labels, edges.source)
         columns["target_label"] = Coded(labels, edges.target)
-    return columns | {name: edges.columns[name] for name in TRAILING if name in edges.columns}
+    known = [name for name in TRAILING if name in edges.columns]
+    columns |= {name: edges.columns[name] for name in known if with_chance or name not in CHANCE}
+    if with_chance and "q" in known:
+        columns["verdict"] = Coded(network.checks.words, network.codes)
+    return columns
 
 
-def plain_edge_columns(network: Network, with_group: bool) -> dict[str, Array]:
+def plain_edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array]:
+    """The edge list's columns, and after them those of the test, if the edge list lacks them."""
+    columns = edge_columns(network, with_group, with_chance) | edge_columns(
+        network, with_group, True
+    )
     return {
         name: np.array(column.texts, object)[column.codes] if isinstance(column, Coded) else column
-        for name, column in edge_columns(network, with_group).items()
+        for name, column in columns.items()
     }
 
 
@@ -152,11 +163,11 @@ Columns = Mapping[str, Array | Coded]
 
 
 def _write_edges(
-    delimiter: str, networks: Sequence[Network], with_group: bool, threads: int, stream: IO[bytes]
+    delimiter: str, tables: Sequence[Columns], threads: int, stream: IO[bytes]
 ) -> None:
-    tables = [edge_columns(network, with_group) for network in networks]
-    groups = [network.group or "" for network in networks if with_group]
-    _note_backslashes([*networks[0].ids, *networks[0].labels, *groups])
+    coded = {id(c.texts): c.texts for own in tables for c in own.values() if isinstance(c, Coded)}
+    if any("\\" in text for texts in coded.values() for text in texts):
+        notice("Some names hold a backslash, which Gephi misreads in CSV. Use GraphML for Gephi.")
     stream.write(table_lines(list(tables[0]), [], delimiter))
     escaped = _escaped(tables, delimiter)
 
@@ -245,11 +256,6 @@ def write_matrix(ids: Sequence[str], matrix: Floats, stream: IO[bytes]) -> None:
             "binary_join", pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0]
         )
         stream.write(_lines([strings([text_cell(i) for i in ids[rows]]), values], ","))
-
-
-def _note_backslashes(texts: Iterable[str]) -> None:
-    if any("\\" in text for text in texts):
-        notice("Some names hold a backslash, which Gephi misreads in CSV. Use GraphML for Gephi.")
 
 
 write_csv = partial(_write_edges, ",")

@@ -7,7 +7,7 @@ from helpers import MODEL, TOY_CSV, block_size, naive_browsing, random_theta, ru
 from scipy import stats
 
 import browsegraph
-from browsegraph.evidence.score import times_drawn
+from browsegraph.evidence.bootstrap import times_drawn
 
 ALPHA = np.array([0.05, 0.1, 0.1, 0.2, 0.3, 0.5])
 

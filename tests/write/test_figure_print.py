@@ -12,8 +12,8 @@ from pictures import SVG, Picture, assert_legible, colours
 from PIL import Image
 
 import browsegraph
-from browsegraph.map.map import PictureOptions
 from browsegraph.map.style import GREY_PENS, PENS
+from browsegraph.settings import PictureOptions
 
 MM = 72 / 25.4
 

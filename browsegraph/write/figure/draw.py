@@ -21,11 +21,10 @@ from matplotlib.transforms import Affine2D, Transform
 
 from browsegraph import __version__
 from browsegraph.core.arrays import Array, Floats
-from browsegraph.core.errors import notice, refuse_if
+from browsegraph.core.errors import notice, one_line, refuse_if
 from browsegraph.map import caption
 from browsegraph.map.map import Map
 from browsegraph.settings import MOST_PIXELS, PictureOptions
-from browsegraph.map.style import one_line
 from browsegraph.write.figure.marks import SOFT_INK, Line, Nodes, Scene, Stroke, outline
 from browsegraph.write.figure.scene import compose, tallest, texts_of
 from browsegraph.write.figure.text import MAIN_FAMILY, SIZE, Fonts, fonts_for, shortcomings
@@ -79,10 +78,12 @@ def _shapes(scene: Scene, fonts: Fonts) -> list[PathCollection]:
         "edges": _curves(scene.map.strokes),
         "nodes": _markers(scene.map.nodes, scene.hairline),
         "holes": _holes(scene.map.nodes, scene.hairline),
+        "rings": _rings(scene.map.nodes),
         "label-backgrounds": _backgrounds(scene.map.lines, fonts),
         "arrowheads": _heads(scene.map.strokes),
         "legend-lines": _curves(scene.legend.strokes),
         "legend-markers": _markers(scene.legend.nodes, scene.hairline),
+        "legend-rings": _rings(scene.legend.nodes),
         "legend-holes": _holes(scene.legend.nodes, scene.hairline),
     }
     if scene.crowded:  # labels cannot avoid the heads, and must stay legible
@@ -143,6 +144,16 @@ def _holes(nodes: Nodes, hairline: float) -> PathCollection:
         facecolors="white",
         edgecolors=SOFT_INK,  # or it would not show in a pale marker
         linewidths=max(hairline, 0.4),
+    )
+
+
+def _rings(nodes: Nodes) -> PathCollection:
+    each = zip(nodes.centres, nodes.reaches, nodes.markers, strict=True)
+    return PathCollection(
+        [_outline(centre, reach + 2.2, "circle") for centre, reach, m in each if m.ringed],
+        facecolors="none",
+        edgecolors="black",
+        linewidths=1.5,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from browsegraph.core.arrays import Array, Floats
 from browsegraph.graph.edges import Edges, Network
 from browsegraph.map.map import Map
-from browsegraph.map.style import GREY_PENS, OTHER, PALETTE, PENS, Pen, Widths
+from browsegraph.map.style import OTHER, PALETTE, Pen, Widths, pens_of
 
 # --- The shape and the paint of each node.
 
@@ -46,6 +46,7 @@ class Marker:
     color: str
     shape: str = "circle"
     hollow: bool = False
+    ringed: bool = False
 
     @property
     def reach(self) -> float:
@@ -93,10 +94,13 @@ def marker_for(color: str, greyscale: bool) -> Marker:
 
 
 def markers_of(map_: Map) -> list[Marker]:
-    known = {color: marker_for(color, map_.settings.picture.greyscale) for color in set(map_.colors)}
+    known = {
+        color: marker_for(color, map_.settings.picture.greyscale) for color in set(map_.colors)
+    }
+    unstable = map_.unstable
     return [
-        replace(known[color], hollow=unstable)
-        for color, unstable in zip(map_.colors, map_.unstable.tolist(), strict=True)
+        replace(known[color], hollow=bool(unstable[node]), ringed=node in map_.focal)
+        for node, color in enumerate(map_.colors)
     ]
 
 
@@ -187,26 +191,19 @@ _BENDS = np.array([0, 0.04, -0.04, 0.08, -0.08, 0.13, -0.13, 0.19, -0.19])
 _LONGEST_BENT = 130.0
 
 
-def pens_of(map_: Map) -> dict[str, Pen]:
-    return GREY_PENS if map_.settings.picture.greyscale else PENS
-
-
 def strokes_of(map_: Map, network: Network, nodes: Nodes, scale: Widths) -> list[Stroke]:
     """Two directions of equal width share a line with two heads. Others bow apart."""
-    edges, kinds, centres = network.edges, map_.kinds(network), nodes.centres
-    pens = list(pens_of(map_).values())
-    inside = ~map_.between_communities(edges) & ~np.array([pen.faint for pen in pens])[kinds]
-    widths = scale.of_edges(edges, kinds).round(2).clip(min=scale.hairline)
+    edges, pens, centres = network.edges, pens_of(network, map_.pens), nodes.centres
+    widths = scale.of(edges.columns[scale.column], pens).round(2).clip(min=scale.hairline)
     pairs = zip(edges.source.tolist(), edges.target.tolist(), strict=True)
-    # Sorted, these run from the back of the picture to the front.
-    each = zip(inside.tolist(), kinds.tolist(), widths.tolist(), strict=True)
-    looks = dict(zip(pairs, each, strict=True))
+    order = list(map_.pens.values())  # from the back of the picture to the front
+    looks = dict(zip(pairs, zip(map(order.index, pens), widths.tolist(), strict=True), strict=True))
     size = min(1, 0.25 + scale.thinning)  # of heads and bends
     strokes = []
     for (source, target), look in sorted(looks.items(), key=lambda item: item[1]):
-        pen, width = pens[look[1]], look[2]
-        pen = pen if look[0] else replace(pen, color=pen.receded)
-        back, heads = looks.get((target, source)), int(network.directed)
+        pen, width, back = order[look[0]], look[1], looks.get((target, source))
+        # It is the pair that differs between two groups, so its line has no direction.
+        heads = (network.directed and not pen.is_bold) * (1 + (back == look and source != target))
         if source == target:
             strokes.append(headed(_loop(source, edges, nodes, width), width, pen, heads, size))
         elif back != look or source < target:
@@ -215,9 +212,9 @@ def strokes_of(map_: Map, network: Network, nodes: Nodes, scale: Widths) -> list
             start, end = centres[source], centres[target]
             middle = (start + end) / 2 + 1j * bend * (centres[high] - centres[low])
             if back and back != look:
-                middle += 1j * _unit(start - end) * (2.6 * scale.thinning + (width + back[2]) / 2)
+                middle += 1j * _unit(start - end) * (2.6 * scale.thinning + (width + back[1]) / 2)
             curve = _arc(source, target, nodes, middle)
-            strokes.append(headed(curve, width, pen, heads + (back == look), size))
+            strokes.append(headed(curve, width, pen, heads, size))
     return strokes
 
 

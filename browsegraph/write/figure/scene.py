@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats
-from browsegraph.core.errors import counted
+from browsegraph.core.errors import counted, printable
 from browsegraph.graph.edges import Network
 from browsegraph.map import caption
 from browsegraph.map.map import Map
+from browsegraph.map.style import Pen, Widths, sizes_of
 from browsegraph.settings import POINTS_IN
-from browsegraph.map.style import KINDS, OTHER, Pen, Widths, one_line, printable, sizes_of
 from browsegraph.write.figure.marks import (
     INK,
     LINE_HEIGHT,
@@ -27,7 +27,6 @@ from browsegraph.write.figure.marks import (
     headed,
     marker_for,
     markers_of,
-    pens_of,
     strokes_of,
 )
 from browsegraph.write.figure.text import SIZE, Fonts, Label, filled, place_labels
@@ -134,8 +133,7 @@ class Planner:
         area = largest**2 / most if most else 0.0
         crowd = max(len(n.edges) for n in self.family) / len(points)
         thinning = max(0.3, shrink * min(1, (5 / max(crowd, 1)) ** 0.5))
-        drawn = [(n.edges, self.map.kinds(n)) for n in self.family]
-        widths = Widths.spanning(drawn, self.map.settings.ranking, thinning)
+        widths = Widths.spanning(self.family, self.map.settings.ranking, thinning)
         radii = np.max([_radii(n, area, largest) for n in self.family], axis=0)
         nodes = Nodes(points * scale, radii, markers_of(self.map))
         frame = Box.holding(nodes.centres)
@@ -147,7 +145,7 @@ class Planner:
 
     @property
     def _swing(self) -> float:
-        """EdgeBudget for loops."""
+        """Room for loops."""
         return 24.0 * self.map.settings.pruning.self_loops
 
     def _frame(self, nodes: Nodes, labels: list[Label], strokes: list[Stroke]) -> Box:
@@ -209,9 +207,6 @@ def _radii(network: Network, area: float, largest: float) -> Floats:
 # --- What the legend says.
 
 
-_LONGEST_NOTE = 400
-
-
 @dataclass(frozen=True)
 class Sample:
     """`size` is a marker's radius or a pen's width."""
@@ -230,64 +225,52 @@ class Keys:
 
 
 def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: float) -> Keys:
-    grey, communities = map_.settings.picture.greyscale, _communities(map_, plan.frame.width, em)
-    channel = "Shape and tone" if grey else "Colour"
-    channel += " and shape" * (not grey and len(map_.community_members()) > 10)
-    largest = "its largest" if np.ptp(sizes_of(map_.whole)) else "its first"
-    named = f", named by {largest} members" * bool(map_.community_members())
-    named += " shown here" * bool(named and map_.settings.curating.focus)
-    lists = {"": _edges(map_, network, em), f"{channel}: community{named}": communities}
+    grey, pens, many = (
+        map_.settings.picture.greyscale,
+        map_.pens,
+        len(map_.community_members()) > 10,
+    )
+    # In a narrow figure, two names for each of many communities would take the map's room.
+    meaning, colors = caption.node_keys(map_, 1 if many and plan.frame.width <= 60 * em else 2)
+    edges = [
+        Sample(
+            pens[look], em * (0.3 if pens[look].is_bold else 0.07 + 0.11 * pens[look].weight), text
+        )
+        for look, text in caption.edge_keys(map_, network).items()
+    ]
     if map_.unstable.any():
-        ring = Marker("#808080", hollow=True)
         count = counted(int(map_.unstable.sum()), map_.settings.noun)
-        lists[""].append(Sample(ring, 0.45 * em, f"Hollow ({count}): {caption.UNSTABLE}"))
+        edges.append(
+            Sample(
+                Marker("#808080", hollow=True), 0.45 * em, f"Hollow ({count}): {caption.UNSTABLE}"
+            )
+        )
+    if map_.focal:
+        edges.append(Sample(Marker("#ffffff", ringed=True), 0.25 * em, "Ringed: the focus"))
+    channel = "Shape and tone" if grey else "Colour and shape" if many else "Colour"
+    nodes = [Sample(marker_for(color, grey), 0.4 * em, text) for color, text in colors.items()]
+    lists = [("", edges), (f"{channel}: {meaning}", nodes)]
+    pen = map_.widest(network)
     scales = {
         "Area: prevalence": _areas(family, plan.area),
         f"Width: {caption.strength(map_.settings, plan.widths.column)}": [
-            Sample(pens_of(map_)["plain"], width, text)
-            for text, width in plan.widths.samples().items()
+            Sample(pen, width, text) for text, width in plan.widths.samples(pen).items()
         ],
     }
-    return Keys(*({heading: s for heading, s in keys.items() if s} for keys in (lists, scales)))
+    return Keys(
+        {heading: own for heading, own in lists[:: -1 if map_.settings.sides else 1] if own},
+        {heading: own for heading, own in scales.items() if own},
+    )
 
 
 def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
-    """Paragraphs: what was selected, and then how the map was drawn."""
-    settings, count = map_.settings, len(map_.whole.ids)
-    sentences = [caption.drawn_edges(settings), *caption.caveats(settings, network)]
-    if labelled < count:
+    selection, made = caption.declared(map_, network)
+    if labelled < (count := len(map_.whole.ids)):
         first = "most prevalent" if np.ptp(sizes_of(map_.whole)) else "best connected"
-        sentences.append(
-            f"Labels: {labelled:,} of {counted(count, settings.noun)}, the {first} that fit."
+        made += (
+            f" Labels: {labelled:,} of {counted(count, map_.settings.noun)}, the {first} that fit."
         )
-    selection = [one_line(sentence, _LONGEST_NOTE) for sentence in map_.selection]
-    return [" ".join(selection), " ".join(sentences)]
-
-
-def _edges(map_: Map, network: Network, em: float) -> list[Sample]:
-    pens, kinds, samples = pens_of(map_), map_.kinds(network), []
-    for kind, meaning in caption.meanings(map_.settings, network).items():
-        if count := int(np.count_nonzero(kinds == KINDS.index(kind))):
-            pen = pens[kind]
-            text = f"{pen.look}, {counted(count, 'edge')}: {meaning}"
-            samples.append(Sample(pen, (0.07 if pen.faint else 0.14) * em, text))
-    between = [
-        pens[KINDS[kind]] for kind in np.unique(kinds[map_.between_communities(network.edges)])
-    ]
-    if receding := [pen for pen in between if pen.receded != pen.color]:
-        paler = replace(receding[-1], color=receding[-1].receded)
-        samples.append(Sample(paler, 0.14 * em, f"Lighter: {caption.BETWEEN}"))
-    return sorted(samples, key=lambda s: isinstance(s.paint, Pen) and s.paint.faint)
-
-
-def _communities(map_: Map, width: float, em: float) -> list[Sample]:
-    members = map_.community_members()
-    # In a narrow figure, two names for each of many communities would take the map's room.
-    names = caption.community_names(map_, 2 if len(members) <= 10 or width > 60 * em else 1)
-    texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}
-    texts[OTHER] = caption.grey_nodes(map_)
-    grey = map_.settings.picture.greyscale
-    return [Sample(marker_for(c, grey), 0.4 * em, text) for c, text in texts.items() if text]
+    return [selection, made]
 
 
 def _areas(family: list[Network], area: float) -> list[Sample]:
@@ -439,8 +422,8 @@ def texts_of(map_: Map) -> list[str]:
     return [
         *label_texts(whole).values(),
         *(line for network in map_.networks.values() for line in caption.titles(settings, network)),
-        *caption.community_names(map_).values(),
-        *caption.meanings(settings, whole).values(),
+        *caption.node_keys(map_)[1].values(),
+        *caption.edge_keys(map_, whole).values(),
         *notes_of(map_, whole, 0),
     ]
 
@@ -519,6 +502,8 @@ def _trim(planner: Planner, plan: Plan, em: float) -> _Trim:
             em,
             fonts,
         )
+        if map_.settings.picture.legend
+        else (Layer([], Nodes(np.zeros(0, complex), np.zeros(0), []), []), frame.bottom)
         for own in family
     }
     size = em * (1.6 if frame.width > 60 * em else 1.35)

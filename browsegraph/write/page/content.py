@@ -13,19 +13,18 @@ from urllib.parse import unquote
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.errors import notice
+from browsegraph.core.errors import notice, one_line
 from browsegraph.corpus.corpus import Corpus
-from browsegraph.evidence.documents import Document, Finder, TopicFinder
+from browsegraph.evidence.documents import Document, Finder
 from browsegraph.evidence.options import Group
 from browsegraph.graph.edges import Edges
 from browsegraph.graph.prune import BACKBONE_EDGES
 from browsegraph.map import caption, style
 from browsegraph.map.map import Map
-from browsegraph.settings import Settings
-from browsegraph.map.style import one_line
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import Excerpt, PassageOptions
 from browsegraph.names.labels import Names
+from browsegraph.settings import Settings
 from browsegraph.write.page.views import (
     DOUBTED,
     Extent,
@@ -242,7 +241,9 @@ def _style(map_: Map, rankings: list[str], most: int) -> dict[str, Any]:
             for kind, pen in style.PENS.items()
         ],
         "betweenMeans": caption.BETWEEN,
-        "rankings": {name: caption.strength(settings, name) for name in (*rankings, settings.ranking)},
+        "rankings": {
+            name: caption.strength(settings, name) for name in (*rankings, settings.ranking)
+        },
         "openingCaption": caption.drawn_edges(settings),
         "captions": {
             name: [caption.chosen_edges(settings, rule_of(settings, name, top)) for top in tops]
@@ -300,7 +301,9 @@ def _names(map_: Map) -> dict[str, Any]:
         "ids": ids,
         "labels": labels,
         "words": words and [some[:MOST_WORDS] for some in words],
-        "members": network.names.attributes.get("members") if map_.settings.curating.merge else None,
+        "members": network.names.attributes.get("members")
+        if map_.settings.curating.merge
+        else None,
     }
 
 

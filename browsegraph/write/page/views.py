@@ -15,11 +15,11 @@ from browsegraph.graph.edges import TRAILING, Edges, Network, PruneOptions
 from browsegraph.graph.prune import BACKBONE_EDGES, edges_between, prune, with_uncertainty
 from browsegraph.map import caption
 from browsegraph.map.map import Map
-from browsegraph.settings import Settings
 from browsegraph.map.style import PENS, Widths, true_sizes_of
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
 from browsegraph.measures.scores import Scores, found_in, just_below, ranked, rounded, values_at
+from browsegraph.settings import Settings
 
 # --- What the page's controls can show: `--backbone --top N --rank-by X` for each N and X.
 
@@ -290,8 +290,12 @@ def numbers(values: Array | None, digits: int = 6) -> list[float | None] | None:
     ]
 
 
-def offer_of(settings: Settings, network: Network, scores: Scores, most: int, threads: int) -> Offer:
-    choices = {name: choice_of(settings, scores, name, most, threads) for name in rankings_of(scores)}
+def offer_of(
+    settings: Settings, network: Network, scores: Scores, most: int, threads: int
+) -> Offer:
+    choices = {
+        name: choice_of(settings, scores, name, most, threads) for name in rankings_of(scores)
+    }
     near, _ = prune(scores, PruneOptions(top=NEIGHBOURS), threads, ranks=False)
     into = strongest_into(scores, NEIGHBOURS) if scores.measure.directed else near
     return Offer(network, scores, choices, near, into)
@@ -375,7 +379,9 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, heat: Ints) -
 
 
 def _group_name(settings: Settings, group: str | None) -> str:
-    return "Whole corpus" if group is None else settings.evidence.groupings["--split-by"].title(group)
+    return (
+        "Whole corpus" if group is None else settings.evidence.groupings["--split-by"].title(group)
+    )
 
 
 def pair_keys(*lists: Edges) -> Ints:
