@@ -10,7 +10,8 @@ import numpy as np
 
 from browsegraph.api.graph import Graph
 from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, OtherRuns, curated
-from browsegraph.api.keywords import BuildKeywords, flags_of, options_from, takes
+from browsegraph.api.keywords import BuildKeywords, Source, flags_of, options_from, takes
+from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import notice, noting, refuse_if
 from browsegraph.core.workers import RunOptions
@@ -18,7 +19,7 @@ from browsegraph.corpus.topics import CurateOptions, Curation, several
 from browsegraph.evidence.bootstrap import resampling
 from browsegraph.evidence.chance import Chance, against_chance
 from browsegraph.evidence.contrast import Contrast, contrast, sides_of
-from browsegraph.evidence.documents import finder_of, finder_of_topics
+from browsegraph.evidence.documents import DOCUMENTS, finder_of, finder_of_topics
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
 from browsegraph.evidence.runs import replication
 from browsegraph.evidence.score import score

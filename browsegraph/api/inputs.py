@@ -200,7 +200,7 @@ class OtherRuns:
                 run, words, by_words = lined_up(first, other), own.topic_words(other), None
                 if our_words and words:
                     ours, theirs = (
-                        [known.get(topic, Words(())) for topic in topics]
+                        [known.get(topic, Words([])) for topic in topics]
                         for known, topics in ((our_words, corpus.topics), (words, other.topics))
                     )
                     by_words = word_likeness(ours, theirs, inputs.running.limits)

@@ -73,8 +73,8 @@ def widened(estimate: Floats, end: Floats, units: int, on_log_scale: bool) -> Fl
     # Half of the works, in effect: they are never equal in what they add to an edge.
     factor = float(stdtrit(units / 2, 0.975)) / 1.96 * (units / (units - 1)) ** 0.5
     if on_log_scale:
-        return estimate * ratio(end, estimate, 1.0) ** factor
-    return estimate + (end - estimate) * factor
+        return np.asarray(estimate * ratio(end, estimate, 1.0) ** factor)
+    return np.asarray(estimate + (end - estimate) * factor)
 
 
 @dataclass(frozen=True)
@@ -108,13 +108,13 @@ def resampling(works: dict[Group, Works], documents: int, resamples: int) -> Res
             shared=True,
         )
     counts = {group: count * (count >= fewest) for group, count in counts.items()}
-    if keys is None and (least := min(filter(None, counts.values()), default=0)):
-        if least < FEW_TO_RESAMPLE:
-            notice(
-                f"With as few as {least:,} documents to resample, the 95% intervals run too narrow: "
-                "expect them to cover about 89% at 100 and 92% at 300.",
-                shared=True,
-            )
+    least = min(filter(None, counts.values()), default=FEW_TO_RESAMPLE)
+    if keys is None and least < FEW_TO_RESAMPLE:
+        notice(
+            f"With as few as {least:,} documents to resample, the 95% intervals run too narrow: "
+            "expect them to cover about 89% at 100 and 92% at 300.",
+            shared=True,
+        )
     if resamples < 100:
         notice("Intervals from fewer than 100 resamples are rough; --bootstrap 200 is usual.", True)
     return Resampling(keys, units.by, counts)

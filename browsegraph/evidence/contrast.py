@@ -222,7 +222,7 @@ class _Design:
     def shuffled(self, seed: int) -> Mask:
         """Arrangements × units: which are on the first side. The real one comes first."""
         keys = np.random.default_rng(seed).random((SHUFFLES, len(self.side))) + self.period
-        return np.vstack([self.side, self.side[keys.argsort(axis=1)]]) == 0
+        return np.logical_not(np.vstack([self.side, self.side[keys.argsort(axis=1)]]))
 
     def centred(self, values: Floats) -> Floats:
         starts = np.flatnonzero(np.diff(self.period, prepend=-1))
@@ -272,13 +272,13 @@ def _pairs(
         variance = centred.diagonal()
         spread = np.sqrt(np.where(variance > 1e-10 * products.diagonal(), variance, 0))
         found = ratio(centred[first, second], spread[first] * spread[second])
-        return np.arctanh(found.clip(-0.95, 0.95)).astype(np.float32)
+        return np.asarray(np.arctanh(found.clip(-0.95, 0.95)), np.float32)
 
     each = in_order(correlations, np.split(works.rows, works.starts[1:]), running.threads)
     t, p = _by_shuffling(design, np.array(list(each)), evidence.seed, running.threads)
-    first, second, at = topics[first], topics[second], np.flatnonzero(p <= LEVEL)
+    low, high, at = topics[first], topics[second], np.flatnonzero(p <= LEVEL)
     if len(at):
-        one, other, mass = first[at], second[at], sums_by_work(works)
+        one, other, mass = low[at], high[at], sums_by_work(works)
         met = sums_by_work(works, lambda theta: theta[:, one] * theta[:, other])
         terms = [
             (1, met),
@@ -290,7 +290,7 @@ def _pairs(
             p[at], _in_figures(design, terms, t[at], (lift[0] - lift[1])[one, other])
         )
     found = np.full(lift[0].shape, np.nan)
-    found[first, second] = found[second, first] = p
+    found[low, high] = found[high, low] = p
     return found
 
 

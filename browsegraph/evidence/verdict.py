@@ -15,10 +15,10 @@ from browsegraph.evidence.chance import LEVEL
 STABLE = 0.5  # the share of other runs that must have a topic or an edge
 
 # The answers to each question. A pair's code is its place in their product.
-CHANCE = ("more", "works", "chance", "untested", "negative", "loop")
+TESTED = ("more", "works", "chance", "untested", "negative", "loop")
 AGAIN = ("unchecked", "yes", "no")  # within the groups of --within; in other runs
 SIDES = ("unchecked", "same", "first", "second")
-_SHAPE = tuple(map(len, (CHANCE, AGAIN, AGAIN, SIDES)))
+_SHAPE = tuple(map(len, (TESTED, AGAIN, AGAIN, SIDES)))
 
 Look = Literal[
     "faint", "untested", "negative", "some", "strong", "second", "first"
@@ -85,7 +85,7 @@ class Checks:
         )
         answers = (
             _first(
-                CHANCE,
+                TESTED,
                 loop=is_loop,
                 negative=columns["weight"] < 0,
                 untested=np.isnan(q),
@@ -101,7 +101,7 @@ class Checks:
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        return [self._verdict(*answers) for answers in product(CHANCE, AGAIN, AGAIN, SIDES)]
+        return [self._verdict(*answers) for answers in product(TESTED, AGAIN, AGAIN, SIDES)]
 
     @cached_property
     def words(self) -> list[str]:

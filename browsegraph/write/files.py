@@ -169,7 +169,7 @@ def _writing(name: str, if_denied: str = "") -> Iterator[None]:
 
 Kind = Literal["edge list", "node table", "matrix", "graph", "page", "figure", "report"]
 KINDS: set[Kind] = set(get_args(Kind))
-PICTURES = ("page", "figure", "report")
+PICTURES: tuple[Kind, ...] = ("page", "figure", "report")
 
 
 @dataclass(frozen=True)
@@ -354,7 +354,8 @@ def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
         for folder in (source for source in inputs if source.is_dir()):
             refuse_if(
                 path.exists() and path.is_relative_to(folder.resolve()),
-                f"{name} is one of the texts in {folder.name}, and writing it would destroy that. Choose another folder.",
+                f"{name} is one of the texts, and writing it would destroy that. Choose another "
+                "folder.",
             )
         if not is_stream(name) and path.exists():
             refuse_if(

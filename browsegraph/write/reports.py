@@ -153,16 +153,16 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
     if "taken_as" in facts:
         yield f"The test took {facts['taken_as']}. {facts.get('counted', '')}".rstrip()
     if "suppliers" in facts:
-        shares = (f"{own['name']} {own['share']:.0%}" for own in facts["suppliers"])
-        yield f"Supplied most, by {facts['supplied_by']}: {'; '.join(shares)}."
+        parts = (f"{own['name']} {own['share']:.0%}" for own in facts["suppliers"])
+        yield f"Supplied most, by {facts['supplied_by']}: {'; '.join(parts)}."
     yield ""
     if not table["document"]:
         yield "No document has all of these topics."
         return
     shown = table | {"share": [f"{share:.2%}" for share in table["share"]]}
-    if rows := shown.pop("input_row", None):
+    if at := shown.pop("input_row", []):
         shown["document"] = [
-            f"{name} (row {row:,})" for name, row in zip(table["document"], rows, strict=True)
+            f"{name} (row {row:,})" for name, row in zip(table["document"], at, strict=True)
         ]
     if not passages:
         yield from table_text(shown)

@@ -231,7 +231,7 @@ class _Ink:
         # A hidden arrowhead loses more than a hidden stretch of line.
         heads = [head for stroke in strokes for head in stroke.heads]
         points = np.concatenate(lines + heads)
-        worth = [0.2 if s.pen.faint else 0.6 + s.width / 2 for s in strokes] + [30] * len(heads)
+        worth = [0.6 + s.width / 2 if s.pen.weight else 0.2 for s in strokes] + [30] * len(heads)
         corner = complex(points.real.min(), points.imag.min()) - _CELL * (1 + 1j)
         cells = (points - corner) / _CELL
         x, y = cells.real.round().astype(int), cells.imag.round().astype(int)
