@@ -10,18 +10,19 @@ import numpy as np
 
 from browsegraph.api.graph import Graph
 from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, OtherRuns, curated
-from browsegraph.api.keywords import BuildKeywords, Source, flags_of, options_from, takes
+from browsegraph.api.keywords import BuildKeywords, Source, flags_of, options_from, takes, word_of
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import notice, noting, refuse_if
 from browsegraph.core.workers import RunOptions
+from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
 from browsegraph.evidence.bootstrap import resampling
 from browsegraph.evidence.chance import Chance, against_chance
 from browsegraph.evidence.contrast import Contrast, contrast, sides_of
 from browsegraph.evidence.documents import DOCUMENTS, finder_of, finder_of_topics
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
-from browsegraph.evidence.runs import replication
+from browsegraph.evidence.runs import Replication, replication
 from browsegraph.evidence.score import score
 from browsegraph.evidence.verdict import Checks
 from browsegraph.evidence.works import Works, possible_orders, works_by_group
@@ -161,7 +162,7 @@ def run(
         _report_tests(chances, settings)
         pairs = {group: dict(chance.columns) for group, chance in chances.items()}
         topics: dict[str, Floats] = {}
-        differences, matches = None, []
+        differences, again = None, None
         if (sides := side()) is not None:
             differences = contrast(orders(), sides, periods, chances[None].idle, evidence, running)
             pairs[None], topics = pairs[None] | differences.pairs, topics | differences.topics
@@ -174,9 +175,10 @@ def run(
             for group, shares in again.pairs.items():
                 pairs[group]["replication"] = shares
             topics["recurrence"] = again.recurrence
-            matches = [again.sentences[node] for node in nodes.tolist()]
         checks = {
-            group: _checks(settings, chance, None if untested else works().get(group), differences)
+            group: _checks(
+                settings, chance, None if untested else works().get(group), differences, again
+            )
             for group, chance in chances.items()
         }
 
@@ -205,12 +207,13 @@ def run(
             names,
             running.local(),
             files,
+            " ".join(word_of("source", own) for own in inputs_of(source)),
             corpus.tally.topic_sums,
             corpus.column_note,
             selection,
             tuple(notices),
             {name: values[nodes] for name, values in topics.items()},
-            matches,
+            [again.sentences[node] for node in nodes.tolist()] if again else (),
             finder,
             placed,
         )
@@ -267,14 +270,19 @@ def _report_tests(chances: Mapping[Group, Chance], settings: Settings) -> None:
 
 
 def _checks(
-    settings: Settings, chance: Chance, works: Works | None, differences: Contrast | None
+    settings: Settings,
+    chance: Chance,
+    works: Works | None,
+    differences: Contrast | None,
+    again: Replication | None,
 ) -> Checks:
     works = None if chance.untested else works
     return Checks(
         level=settings.level,
         untested=chance.untested,
         within=settings.grouping("--within"),
-        has_runs=settings.against,
+        runs=len(again.sentences[0]) if again else 0,
+        by_words=bool(again and again.by_words),
         sides=settings.sides,
         counted=differences.counted if differences else "",
         too_few=bool(differences and differences.too_few),

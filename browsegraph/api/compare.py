@@ -99,7 +99,8 @@ def by_words(
         for name, model, own in zip(given, models, words, strict=True):
             if all(ours.isdisjoint(topic.words) for topic in own):
                 raise InputError(
-                    f"{name} shares no word with {_name(source)}. Check their language and spelling."
+                    f"{name} shares no word with {_name(source)}. Check their language and "
+                    "spelling."
                 )
             names = name_nodes(list(model), model, None if runs else labels, all_known=True)
             matches = matches_of(likeness(words[0], own), match) if runs else []

@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import partial
 from html import escape
 from importlib.util import find_spec
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Unpack
 
-from browsegraph.api.keywords import PictureKeywords, flags_of, options_from, takes
+from browsegraph.api.keywords import PictureKeywords, flags_of, options_from, takes, word_of
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, refuse_if
@@ -26,6 +27,7 @@ from browsegraph.write.files import (
     by_group,
     check_outputs,
     check_places,
+    is_stream,
     plan_outputs,
     write_all,
     write_open_file,
@@ -55,9 +57,15 @@ def write_outputs(
     `picture` holds keywords that replace the build's own for a figure or a page.
     """
     files = by_group([replace(output, group=group) for output in outputs], result.groups)
+    beside = {  # the picture of each Markdown file
+        file: Output(f"{Path(file.name).with_suffix('')}-figure.png", FORMATS["png"], file.group)
+        for file in files
+        if file.format == FORMATS["md"] and not (file.stream or is_stream(file.name))
+    }
+    files += beside.values()
     check_places((file.name for file in files if not file.stream), result.inputs)
     for file in files:
-        if limit := "picture-edges" if file.format.is_picture else file.format.limit:
+        if limit := file.format.limit or "picture-edges" * file.format.is_picture:
             result.check_size(limit, result.covered(file.group))
     pages = (
         result.pages(paged)
@@ -88,10 +96,30 @@ def write_outputs(
                 return result.laid_out(result.nodes(None)), _periods(result, file)
             case "graph":
                 return (result.laid_out(result.network(file.group)),)
+            case "figure" if file in beside.values():
+                from browsegraph.write.findings import figure_of
+
+                return figure_of(restyled(result, picture or {})), file.group
             case "figure":
                 return restyled(result, picture or {}), file.group
             case "report":
-                raise NotImplementedError
+                from browsegraph.write.findings import report_of
+
+                map_, name = (
+                    restyled(result, picture or {}),
+                    word_of("source", file.pattern or file.name),
+                )
+                flags = [result.source, *map_.settings.flags.values(), "-o", name]
+                command = f"browsegraph build {' '.join(flags)}"
+                parts = report_of(
+                    map_, file.group, result.scores[file.group], result.finder, command
+                )
+                return (
+                    parts,
+                    map_,
+                    file.group,
+                    Path(beside[file].name).name if file in beside else None,
+                )
             case "page":
                 from browsegraph.write.page.content import content_of
 

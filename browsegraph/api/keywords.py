@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from concurrent.futures import Executor
 from dataclasses import fields
 from functools import wraps
+from pathlib import Path
 from textwrap import fill
 from typing import (
     IO,
@@ -25,6 +26,7 @@ import numpy as np
 
 from browsegraph.core.errors import LIMITS, refuse_if, suggestion
 from browsegraph.evidence.options import MatchOptions
+from browsegraph.read.source import is_path
 
 Topics: TypeAlias = str | int | Iterable[str | int] | None
 
@@ -315,7 +317,7 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
 # --- A call's keywords as the flags that would repeat it, with no folder names.
 
 
-_FILES = ("keys", "labels", "metadata", "against", "positions_from")
+_FILES = ("source", "texts", "keys", "labels", "metadata", "against", "positions_from")
 _DEFAULTS = {
     "measure": "browsing",
     "nodes": "topics",
@@ -345,7 +347,9 @@ def _flag(name: str, value: Any) -> str:
     if isinstance(value, bool):
         has_opposite = name in _DEFAULTS or name == "header"
         return f"--{flag}" if value else f"--no-{flag}" * has_opposite
-    if name == "texts":  # its name may be a folder's
+    if name == "texts" and not (
+        is_path(value) and Path(value).is_file()
+    ):  # a folder's name may tell much
         return "--texts ..."
     if name in (*_JOINED, "focus", "merge") and _is_many(value):
         value = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
@@ -356,18 +360,17 @@ def _flag(name: str, value: Any) -> str:
         return f"--{flag} ..."
     words = [_word(name, each) for each in (value if several else [value])]
     words = [",".join(words)] if name in _JOINED and words else words
-    return " ".join(
-        f"--{flag} {w if re.fullmatch(r'[-+.,:=0-9A-Za-z_]+', w) else _quoted(w)}" for w in words
-    )
+    return " ".join(f"--{flag} {_quoted(word)}" for word in words)
+
+
+def word_of(name: str, value: Any) -> str:
+    return _quoted(_word(name, value))
 
 
 def _word(name: str, value: Any) -> str:
     if name in _FILES:
-        return (
-            re.split(r"[/\\]", os.fspath(value))[-1]
-            if isinstance(value, str | os.PathLike)
-            else "..."
-        )
+        # From the first pattern on, or else the file's own name.
+        return re.sub(r"^[^*?]*[/\\]", "", os.fspath(value)) if is_path(value) else "..."
     if name == "merge" and _is_many(value):
         return "+".join(map(str, value))
     if isinstance(value, float):
@@ -380,4 +383,4 @@ def _is_many(value: Any) -> bool:
 
 
 def _quoted(word: str) -> str:
-    return '"' + word.replace('"', '\\"') + '"'
+    return word if re.fullmatch(r"[-+.,:=\w]+", word) else '"' + word.replace('"', '\\"') + '"'

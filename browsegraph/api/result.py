@@ -34,7 +34,8 @@ MOST_EDGES_TO_CLUSTER = 200_000
 _WAYS_OUT = {
     "edges": "Keep each node's best edges with --top N",
     "file-edges": "Keep fewer with --top N or --backbone, or write the edge list (.csv)",
-    "networkx-edges": "Keep fewer with --top N or --backbone, or write a .gexf or the edge list (.csv)",
+    "networkx-edges": "Keep fewer with --top N or --backbone, or write a .gexf or a .csv",
+    "report-edges": "Keep fewer with --backbone, --max-q 0.05 or --focus",
     "picture-edges": "Keep fewer with --backbone, --top N or --min-count N, or write the edge list",
 }
 
@@ -49,6 +50,7 @@ class Result:
     names: Names
     running: RunOptions
     inputs: list[Path]  # never to be overwritten
+    source: str  # as a command would name it, with no folder
     topic_sums: Floats  # of the whole input, before any selection
     column_note: str  # for the summary
     selection: tuple[str, ...]  # sentences: which documents, and which topics
@@ -142,7 +144,11 @@ class Result:
 
     def check_size(self, limit: str, groups: Sequence[Group]) -> None:
         """Make these groups' edges for one file, and stop as soon as they pass its limit."""
-        rule = self.settings.map_rule if limit == "picture-edges" else self.settings.pruning
+        rule = (
+            self.settings.map_rule
+            if limit in ("picture-edges", "report-edges")
+            else self.settings.pruning
+        )
         budget = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
         for own in groups:
             count = len(self.pruned(own, rule, budget).edges)

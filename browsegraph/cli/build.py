@@ -5,11 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from browsegraph.api.build import run
 from browsegraph.api.graph import write_outputs
@@ -28,6 +27,7 @@ from browsegraph.cli.options import (
 from browsegraph.core.errors import BrowsegraphError, counted, listed, notice, refuse_if
 from browsegraph.evidence.verdict import STABLE
 from browsegraph.map import caption
+from browsegraph.map.style import PENS
 from browsegraph.write.files import (
     FORMATS,
     PICTURES,
@@ -66,7 +66,10 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
         yield f"{checks.example}."
         yield from _verdicts(result)
     if (recurrence := nodes.findings.get("recurrence")) is not None:
-        yield f"{counted(int((recurrence < STABLE).sum()), 'topic')} recur in under half of the other runs."
+        yield (
+            f"{counted(int((recurrence < STABLE).sum()), 'topic')} recur in under half of the "
+            "other runs."
+        )
     if checks.sides:
         yield f"{caption.headline(settings, result.drawn(None))}. {checks.counted}"
         yield from (
@@ -75,12 +78,15 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
 
 
 def _verdicts(result: Result) -> Iterator[str]:
-    codes = np.concatenate([result.drawn(group).codes for group in result.covered(None)])
-    pruning = result.settings.pruning
-    if len(codes):
-        yield f"Of the {'map' if pruning.prunes else 'backbone'}'s {counted(len(codes), 'edge')}:"
-        for count, meaning in result.checks[None].meanings(codes).values():
-            yield f"{count:>7,}  {meaning}"
+    verdicts = [own for group in result.covered(None) for own in result.drawn(group).verdicts]
+    pruning, order = result.settings.pruning, list(reversed(PENS))
+    if verdicts:
+        yield (
+            f"Of the {'map' if pruning.prunes else 'backbone'}'s {counted(len(verdicts), 'edge')}:"
+        )
+        tally = Counter((order.index(own.look), own.words) for own in verdicts).most_common()
+        for (_, words), count in sorted(tally, key=lambda own: own[0][0]):
+            yield f"{count:>7,}  {words}"
     elif pruning.max_q:
         yield "No edge can be told from chance."
     if pruning.negative and pruning.max_q:

@@ -134,6 +134,7 @@ LIMITS = {
     "file-edges": (2_000_000, "edges in a GEXF file"),
     "networkx-edges": (500_000, "edges in a GraphML or JSON file"),
     "picture-edges": (50_000, "edges in a picture"),
+    "report-edges": (3_000, "edges in a report"),
 }
 
 

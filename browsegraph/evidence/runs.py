@@ -232,7 +232,8 @@ def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> No
     if (count := found / _SHUFFLES) >= max(1, 0.05 * len(first.copy.topics)):
         notice(
             f"With only {counted(len(shared), 'document')} to go by, about {count:.0f} of the "
-            f"{len(first.copy.topics):,} topics would recur by chance: as many do with the documents "
+            f"{len(first.copy.topics):,} topics would recur by chance: as many do with the "
+            "documents "
             "shuffled. Raise --match, use more documents, or compare --by words.",
             shared=True,
         )
@@ -347,6 +348,7 @@ class Replication:
     pairs: dict[Group, Floats]  # the share of the runs that have a pair, of those that could
     recurrence: Floats  # the share of the runs that have each topic
     sentences: list[list[str]]  # for each topic and run
+    by_words: bool  # whether words decided any match
 
 
 def replication(
@@ -354,7 +356,7 @@ def replication(
 ) -> Replication:
     """Each run gets the first one's test, on the same documents in the same order."""
     found: dict[Group, list[Floats]] = {group: [] for group in works}
-    names, sentences, recurs = [], [], []
+    names, sentences, recurs, by_words = [], [], [], False
     for run in runs:
         assert run.lined_up is not None
         for group, own in works.items():
@@ -367,6 +369,7 @@ def replication(
             if not chance.untested:
                 found[group].append(replicated(run.matches, chance.columns["q"] <= level))
         names.append(run.name)
+        by_words |= any(own.by_words for own in run.matches)
         recurs.append([bool(own.counterparts) for own in run.matches])
         sentences.append(
             [
@@ -383,6 +386,7 @@ def replication(
             [f"{name}: {text}" for name, text in zip(short_names(names), own, strict=True)]
             for own in zip(*sentences, strict=True)
         ],
+        by_words,
     )
 
 

@@ -59,7 +59,8 @@ class Checks:
     level: float = LEVEL  # the largest q that passes
     untested: str = ""  # why they were not tested against chance
     within: str = ""  # the groups of --within, in words
-    has_runs: bool = False
+    runs: int = 0  # of --against
+    by_words: bool = False  # whether their words matched any topic
     sides: tuple[str, ...] = ()  # of --contrast
     counted: str = ""  # a sentence: what the contrast took as its witnesses
     too_few: bool = False  # of them
@@ -106,6 +107,10 @@ class Checks:
     @cached_property
     def words(self) -> list[str]:
         return [verdict.words for verdict in self.verdicts]
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self.runs)
 
     def about_topics(self, side: int) -> str:
         """Whether a topic differs; `side` is from `side_of`."""
@@ -158,7 +163,7 @@ class Checks:
             elif within == "yes":
                 words = f"{more} only {where}"
         guides = any(passed.values()) or chance != "chance"
-        if self.has_runs and is_tested:
+        if self.runs and is_tested:
             answers["runs"] = {
                 "yes": "found again in other runs",
                 "no": "not found again in other runs",

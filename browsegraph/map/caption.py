@@ -170,7 +170,10 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
         text += f"{',' if rule.has_node_rule else ''} with {' and '.join(limits)}"
     text += "; of two directions, the stronger" if rule.one_way else ""
     if settings.sides:
-        text += f"; and every pair that differs. The {noun}s' sizes and the thin lines are of both groups together"
+        text += (
+            f"; and every pair that differs. The {noun}s' sizes and the thin lines are of both "
+            "groups together"
+        )
     return f"{'Arrows' if measure.directed else 'Lines'}: {text}."
 
 

@@ -27,6 +27,7 @@ class Map:
     selection: tuple[str, ...] = ()  # sentences: which documents, and which topics
     notices: tuple[str, ...] = ()
     focal: Sequence[int] = ()  # the nodes of --focus
+    has_notes: bool = True  # under a figure; a report has them in its caption
 
     @property
     def whole(self) -> Network:

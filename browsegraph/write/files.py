@@ -209,8 +209,8 @@ FORMATS = {
     "svg": Format("figure", "figure", "write_svg"),
     "png": Format("figure", "figure", "write_png"),
     "pdf": Format("figure", "figure", "write_pdf"),
-    "md": Format("report", "findings", "write_markdown"),
-    "docx": Format("report", "findings", "write_word"),
+    "md": Format("report", "findings", "write_markdown", limit="report-edges"),
+    "docx": Format("report", "findings", "write_word", limit="report-edges"),
 }
 NODE_TABLES = {
     "csv": Format("node table", "tables", "write_nodes_csv"),
@@ -231,6 +231,7 @@ class Output:
     format: Format
     group: str | None = None
     stream: IO[Any] | None = None  # the caller's open file, in place of `name`
+    pattern: str = ""  # the name as it was given, if it had {group} in it
 
 
 def plan_outputs(
@@ -368,7 +369,9 @@ def by_group(outputs: Sequence[Output], groups: Sequence[str]) -> list[Output]:
     """With an output for each group in place of one that has {group} in its name."""
     safe = dict(zip(groups, file_names(groups), strict=True))
     return [
-        Output(output.name.replace(GROUP, safe[group]), output.format, group) if group else output
+        Output(output.name.replace(GROUP, safe[group]), output.format, group, pattern=output.name)
+        if group
+        else output
         for output in outputs
         for group in (groups if GROUP in output.name else [""])
     ]

@@ -252,6 +252,11 @@ def write_graphml(network: Network, stream: IO[bytes]) -> None:
     of_nodes = {name for _, data in graph.nodes(data=True) for name in data}
 
     class Writer(GraphMLWriterLxml):  # type: ignore[misc]
+        def add_data(self, name: str, element_type: type, value: Any, *more: Any) -> Any:
+            """Gephi Lite reads Python's True as false."""
+            spelled = str(value).lower() if element_type is bool else value
+            return super().add_data(name, element_type, spelled, *more)
+
         def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> Any:
             """Nodes and edges both have a `color`, and two keys may not share an id."""
             if scope != "edge" or name not in of_nodes:

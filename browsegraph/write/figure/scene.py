@@ -264,13 +264,13 @@ def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: 
 
 
 def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
-    selection, made = caption.declared(map_, network)
+    selection, made = caption.declared(map_, network) if map_.has_notes else ("", "")
     if labelled < (count := len(map_.whole.ids)):
         first = "most prevalent" if np.ptp(sizes_of(map_.whole)) else "best connected"
         made += (
             f" Labels: {labelled:,} of {counted(count, map_.settings.noun)}, the {first} that fit."
         )
-    return [selection, made]
+    return [selection, made.strip()]
 
 
 def _areas(family: list[Network], area: float) -> list[Sample]:
