@@ -24,7 +24,7 @@ from typing import (
 
 import numpy as np
 
-from browsegraph.core.errors import LIMITS, refuse_if, suggestion
+from browsegraph.core.errors import LIMITS, refuse_if, shell_word, suggestion
 from browsegraph.evidence.options import MatchOptions
 from browsegraph.read.source import is_path
 
@@ -360,11 +360,11 @@ def _flag(name: str, value: Any) -> str:
         return f"--{flag} ..."
     words = [_word(name, each) for each in (value if several else [value])]
     words = [",".join(words)] if name in _JOINED and words else words
-    return " ".join(f"--{flag} {_quoted(word)}" for word in words)
+    return " ".join(f"--{flag} {shell_word(word)}" for word in words)
 
 
 def word_of(name: str, value: Any) -> str:
-    return _quoted(_word(name, value))
+    return shell_word(_word(name, value))
 
 
 def _word(name: str, value: Any) -> str:
@@ -380,7 +380,3 @@ def _word(name: str, value: Any) -> str:
 
 def _is_many(value: Any) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str)
-
-
-def _quoted(word: str) -> str:
-    return word if re.fullmatch(r"[-+.,:=\w]+", word) else '"' + word.replace('"', '\\"') + '"'

@@ -115,6 +115,13 @@ def one_line(text: str, longest: int = _LONGEST) -> str:
     return printable(text, longest).replace("\n", " ")
 
 
+def shell_word(word: str) -> str:
+    """Double quotes work in every shell, Windows included, unless the word holds one of these."""
+    if re.fullmatch(r"[\w.,:=+-]+", word):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
+
+
 # --- Size limits, checked before the allocation they guard.
 
 

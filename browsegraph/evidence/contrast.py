@@ -257,7 +257,8 @@ def _pairs(
     design: _Design, topics: Ints, lift: Floats, evidence: EvidenceOptions, running: RunOptions
 ) -> Floats:
     """By how closely the two topics go together inside each unit. Lift would not do by itself: it
-    falls where a topic is more common, while a correlation rises, so only what moves both counts."""
+    falls where a topic is more common, while a correlation rises, so only what moves both counts.
+    """
     works, copy = design.works, design.works.copy
     first, second = np.triu_indices(len(topics), 1)
     running.limits.check("group-values", len(design.side) * len(first), "Use fewer topics")

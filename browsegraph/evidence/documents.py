@@ -1,4 +1,4 @@
-"""What lies behind topics and pairs: the documents, and the works, with most of w·θ[d,i]·θ[d,j]·…"""
+"""Behind a topic or a pair: the documents, and the works, with most of w·θ[d,i]·θ[d,j]·…"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -177,7 +177,7 @@ def finder_of(
     passages: PassageOptions,
     words: Mapping[str, Sequence[str]],
 ) -> Finder:
-    """The suppliers are the values of the first column of --show that repeats, or else the works."""
+    """The suppliers are the values of the first column of --show that repeats, or the works."""
     whole = works[None]
     supplier = (whole.column or "work") if whole.are_passages else ""
     for column in passages.shown:

@@ -66,7 +66,7 @@ def strength(settings: Settings, column: str) -> str:
 
 
 def headline(settings: Settings, network: Network) -> str:
-    """What a map must say before anything else: the contrast's answer, or that nothing was found."""
+    """What a map must say first: the contrast's answer, or that nothing was found."""
     checks = network.checks
     if checks.too_few:
         return f"{' and '.join(checks.sides)}: too few to test whether they differ"
@@ -100,7 +100,7 @@ def differing_pairs(network: Network) -> Network:
 
 
 def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
-    """For each side that has more of some topics: those, with their shares there and on the other."""
+    """For each side that has more of some topics: those, with their shares on both sides."""
     found, shares = {}, [network.findings.get(f"prevalence_{side}") for side in "ab"]
     for side, (own, other) in ((2, shares), (3, shares[::-1])):
         nodes = np.flatnonzero(network.sides == side)
@@ -188,9 +188,10 @@ def declared(map_: Map, network: Network) -> list[str]:
 def edge_keys(map_: Map, network: Network) -> dict[Look, str]:
     """The legend's line for each look. A pair that differs is drawn as one line."""
     differs = np.isin(network.edges.keys(), differing_pairs(network).edges.keys())
-    is_bold = np.array([pen.is_bold for pen in pens_of(network, map_.pens)], bool)
+    pens = map_.pens
+    is_bold = np.array([pen.is_bold for pen in pens_of(network, pens)], bool)
     return {
-        look: f"{map_.pens[look].name}, {counted(count, 'pair' if map_.pens[look].is_bold else 'edge')}: {meaning}"
+        look: f"{pens[look].name}, {counted(count, 'pair' if pens[look].is_bold else 'edge')}: {meaning}"
         for look, (count, meaning) in network.checks.meanings(
             network.codes[differs | ~is_bold]
         ).items()

@@ -93,7 +93,7 @@ REFERENCES = {
 
 @dataclass(frozen=True)
 class Part:
-    """`text` is plain and italic in turn, starting with plain. A table's first row is its header."""
+    """`text` is plain and italic in turn, from plain on. A table's first row is its header."""
 
     kind: Literal["title", "heading", "text", "caption", "quote", "command", "figure", "table"]
     text: Sequence[str] = ()
@@ -107,7 +107,7 @@ def report_of(
     pairs, order = network.pairs(), list(reversed(map_.pens))
     looks = [order.index(verdict.look) for verdict in pairs.verdicts]
     strength = -np.abs(rounded(pairs.edges.columns[settings.ranking]))
-    edges = pairs.edges.take(np.lexsort((strength, looks)))
+    edges = pairs.edges.take(np.lexsort((strength, np.array(looks))))
     pairs = replace(pairs, edges=with_uncertainty(edges, scores, settings.map_rule))
     ends = np.sort([edges.source, edges.target], axis=0).T.tolist()
     sets = [(network.ids[low], network.ids[high]) for low, high in ends]
@@ -154,8 +154,8 @@ def _number(value: float) -> str:
     return (f"{value:,.{decimals}f}" if decimals < 7 else f"{value:.1e}").replace("-", "−")
 
 
-def _percent(share: float) -> str:
-    return f"{_number(100 * share)}%"
+def _percent(value: float) -> str:
+    return f"{_number(100 * value)}%"
 
 
 def _pair_name(pairs: Network, edge: int) -> str:

@@ -210,7 +210,8 @@ def _timed_edges(ids: list[str], periods: dict[str, Network]) -> Iterator[str]:
     order = ["", *(pen.color for pen in PENS.values())]
     for a, b in sorted(spells):
         inside = _block("spells", spells[a, b]) + _block("attvalues", values[a, b])
-        yield f'source="{ids[a]}" target="{ids[b]}">\n{inside}{_color(min(colors[a, b], key=order.index))}'
+        inside += _color(min(colors[a, b], key=order.index))
+        yield f'source="{ids[a]}" target="{ids[b]}">\n{inside}'
 
 
 # --- The graph as networkx holds it, and the files that networkx writes.

@@ -1,6 +1,5 @@
 """The answers of the commands that build no graph, as data and as text for people."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from itertools import islice
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
-from browsegraph.core.errors import counted, listed
+from browsegraph.core.errors import counted, listed, shell_word
 from browsegraph.evidence.runs import in_words
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS
 from browsegraph.map.caption import capital
@@ -273,7 +272,7 @@ def inspection(facts: Facts, table: Table) -> Iterator[str]:
         "Topic columns": listed(facts["topic_columns"], 8),
         "Value column": facts["value_column"],
         "Row sums": f"{facts['row_sum_min']:.6g} to {facts['row_sum_max']:.6g}",
-        "Flags": " ".join(map(_quoted, facts["flags"])),
+        "Flags": " ".join(map(shell_word, facts["flags"])),
     }
     yield from (f"{name + ':':<15}{value}" for name, value in lines.items() if value)
     rows = list(zip(*table.values(), strict=True))
@@ -287,13 +286,6 @@ def inspection(facts: Facts, table: Table) -> Iterator[str]:
     )
     if len(rows) > MOST_TOPICS:
         yield f"... and {len(rows) - MOST_TOPICS:,} more; --format csv lists them all."
-
-
-def _quoted(word: str) -> str:
-    """Double quotes work in every shell, Windows included, unless the word holds one of these."""
-    if re.fullmatch(r"[\w.,:-]+", word):
-        return word
-    return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
 
 
 # --- `recommend` as text.
