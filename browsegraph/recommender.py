@@ -25,7 +25,7 @@ from browsegraph.core.arrays import (
 from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.measures.in_memory import frequent_nodes, held_scores
-from browsegraph.measures.matrix import ScoreRows, in_single, likely_cells, multiply
+from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores, at_least, best, best_unranked
 from browsegraph.measures.streamed import Documents
@@ -181,7 +181,7 @@ def recommendations(
     wanted = np.bincount(shares.indices, minlength=len(model.items)) > 0
     graph = _neighbours(model, wanted, settings.neighbour_count, running)
     count = min(int(settings.n), len(model.items))
-    work = partial(_pick, model.items, shares, Lookup.of(graph), in_single(graph), count)
+    work = partial(_pick, model.items, shares, Lookup.of(graph), count)
     blocks = _blocks(shares, graph, count)
     with progress_bar(running.progress, shares.shape[0], "user", "Scoring") as advance:
         for block, picks in zip(blocks, in_order(work, blocks, running.threads), strict=True):
@@ -246,13 +246,9 @@ def _blocks(shares: Matrix, graph: Matrix, count: int) -> list[slice]:
     return even_runs(work, PRODUCTS_PER_BLOCK)
 
 
-def _pick(
-    items: Ints, shares: Matrix, graph: Lookup, rough: Matrix, count: int, run: slice
-) -> Picks:
-    """`rough` is the graph in single precision, which narrows the items down to score exactly."""
+def _pick(items: Ints, shares: Matrix, graph: Lookup, count: int, run: slice) -> Picks:
     block = shares[run]
-    likely = likely_cells(in_single(block), rough, count)
-    row, node = likely or _best_cells(block, graph.matrix, count)
+    row, node = _best_cells(block, graph.matrix, count)
     scores, because = _scored(block, graph, row, node)
     rows = ScoreRows(run.start, scores, np.searchsorted(row, np.arange(block.shape[0] + 1)), node)
     kept, rank = best(rows, scores, scores > 0, count)
@@ -260,7 +256,7 @@ def _pick(
 
 
 def _best_cells(shares: Matrix, graph: Matrix, count: int) -> tuple[Ints, Ints]:
-    product = multiply(shares, graph, int(np.diff(graph.indptr)[shares.indices].sum()))
+    product = shares @ graph
     rows = ScoreRows(0, product.data, product.indptr, product.indices)
     kept, _ = best(rows, rows.values, rows.values > 0, count)
     return rows.row_of(kept), rows.target_of(kept)

@@ -6,10 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
-
-# --- Array types, and the few operations that treat dense and sparse matrices alike.
-
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -50,12 +48,6 @@ def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     return matrix * factors[:, None]
 
 
-def scale_columns(matrix: Matrix, factors: Floats) -> Matrix:
-    if is_sparse(matrix):
-        return with_data(matrix, matrix.data * factors.take(matrix.indices))
-    return matrix * factors
-
-
 def squares(matrix: Matrix) -> Matrix:
     return with_data(matrix, matrix.data**2) if is_sparse(matrix) else matrix**2
 
@@ -88,7 +80,7 @@ def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
 
 
 def even_runs(work: Floats, size: int) -> list[slice]:
-    """Runs of rows that each take about `size` work, however unevenly it is spread."""
+    """Slices of rows that each take about `size` work, however unevenly it is spread."""
     cuts = np.flatnonzero(np.diff(np.cumsum(work) // size)) + 1
     return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(work)])]
 
@@ -101,34 +93,15 @@ def flat_places(matrix: Matrix) -> Ints:
     return places
 
 
-# --- NumPy to Arrow and back through buffers. Arrow's own converters would import pandas.
-
-
-try:
-    # pyarrow.compute takes a tenth of a small run to write docstrings for what is defined here.
-    import pyarrow._compute as kernels
-except ImportError:
-    import pyarrow.compute as kernels
-
-
 def compute(function: str, *arguments: Any, options: Any = None) -> Any:
-    return kernels.call_function(function, list(arguments), options)
+    return pc.call_function(function, list(arguments), options)
 
 
-def cast(array: Any, kind: Any) -> Any:
-    return compute("cast", array, options=kernels.CastOptions.safe(kind))
-
-
-def matches(array: Any, pattern: str) -> Any:
-    return compute("match_substring_regex", array, options=kernels.MatchSubstringOptions(pattern))
-
-
-def replaced(array: Any, pattern: str, replacement: str) -> Any:
-    options = kernels.ReplaceSubstringOptions(pattern, replacement)
-    return compute("replace_substring_regex", array, options=options)
+cast, matches, replaced = pc.cast, pc.match_substring_regex, pc.replace_substring_regex
 
 
 def to_arrow(values: Array) -> Any:
+    """Through buffers, like the next two: Arrow's own converters would import pandas."""
     kind = pa.from_numpy_dtype(values.dtype)
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     return pa.Array.from_buffers(

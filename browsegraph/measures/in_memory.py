@@ -17,7 +17,6 @@ from browsegraph.core.arrays import (
     is_sparse,
     ratio,
     row_sums,
-    scale_columns,
     scale_rows,
     slices,
     transposed,
@@ -25,7 +24,6 @@ from browsegraph.core.arrays import (
 )
 from browsegraph.core.workers import RunOptions
 from browsegraph.measures.matrix import (
-    FAINT,
     FROM_NODES,
     ChosenPairs,
     Columns,
@@ -35,14 +33,7 @@ from browsegraph.measures.matrix import (
 )
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import VALUES_PER_RUN, Scores
-from browsegraph.measures.streamed import (
-    Documents,
-    check_faint,
-    check_finite,
-    check_mass,
-    settle_faint,
-    take_sums,
-)
+from browsegraph.measures.streamed import Documents, check_finite, check_mass, check_squarable
 
 
 def sparse_obstacle(measuring: MeasureOptions, negative_edges: bool, has_negatives: bool) -> str:
@@ -97,18 +88,16 @@ def held_scores(
         columns: Columns = SparseColumns(values, measuring.presence)
     else:
         columns = _dense_columns(values, measuring, running)
-    kind, levels = measuring.kind, settle_faint(columns, measuring.statistic)
-    if levels is not None and FAINT in levels:
-        check_faint(measuring.statistic, levels)
-    else:
-        levels = None  # which saves spreading them over every pair
+    kind = measuring.kind
+    if measuring.statistic.squares:
+        check_squarable(column_sums(abs(columns.values)))
     with np.errstate(all="ignore"):
         squares = columns.sums("values", squared=True)
     check_finite(squares, times=4.0 * columns.count**2)
     if kind.on_shares:
         # Dividing the sources by s once saves dividing every one of the far more products.
         columns.add_form("per mass", _per_mass(columns.values, mass))
-    rows = partial(_rows, columns, measuring, levels)
+    rows = partial(_rows, columns, measuring)
     rows(slice(0, 0))  # makes each form once, before the threads share them
     best_rows = None
     if (
@@ -132,10 +121,9 @@ def held_scores(
 
 
 def _per_mass(values: Matrix, mass: Floats) -> Matrix:
-    if (faint := (mass > 0) & (mass < 1e-300)).any():  # 1 / mass might overflow
-        factors = np.where(faint, 2.0**100, 1.0)
-        values, mass = scale_columns(values, factors), mass * factors
-    return scale_columns(values, ratio(1, mass))
+    if is_sparse(values):
+        return with_data(values, ratio(values.data, mass.take(values.indices)))
+    return ratio(values, mass)
 
 
 def _complete(
@@ -182,7 +170,6 @@ def _dense_columns(values: Matrix, measuring: MeasureOptions, running: RunOption
 def _rows(
     columns: Columns,
     measuring: MeasureOptions,
-    levels: Floats | None,
     nodes: slice,
     targets: Ints | None = None,
 ) -> ScoreRows:
@@ -190,7 +177,7 @@ def _rows(
     if measuring.kind.on_shares:
         return pairs.rows(pairs.product("per mass", "values"))
     with np.errstate(all="ignore"):
-        sums = take_sums(measuring.statistic, pairs, levels)
+        sums = measuring.statistic.take(pairs)
     return pairs.rows(measuring.score(sums))
 
 

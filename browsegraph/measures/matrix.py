@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -15,10 +15,7 @@ from browsegraph.core.arrays import (
     column_sums,
     even_runs,
     flat_places,
-    is_sparse,
     ratio,
-    scale_columns,
-    slices,
     squares,
     transposed,
     with_data,
@@ -102,51 +99,6 @@ class ScoreRows:
         return full
 
 
-# --- Columns whose values are all so small that their squares would vanish.
-#
-# Such a column is *lifted*: multiplied by a power of two, which changes none of its digits. Sums
-# carry each column's level as `x_level` and `y_level`, and are lowered again wherever a lifted
-# column meets an ordinary one on the same scale.
-
-
-EMPTY, FAINT, ORDINARY = 0.0, 1.0, 2.0
-FAINT_BELOW, LIFT = 2.0**-480, 700
-# How each sum grows with x and with y.
-POWERS = {
-    "xy": (1, 1), "xx": (2, 0), "yy": (0, 2), "x": (1, 0), "y": (0, 1), "x0": (1, 0), "y0": (0, 1),
-}  # fmt: skip
-
-
-def levels_of(values: Matrix) -> Floats:
-    largest = np.zeros(values.shape[1])
-    if is_sparse(values):
-        np.maximum.at(largest, values.indices, np.abs(values.data))
-    else:
-        # The first rows settle nearly every column.
-        largest = np.abs(values[:32]).max(axis=0, initial=0)
-        unsure = np.flatnonzero(largest < FAINT_BELOW)
-        largest[unsure] = np.abs(values[:, unsure]).max(axis=0, initial=0)
-    return np.where(largest < FAINT_BELOW, np.where(largest > 0, FAINT, EMPTY), ORDINARY)
-
-
-def lifted(values: Matrix, levels: Floats) -> Matrix:
-    faint = levels == FAINT
-    return scale_columns(values, np.where(faint, 2.0**LIFT, 1.0)) if faint.any() else values
-
-
-def lowered(sums: dict[str, Floats], x_level: Floats, y_level: Floats) -> dict[str, Floats]:
-    """The sums with x and y at these levels, which are no lower than their own."""
-    x: Mask = (sums["x_level"] == FAINT) & (x_level == ORDINARY)
-    y: Mask = (sums["y_level"] == FAINT) & (y_level == ORDINARY)
-    if not (x.any() or y.any()):
-        return sums
-    return sums | {
-        name: np.ldexp(sums[name], -LIFT * ((of_x and of_x * x) + (of_y and of_y * y)))
-        for name, (of_x, of_y) in POWERS.items()
-        if name in sums
-    }
-
-
 # --- The node vectors as the columns of a dense matrix, and the products between them.
 #
 # A statistic asks `Pairs` for products of *forms* of the matrix:
@@ -167,16 +119,12 @@ class Columns:
     def __init__(
         self, values: Matrix, presence: float | None = None, listed: Mask | None = None
     ) -> None:
-        self.given = self.values = values
+        self.values = values
         self.presence = presence
         self.listed = listed
         self.count: int = values.shape[0]
         self._forms: dict[str, Matrix] = {"values": values}
         self._sums: dict[tuple[str, bool], Floats] = {}
-
-    def lift(self, levels: Floats) -> None:
-        """Before any other form is made."""
-        self.values = self._forms["values"] = lifted(self.given, levels)
 
     def form(self, name: str) -> Matrix:
         if name not in self._forms:
@@ -194,7 +142,7 @@ class Columns:
 
     def mask(self, rated: bool) -> Mask:
         if self.presence is not None:
-            mask: Mask = self.given > self.presence
+            mask: Mask = self.values > self.presence
             return mask
         return self.listed if rated and self.listed is not None else self.values != 0
 
@@ -350,10 +298,6 @@ def _single(values: Floats, largest: Floats) -> Floats:
 # --- Products of two sparse matrices, more quickly than `@` gives them.
 
 
-CELLS_PER_PRODUCT = 30  # up to this, clearing and searching dense rows beats listing sparse ones
-CELLS_IN_CACHE = 800_000
-
-
 def side_by_side(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
     """The same product, with the rows of `right` copied out in the order they will be read.
 
@@ -362,73 +306,6 @@ def side_by_side(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
     order = np.arange(left.nnz, dtype=left.indices.dtype)
     renumbered = type(left)((left.data, order, left.indptr), (left.shape[0], left.nnz))
     return renumbered, right[left.indices]
-
-
-def multiply(left: Matrix, right: Matrix, room: int) -> Matrix:
-    """left @ right, given a bound on its size. SciPy spends a third of its time finding one."""
-    import scipy.sparse
-
-    kernel = _kernel("csr_matmat")
-    index = right.indices.dtype
-    if kernel is None or left.indices.dtype != index or room >= 2**31:
-        return left @ right
-    shape = (left.shape[0], right.shape[1])
-    bounds, targets, data = np.empty(shape[0] + 1, index), np.empty(room, index), np.empty(room)
-    operands = (array for side in (left, right) for array in (side.indptr, side.indices, side.data))
-    kernel(*shape, *operands, bounds, targets, data)
-    product = scipy.sparse.csr_array(shape)
-    # Set directly, since the constructor would copy these views.
-    product.indptr = bounds
-    product.indices, product.data = targets[: bounds[-1]], data[: bounds[-1]]
-    return product
-
-
-def in_single(matrix: Matrix) -> Matrix:
-    """Scaled to at most 1, with nothing above 0 so small that a product could vanish."""
-    data = ratio(matrix.data, np.nanmax(matrix.data, initial=0)).astype(np.float32)
-    return with_data(matrix, np.maximum(data, NEGLIGIBLE, out=data, where=matrix.data > 0))
-
-
-def likely_cells(left: Matrix, right: Matrix, count: int) -> tuple[Ints, Ints] | None:
-    """Rows and columns that hold each row's `count` largest cells of left @ right, and their ties.
-
-    Both come from `in_single`, and the margin is that of `Screen`. None if this would not pay.
-    """
-    height, width = left.shape[0], right.shape[1]
-    products = int((right.indptr[left.indices + 1] - right.indptr[left.indices]).sum())
-    add_columns = _kernel("csc_matvec")
-    if not (add_columns and 0 < height * width <= CELLS_PER_PRODUCT * products):
-        return None
-    # Each dense row is folded into stacks, and only those with the highest maxima are searched.
-    depth = min(max(width // (8 * count), 1), 48)
-    folds = max(width // (depth * 12 * count), 1)  # and once more, since partitioning is slow
-    stacks = folds * max(-(-width // (depth * folds)), count)
-    runs = slices(height, CELLS_IN_CACHE // width)
-    sums = np.empty((runs[0].stop, depth, stacks), np.float32)
-    # One column for each value of `left`: its row of `right`, moved to its place in `sums`.
-    terms, lengths, found = right[left.indices], np.diff(left.indptr), []
-    starts = np.arange(height, dtype=terms.indices.dtype) % len(sums) * (depth * stacks)
-    terms.indices += np.repeat(starts, np.diff(terms.indptr[left.indptr]))
-    for run in runs:
-        first, last = left.indptr[run.start], left.indptr[run.stop]
-        columns = terms.indptr[first : last + 1], terms.indices, terms.data
-        sums.view(np.uint8).fill(0)  # twice as quick as with floats
-        add_columns(sums.size, last - first, *columns, left.data[first:last], sums.ravel())
-        maxima = np.fmax.reduce(sums[: run.stop - run.start], axis=1, initial=0)
-        fewer = maxima.reshape(len(maxima), folds, -1).max(axis=1)
-        floor = less_margin(np.partition(fewer, -count, axis=1)[:, -count], lengths[run]).clip(0)
-        row, stack = np.divmod(np.flatnonzero(maxima > floor[:, None]), stacks)
-        at, level = np.divmod(np.flatnonzero(sums[row, :, stack] > floor[row, None]), depth)
-        found.append((row[at] + run.start, level * stacks + stack[at]))
-    rows, targets = map(np.concatenate, zip(*found, strict=True))
-    return (rows, targets) if lengths[rows].sum() < products else None
-
-
-def _kernel(name: str) -> Any:
-    """One of SciPy's private loops, or None if it has moved."""
-    import scipy.sparse
-
-    return getattr(getattr(scipy.sparse, "_sparsetools", None), name, None)
 
 
 # --- The forms and products of `columns.py`, for a sparse matrix.
@@ -451,7 +328,7 @@ class SparseColumns(Columns):
         return self._by_node[form]
 
     def mask(self, rated: bool) -> Mask:
-        data = self.given.data
+        data = self.values.data
         if self.presence is not None:
             above: Mask = data > self.presence
             return above
@@ -512,7 +389,7 @@ class SparsePairs:
         sources, targets = columns.by_node(left)[self.nodes], columns.form(right)
         if work.sum() < 4 * PRODUCTS_PER_RUN:
             sources, targets = side_by_side(sources, targets)
-        product = multiply(sources, targets, int(np.minimum(work, targets.shape[1]).sum()))
+        product = sources @ targets
         if self._pattern is None:
             self._pattern = product
         elif not (

@@ -9,7 +9,6 @@ import numpy as np
 from browsegraph.core.arrays import Floats, Ints, ratio
 from browsegraph.core.errors import InputError, check_choice, check_range, refuse_if
 from browsegraph.measures import statistics
-from browsegraph.measures.matrix import lowered
 from browsegraph.measures.statistics import (
     CHEBYSHEV,
     CO_RATED_RANKS,
@@ -78,8 +77,6 @@ def cosine_normed(sums: Arrays) -> Floats:
 
 
 def tanimoto(sums: Arrays) -> Floats:
-    if "x_level" in sums:  # it compares sizes, so both sides need one scale
-        sums = lowered(sums, sums["y_level"], sums["x_level"])
     return ratio(sums["xy"], sums["xx"] + sums["yy"] - sums["xy"])
 
 

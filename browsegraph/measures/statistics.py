@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -31,8 +31,7 @@ def add(one: Arrays, other: Arrays) -> Arrays:
 class Statistic:
     take: Callable[[Pairs], Arrays]
     merge: Callable[[Arrays, Arrays], Arrays] = add
-    # What becomes of faint columns. "lone": one does no harm, if all the others are ordinary.
-    faint: Literal["harmless", "lifted", "lone", "refused"] = "harmless"
+    squares: bool = False  # the values as given, so tiny ones would vanish
 
 
 def _product(pairs: Pairs) -> Arrays:
@@ -97,7 +96,7 @@ def _merge_moments(one: Arrays, other: Arrays) -> Arrays:
 def with_shared(statistic: Statistic) -> Statistic:
     """Also counting the documents that have both, which --shrink goes by."""
     return Statistic(
-        partial(_take_shared, statistic), partial(_merge_shared, statistic), statistic.faint
+        partial(_take_shared, statistic), partial(_merge_shared, statistic), statistic.squares
     )
 
 
@@ -110,10 +109,10 @@ def _merge_shared(statistic: Statistic, one: Arrays, other: Arrays) -> Arrays:
 
 
 PRODUCT = Statistic(_product)
-GRAM = Statistic(_gram, faint="lifted")
+GRAM = Statistic(_gram, squares=True)
 PRESENCE = Statistic(_presence)
-MOMENTS = Statistic(_moments, _merge_moments, "lifted")
-CO_RATED_MOMENTS = Statistic(_co_rated_moments, _merge_moments, "lifted")
+MOMENTS = Statistic(_moments, _merge_moments, squares=True)
+CO_RATED_MOMENTS = Statistic(_co_rated_moments, _merge_moments, squares=True)
 
 
 # --- The statistics behind the distances. They need a dense matrix.
@@ -220,8 +219,8 @@ def minkowski(order: float) -> Statistic:
     return Statistic(partial(_minkowski, order), partial(_merge_norms, order))
 
 
-SQUARED_GAP = Statistic(_squared_gap, faint="lone")
-RESIDUAL = Statistic(_residual, _merge_residuals, "refused")
+SQUARED_GAP = Statistic(_squared_gap, squares=True)
+RESIDUAL = Statistic(_residual, _merge_residuals, squares=True)
 MANHATTAN = Statistic(partial(_by_scipy, "cityblock"))
 CHEBYSHEV = Statistic(partial(_by_scipy, "chebyshev"), _merge_largest)
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, ratio, scale_rows
+from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, column_sums, ratio, scale_rows
 from browsegraph.core.errors import InputError
-from browsegraph.measures.matrix import FAINT, ORDINARY, Columns, Pairs, levels_of, lowered
+from browsegraph.measures.matrix import Columns
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores
-from browsegraph.measures.statistics import Arrays, Statistic, add
+from browsegraph.measures.statistics import Arrays, add
+
+SMALLEST_TO_SQUARE = 2.0**-480  # about 3e-145
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Sums:
     def merge(self, other: "Sums", measuring: MeasureOptions) -> "Sums":
         with np.errstate(all="ignore"):
             return Sums(
-                _merged(measuring.statistic, self.pairs, other.pairs),
+                measuring.statistic.merge(self.pairs, other.pairs),
                 add(self.margins, other.margins),
                 add(self.periods, other.periods),
                 add(self.period_sizes, other.period_sizes),
@@ -67,15 +69,6 @@ class Sums:
         return Sums(*({name: pick(values) for name, values in own.items()} for own in fields))
 
 
-def _merged(statistic: Statistic, one: Arrays, other: Arrays) -> Arrays:
-    levels = {
-        name: np.maximum(one[name], other[name]) for name in ("x_level", "y_level") if name in one
-    }
-    if statistic.faint == "lifted":
-        one, other = lowered(one, **levels), lowered(other, **levels)
-    return statistic.merge(one, other) | levels
-
-
 def sums_of(
     documents: Documents, measuring: MeasureOptions, periods: list[str], period_of: Ints
 ) -> Sums:
@@ -86,8 +79,9 @@ def sums_of(
         pairs = columns.pairs(slice(0, documents.values.shape[1]))
         mass = documents.mass
         margins = {"mass": mass, "all mass": np.array(mass.sum())}
-        levels = settle_faint(columns, measuring.statistic)
-        own = take_sums(measuring.statistic, pairs, levels)
+        own = measuring.statistic.take(pairs)
+        if measuring.statistic.squares:
+            margins["size"] = column_sums(abs(documents.values))
         if measuring.uses_presence:
             present = raw.mask(measuring.counts_listed_zeros)
             margins["seen"] = own["y"][0] if "both" in own else present.sum(axis=0, dtype=float)
@@ -104,27 +98,13 @@ def sums_of(
     return Sums(own, margins, masses, {name: np.array(m.sum()) for name, m in masses.items()})
 
 
-def settle_faint(columns: Columns, statistic: Statistic) -> Floats | None:
-    """Lift the faint columns if the statistic allows it. Gives the levels, if they matter."""
-    if statistic.faint == "harmless":
-        return None
-    levels = levels_of(columns.values)
-    if statistic.faint == "lifted":
-        columns.lift(levels)
-    return levels
-
-
-def take_sums(statistic: Statistic, pairs: Pairs, levels: Floats | None) -> Arrays:
-    sums = statistic.take(pairs)
-    if levels is None:
-        return sums
-    return sums | {"x_level": pairs.source(levels), "y_level": pairs.target(levels)}
-
-
-def check_faint(statistic: Statistic, levels: Floats) -> None:
-    allowed = {"lone": 1, "refused": 0}.get(statistic.faint, len(levels))
-    if FAINT in levels and np.count_nonzero(levels != ORDINARY) > allowed:
-        raise out_of_range()
+def check_squarable(sizes: Floats) -> None:
+    """`sizes` holds the sum of each node's absolute values."""
+    if ((sizes > 0) & (sizes < SMALLEST_TO_SQUARE)).any():
+        raise InputError(
+            "All the values of some node are under 3e-145, too small for this measure to square. "
+            "Rescale them, or set them to 0."
+        )
 
 
 def check_finite(*sums: Floats, times: float = 1) -> None:
@@ -145,8 +125,8 @@ def out_of_range() -> InputError:
 
 def scores_of(sums: Sums, measuring: MeasureOptions, has_negatives: bool) -> Scores:
     check_finite(*sums.pairs.values(), times=2 * float(np.max(sums.pairs.get("n", 1))))
-    if "y_level" in sums.pairs:
-        check_faint(measuring.statistic, sums.pairs["y_level"][0])
+    if measuring.statistic.squares:
+        check_squarable(sums.margins["size"])
     mass = sums.margins["mass"]
     if not has_negatives:
         check_mass(mass)

@@ -1,5 +1,6 @@
 """`recommend`, against loops that follow its definition."""
 
+import io
 import json
 import math
 import signal
@@ -29,6 +30,7 @@ import browsegraph
 from browsegraph.measures.matrix import SparseColumns
 from browsegraph.measures.streamed import Documents
 from browsegraph.recommender import HoldoutOptions, split
+from browsegraph.write.tables import Coded, table_lines, write_parts
 
 WOMEN = EXAMPLES / "southern-women.csv"
 BOTH_FORMS = pytest.mark.parametrize("form", [np.array, csr_array])
@@ -219,6 +221,21 @@ def test_the_batch_prints_what_the_library_gives(small_blocks):
         ]
     lines = [line.split() for line in run("recommend", WOMEN, "--all-users").stdout.splitlines()]
     assert [line[-3] for line in lines if line and line[0] != "user"] == [r["item"] for r in rows]
+
+
+def test_progress_is_shown_while_scoring(monkeypatch, capsys):
+    monkeypatch.setattr("browsegraph.core.workers.PATIENCE", -1)
+    browsegraph.recommend(csr_array(np.eye(5) + np.eye(5, k=1)), all_users=True, progress=True)
+    assert "Scoring" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1e-3, 1, 1e8, 1e17])
+def test_a_table_in_parts_has_the_bytes_of_any_other(scale):
+    scores = np.append(0.2 + np.random.default_rng(0).random(500), [1, 0.25]) * scale
+    part = {"item": Coded(["=a", "b,c"], np.arange(502) % 2), "rank": np.arange(502), "s": scores}
+    write_parts(part, [part], stream := io.BytesIO())
+    rows = list(zip(*(column.tolist() for column in part.values()), strict=True))
+    assert stream.getvalue() == table_lines(list(part), rows * 2)
 
 
 def test_standard_input():

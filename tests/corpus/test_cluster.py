@@ -6,12 +6,13 @@ import socket
 import time
 from pathlib import Path
 
-import browsegraph.core.cluster
 import distributed
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from helpers import EXAMPLES, METADATA, MODEL, refused, run
+
+import browsegraph.core.workers
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 

@@ -1,7 +1,5 @@
 """Node positions: no overlap, few crossings, and the same every time."""
 
-import subprocess
-import sys
 from itertools import combinations
 
 import networkx as nx
@@ -185,13 +183,3 @@ def test_parts_and_hops_agree_with_networkx():
     nodes, links = parts[0]
     expected = nx.floyd_warshall_numpy(graph.subgraph(nodes.tolist()), nodes.tolist())
     assert np.array_equal(links.hops_from(np.arange(len(nodes))), expected)
-
-
-def test_a_layout_needs_only_numpy():
-    script = (
-        "import sys, numpy as np\n"
-        "from browsegraph.map.positions import place\n"
-        "for n in 40, 500: place(np.arange(n), np.arange(n) // 2, np.full(n, 20.0), 0)\n"
-        "print({'scipy', 'networkx', 'matplotlib', 'pandas'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

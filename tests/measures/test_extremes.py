@@ -21,7 +21,7 @@ SCALES = {
     "faint, then ordinary": np.where(HALF, [1e-161, 1e-200, 1, 1], [1, 1e-200, 1e-200, 1]),
     "faint, then empty": np.where(HALF, [1e-200, 1, 1, 1], [0, 1, 1, 1]),
 }
-NEVER_REFUSED_WHEN_SMALL = ("cosine", "tanimoto", "pearson", "manhattan")
+SQUARING = ("cosine", "tanimoto", "pearson", "angle", "euclidean")
 
 
 def cosine(x, y):
@@ -64,8 +64,10 @@ def test_right_or_refused(measure, path):
             found = built(values, measure, path)
         except browsegraph.InputError as error:
             assert "Rescale" in str(error), name
+            if measure in SQUARING and values.max(axis=0).min() < 3e-145:
+                continue
             is_small = 1e-305 < values.max() < 1e150
-            assert not (is_small and measure in NEVER_REFUSED_WHEN_SMALL), name
+            assert not (is_small and measure not in ("chebyshev", "minkowski")), name
             continue
         with localcontext(prec=40):
             vectors = decimals(values.T)
@@ -114,12 +116,14 @@ def test_the_scale_of_the_values_does_not_matter(measure, options, scale):
     try:
         found = matrix(scale)
     except browsegraph.InputError as error:
-        assert scale > 1 and "Rescale" in str(error)
+        assert "Rescale" in str(error)
+        assert scale > 1 or measure in ("cosine-normed", "pearson", "cosine")
     else:
         np.testing.assert_allclose(found, matrix(1), atol=1e-7)
 
 
 def test_a_tiny_file(write):
-    _, found = matrix_of(write(TINY), "--measure", "cosine")
+    assert "under 3e-145" in refused("build", write(TINY), "--measure", "cosine")
+    _, found = matrix_of(write(TINY.replace("e-170", "e-140")), "--measure", "cosine")
     assert found[0, 1] == pytest.approx(9 / (14 * 9) ** 0.5)
     assert "Rescale" in refused("build", write(TINY), "--measure", "manhattan", "--top", 1)

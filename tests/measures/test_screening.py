@@ -5,7 +5,6 @@ import pytest
 from helpers import random_theta
 
 import browsegraph
-from browsegraph.measures.matrix import Screen
 
 SIZE, TOP = 2600, 3
 
@@ -35,12 +34,3 @@ def test_the_best_edges_are_those_of_the_whole_matrix(measure):
     assert set(zip(source, target, strict=True)) == expected
     np.testing.assert_allclose(edges["Weight"], matrix[source, target], rtol=1e-14)
     assert browsegraph.build(hard_documents(), measure, jobs=3, **options).edges.equals(edges)
-
-
-def test_few_targets_are_left_and_the_best_are_among_them():
-    random = np.random.default_rng(1)
-    values = random.random((300, 4000))
-    # Each beats all the others, and rounding alone orders them in single precision.
-    values[:, ::40] = 1 + 1e-7 * random.random((300, 100))
-    found = Screen(values, np.ones(4000)).contenders(slice(1, 21), 4)
-    assert found.tolist() == list(range(0, 4000, 40))
