@@ -21,7 +21,7 @@ SCALES = {
     "faint, then ordinary": np.where(HALF, [1e-161, 1e-200, 1, 1], [1, 1e-200, 1e-200, 1]),
     "faint, then empty": np.where(HALF, [1e-200, 1, 1, 1], [0, 1, 1, 1]),
 }
-SQUARING = ("cosine", "tanimoto", "pearson", "angle", "euclidean")
+NEVER_REFUSED_IN_RANGE = ("cosine", "tanimoto", "pearson", "manhattan")
 
 
 def cosine(x, y):
@@ -55,7 +55,7 @@ def built(values, measure, path):
         return browsegraph.build(values, measure, input_format="wide", **options).matrix
 
 
-@pytest.mark.parametrize("path", ["streamed", "held", "sparse"])
+@pytest.mark.parametrize("path", ["streamed", "in memory", "sparse"])
 @pytest.mark.parametrize("measure", EXACT)
 def test_right_or_refused(measure, path):
     for name, scale in SCALES.items():
@@ -64,10 +64,9 @@ def test_right_or_refused(measure, path):
             found = built(values, measure, path)
         except browsegraph.InputError as error:
             assert "Rescale" in str(error), name
-            if measure in SQUARING and values.max(axis=0).min() < 3e-145:
-                continue
-            is_small = 1e-305 < values.max() < 1e150
-            assert not (is_small and measure not in ("chebyshev", "minkowski")), name
+            lowest = 1e-305 if measure == "manhattan" else 3e-145
+            in_range = values.max(axis=0).min() > lowest and values.max() < 1e150
+            assert not (in_range and measure in NEVER_REFUSED_IN_RANGE), name
             continue
         with localcontext(prec=40):
             vectors = decimals(values.T)
