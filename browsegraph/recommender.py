@@ -1,4 +1,8 @@
-"""Scoring unseen items by browsing from the known ones, and measuring how well that works."""
+"""Scoring unseen items by browsing from the known ones, and measuring how well that works.
+
+score(j) = Σ_i share[i] · P(j | i) / prevalence(j)^B, over the known items i that have j among
+their neighbours.
+"""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -6,23 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from browsegraph.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    Mask,
-    Matrix,
-    even_runs,
-    flat_places,
-    is_sparse,
-    ranges,
-    ratio,
-    row_sums,
-    scale_rows,
-    slices,
-    with_data,
-)
-from browsegraph.core.errors import InputError, check_range, refuse_if
+from browsegraph.core import arrays
+from browsegraph.core.arrays import Array, Floats, Ints, Mask, Matrix, is_sparse, ratio, row_sums
+from browsegraph.core.errors import InputError, check_range, counted, notice, refuse_if
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.measures.in_memory import frequent_nodes, held_scores
 from browsegraph.measures.matrix import ScoreRows
@@ -30,28 +20,26 @@ from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores, at_least, best, best_unranked
 from browsegraph.measures.streamed import Documents
 
-# --- Many single cells of a sparse matrix, most of them empty, more quickly than indexing.
-
-
-_BITS = 1024  # for each row: a few times its number of values
+NEIGHBOURS = 200
+PRODUCTS_PER_BLOCK = 1_000_000
+_BITS = 1024  # for each row of a `Lookup`: a few times its number of values
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """For a matrix whose rows are sorted. `marks` has a bit for each column, modulo _BITS."""
+    """Many single cells of a sparse matrix, most of them empty, more quickly than indexing."""
 
-    matrix: Matrix
-    marks: Array
+    matrix: Matrix  # with sorted rows
+    marks: Array  # for each row, a bit for each column, modulo _BITS
 
     @staticmethod
     def of(matrix: Matrix) -> "Lookup":
         marks = np.empty((matrix.shape[0], _BITS // 8), np.uint8)
-        for run in slices(len(marks), 1000):
-            bounds = matrix.indptr[run.start : run.stop + 1]
-            starts = np.repeat(np.arange(len(bounds) - 1) * _BITS, np.diff(bounds))
-            bits = np.zeros((len(bounds) - 1, _BITS), bool)
-            bits.ravel()[starts + (matrix.indices[bounds[0] : bounds[-1]] & (_BITS - 1))] = True
-            marks[run] = np.packbits(bits, axis=1, bitorder="little")
+        for rows in arrays.slices(len(marks), 1000):
+            part = matrix[rows].tocoo()
+            bits = np.zeros((part.shape[0], _BITS), bool)
+            bits[part.row, part.col % _BITS] = True
+            marks[rows] = np.packbits(bits, axis=1, bitorder="little")
         return Lookup(matrix, marks)
 
     def filled(self, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
@@ -68,16 +56,6 @@ class Lookup:
             place += step
         found = np.flatnonzero(matrix.indices.take(place) == columns)
         return likely[found], matrix.data.take(place[found])
-
-
-# --- Scoring unseen items by browsing from the known ones.
-#
-# score(j) = Σ_i share[i] · P(j | i) / prevalence(j)^B, over the known items i that have j among
-# their neighbours.
-
-
-NEIGHBOURS = 200
-PRODUCTS_PER_BLOCK = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -100,12 +78,6 @@ class RecommendOptions:
     @property
     def neighbour_count(self) -> int:
         return int(self.neighbours or max(NEIGHBOURS, self.n))
-
-    @property
-    def measuring(self) -> MeasureOptions:
-        return MeasureOptions(
-            min_count=self.min_count, presence=self.presence if self.min_count else None
-        )
 
 
 @dataclass(frozen=True)
@@ -130,25 +102,26 @@ class Picks:
 
 
 def model_of(
-    documents: Documents,
-    settings: RecommendOptions,
-    running: RunOptions,
-    allowed: Ints | None = None,
+    documents: Documents, settings: RecommendOptions, running: RunOptions, allowed: Ints | None
 ) -> Model:
     """`allowed` holds the items that --drop leaves, if it was given."""
     if not documents.mass.any():
         raise InputError(
             "Every selected user is empty or has weight 0. See --where and --weight-column."
         )
-    kept = frequent_nodes(documents, settings.measuring)
-    if allowed is not None:
-        kept = allowed if kept is None else np.intersect1d(kept, allowed)
+    kept = allowed
+    if settings.min_count:
+        counting = MeasureOptions(min_count=settings.min_count, presence=settings.presence)
+        before = np.arange(documents.values.shape[1]) if allowed is None else allowed
+        kept = before[np.isin(before, np.asarray(frequent_nodes(documents, counting)))]
+        if dropped := len(before) - len(kept):
+            gone = counted(dropped, "item")
+            notice(f"--min-count dropped {gone}; the other weights are unchanged.")
     sparse = is_sparse(documents.values)
     scores = held_scores(documents, MeasureOptions(), running, kept=kept, stay_sparse=sparse)
-    assert scores.prevalence is not None
-    penalties = scores.prevalence**settings.popularity_penalty
+    penalties = scores.shares**settings.popularity_penalty
     refuse_if(
-        penalties.min(where=scores.prevalence > 0, initial=1) < 1e-300,
+        penalties.min(where=scores.shares > 0, initial=1) < 1e-300,
         f"--popularity-penalty {settings.popularity_penalty:g} makes the scores of rare items "
         "too large to hold. Use a value between 0 and 1.",
     )
@@ -175,14 +148,16 @@ def recommendations(
     model: Model, seen: Matrix, settings: RecommendOptions, running: RunOptions
 ) -> Generator[Picks, None, None]:
     """The best unseen items for each row of `seen`, in at least one block."""
-    shares = scale_rows(seen, ratio(1, row_sums(seen)))
+    shares = arrays.scale_rows(seen, ratio(1, row_sums(seen)))
     if len(model.items) < shares.shape[1]:
         shares = shares[:, model.items].sorted_indices()
     wanted = np.bincount(shares.indices, minlength=len(model.items)) > 0
     graph = _neighbours(model, wanted, settings.neighbour_count, running)
     count = min(int(settings.n), len(model.items))
     work = partial(_pick, model.items, shares, Lookup.of(graph), count)
-    blocks = _blocks(shares, graph, count)
+    # Blocks of about the same work and memory, however long each history is.
+    costs = arrays.with_data(shares, np.ones(shares.nnz)) @ (np.diff(graph.indptr) + 4.0 * count)
+    blocks = arrays.even_slices(costs, PRODUCTS_PER_BLOCK)
     with progress_bar(running.progress, shares.shape[0], "user", "Scoring") as advance:
         for block, picks in zip(blocks, in_order(work, blocks, running.threads), strict=True):
             advance(block.stop - block.start)
@@ -194,37 +169,32 @@ def _neighbours(model: Model, wanted: Mask, count: int, running: RunOptions) -> 
 
     The NaN spoils the score of every known item, which saves looking those up afterwards.
     """
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, vstack
 
-    size = model.scores.count
-    lengths = np.zeros(size, np.int64)
-    targets, values = [np.empty(0, np.int32)], [np.empty(0)]
-    runs, edges = _runs(model, wanted), 0
+    size, batches, edges = model.scores.count, _batches(model, wanted), 0
+    lengths, parts = np.zeros(size + 1, np.int64), [csr_array((0, size))]
     work = partial(_neighbours_of, model, min(count, size))
     with progress_bar(running.progress, int(wanted.sum()), "item", "Linking") as advance:
-        for run, part in zip(runs, in_order(work, runs, running.threads), strict=True):
+        for nodes, part in zip(batches, in_order(work, batches, running.threads), strict=True):
             edges += part.nnz
             running.limits.check("edges", edges, "Lower --neighbours or raise --min-count")
-            lengths[run] = np.diff(part.indptr)
-            targets.append(part.indices.astype(np.int32, copy=False))
-            values.append(part.data)
-            advance(int(wanted[run].sum()))
-    # With 64-bit bounds, SciPy would widen the targets as well.
-    bounds = np.append(0, np.cumsum(lengths)).astype(np.int32 if edges < 2**31 else np.int64)
-    return csr_array((np.concatenate(values), np.concatenate(targets), bounds), (size, size))
+            lengths[1:][nodes] = np.diff(part.indptr)
+            parts.append(part)
+            advance(int(wanted[nodes].sum()))
+    graph = vstack(parts)
+    bounds = lengths.cumsum(dtype=graph.indptr.dtype)
+    return csr_array((graph.data, graph.indices, bounds), (size, size))
 
 
-def _runs(model: Model, wanted: Mask) -> list[slice]:
-    """Runs that cover the wanted nodes, and few others."""
-    runs = []
-    for run in model.scores.runs:
-        nodes = (np.flatnonzero(wanted[run]) + run.start).tolist()
+def _batches(model: Model, wanted: Mask) -> list[slice]:
+    """Those that cover the wanted nodes, and few others."""
+    batches = []
+    for batch in model.scores.runs:
+        nodes = (np.flatnonzero(wanted[batch]) + batch.start).tolist()
         # BLAS rounds a row differently in other company, and a user's scores must not vary.
-        if nodes and (not model.is_sparse or 2 * len(nodes) > run.stop - run.start):
-            runs.append(run)
-        else:
-            runs += [slice(node, node + 1) for node in nodes]
-    return runs
+        whole = nodes and (not model.is_sparse or 2 * len(nodes) > batch.stop - batch.start)
+        batches += [batch] if whole else [slice(node, node + 1) for node in nodes]
+    return batches
 
 
 def _neighbours_of(model: Model, count: int, nodes: slice) -> Matrix:
@@ -237,48 +207,31 @@ def _neighbours_of(model: Model, count: int, nodes: slice) -> Matrix:
     own = np.arange(len(rows.lengths))
     values = np.append(weights.ravel()[kept], np.full(len(own), np.nan))
     at = np.append(rows.row_of(kept), own), np.append(rows.target_of(kept), own + nodes.start)
-    return csr_array((values, at), (len(own), model.scores.count)).sorted_indices()
+    # 64-bit indices would slow every product.
+    return csr_array((values, np.array(at, np.int32)), (len(own), model.scores.count))
 
 
-def _blocks(shares: Matrix, graph: Matrix, count: int) -> list[slice]:
-    """Runs of histories that take about the same work and memory, however long each is."""
-    work = with_data(shares, np.ones(shares.nnz)) @ (np.diff(graph.indptr) + 4.0 * count)
-    return even_runs(work, PRODUCTS_PER_BLOCK)
-
-
-def _pick(items: Ints, shares: Matrix, graph: Lookup, count: int, run: slice) -> Picks:
-    block = shares[run]
-    row, node = _best_cells(block, graph.matrix, count)
-    scores, because = _scored(block, graph, row, node)
-    rows = ScoreRows(run.start, scores, np.searchsorted(row, np.arange(block.shape[0] + 1)), node)
-    kept, rank = best(rows, scores, scores > 0, count)
-    return Picks(row[kept] + run.start, rank, items[node[kept]], scores[kept], items[because[kept]])
-
-
-def _best_cells(shares: Matrix, graph: Matrix, count: int) -> tuple[Ints, Ints]:
-    product = shares @ graph
+def _pick(items: Ints, shares: Matrix, graph: Lookup, count: int, histories: slice) -> Picks:
+    block = shares[histories]
+    product = block @ graph.matrix
     rows = ScoreRows(0, product.data, product.indptr, product.indices)
-    kept, _ = best(rows, rows.values, rows.values > 0, count)
-    return rows.row_of(kept), rows.target_of(kept)
+    kept, rank = best(rows, rows.values, rows.values > 0, count)
+    row, node = rows.row_of(kept), rows.target_of(kept)
+    because = _because(block, graph, row, node) if len(kept) else node
+    return Picks(row + histories.start, rank, items[node], rows.values[kept], items[because])
 
 
-def _scored(shares: Matrix, graph: Lookup, row: Ints, node: Ints) -> tuple[Floats, Ints]:
-    """Each row's score for its node, and the known node that adds most; the earlier of equals."""
-    if not len(row):
-        return np.zeros(0), node
+def _because(shares: Matrix, graph: Lookup, row: Ints, node: Ints) -> Ints:
+    """The known node that adds most to each row's score for its node; the earlier of equals."""
     lengths = np.diff(shares.indptr)[row].astype(np.int64)
-    entries, cell = ranges(shares.indptr[row], lengths), np.repeat(np.arange(len(row)), lengths)
+    entries = arrays.ranges(shares.indptr[row], lengths)
     known = shares.indices.take(entries)
-    linked, weights = graph.filled(known, np.repeat(node.astype(known.dtype), lengths))
-    cell, known = cell[linked], known[linked]
+    linked, weights = graph.filled(known, np.repeat(node, lengths))
+    pick, known = np.repeat(np.arange(len(row)), lengths)[linked], known[linked]
     terms = weights * shares.data.take(entries[linked])
-    starts = np.searchsorted(cell, np.arange(len(row)))
-    largest = at_least(terms, np.maximum.reduceat(terms, starts)[cell])
-    earliest = np.minimum.reduceat(np.where(largest, known, shares.shape[1]), starts)
-    return np.bincount(cell, terms).astype(float, copy=False), earliest
-
-
-# --- Hiding some of each user's items, and measuring how well recommendations find them again.
+    starts = np.searchsorted(pick, np.arange(len(row)))
+    largest = at_least(terms, np.maximum.reduceat(terms, starts)[pick])
+    return np.minimum.reduceat(np.where(largest, known, shares.shape[1]), starts)
 
 
 @dataclass(frozen=True)
@@ -301,29 +254,17 @@ class Split:
     hidden: Matrix  # and what they lost, in the same rows
 
 
-@dataclass(frozen=True)
-class Quality:
-    """Means over the tested users."""
-
-    precision: float
-    recall: float
-    ndcg: float
-
-
 def split(
     documents: Documents, holdout: HoldoutOptions, presence: float | None, by_length: bool
 ) -> Split:
-    seen = seen_in(documents.values, presence)
-    positive = entries_of(seen, seen.data > 0)
-    hidden = entries_of(positive, _drawn(positive, holdout))
-    if not hidden.nnz:
+    """Hide some of each user's items, to see how many of them are recommended."""
+    listed = seen_in(documents.values, None)
+    liked, hide = listed.data > (presence or 0), np.zeros(listed.nnz, bool)
+    hide[liked] = _drawn(entries_of(listed, liked), holdout)
+    if not hide.any():
         raise InputError("No user has two items, so --evaluate has nothing to hold out.")
-    if is_sparse(documents.values):
-        values = seen_in(documents.values, None)
-        values = entries_of(values, ~_among(flat_places(values), flat_places(hidden)))
-    else:
-        values = documents.values.copy()
-        values[hidden.nonzero()] = 0
+    hidden, values = entries_of(listed, hide), entries_of(listed, ~hide)
+    values = values if is_sparse(documents.values) else values.toarray()
     # Lengths that still counted the hidden items would leak them into the weights.
     lengths = row_sums(values)
     training = Documents(values, lengths, lengths if by_length else documents.weights)
@@ -342,44 +283,42 @@ def _drawn(entries: Matrix, holdout: HoldoutOptions) -> Mask:
     return drawn
 
 
-def _among(keys: Ints, ordered: Ints) -> Mask:
-    found: Mask = ordered.take(np.searchsorted(ordered, keys), mode="clip") == keys
-    return found
-
-
 def browsing_quality(
     model: Model, held_out: Split, settings: RecommendOptions, running: RunOptions
-) -> Quality:
-    hidden, users, ranks = flat_places(held_out.hidden), [], []
+) -> dict[str, float]:
+    hits: list[tuple[int, int]] = []
     for picks in recommendations(model, held_out.seen, settings, running):
-        hit = _among(picks.history * held_out.hidden.shape[1] + picks.item, hidden)
-        users.append(picks.history[hit])
-        ranks.append(picks.rank[hit])
-    return _quality(np.concatenate(users), np.concatenate(ranks), held_out.hidden, settings.n)
+        if len(picks.item):
+            hit = held_out.hidden[picks.history, picks.item] > 0
+            hits += zip(picks.history[hit], picks.rank[hit], strict=True)
+    users, ranks = np.array(hits, int).reshape(-1, 2).T
+    return _quality(users, ranks, held_out.hidden, settings.n)
 
 
-def popularity_quality(model: Model, held_out: Split, settings: RecommendOptions) -> Quality:
+def popularity_quality(
+    model: Model, held_out: Split, settings: RecommendOptions
+) -> dict[str, float]:
     """Of recommending the unseen items that most users have, from the same candidates."""
-    seen, hidden, size = held_out.seen, held_out.hidden, held_out.seen.shape[1]
+    seen, hidden, size = held_out.seen, held_out.hidden.tocoo(), held_out.seen.shape[1]
     everyone = seen_in(held_out.training.values, settings.presence)
     counts = np.zeros(size, np.int64)
     counts[model.items] = np.bincount(everyone.indices, minlength=size)[model.items]
     place = np.argsort(np.argsort(-counts, kind="stable"))
     # A hidden item's rank is its place in the chart, less the seen items above it.
-    charted = np.sort(flat_places(seen) - seen.indices + place[seen.indices])
-    users, own = flat_places(hidden) // size, place[hidden.indices]
+    charted = np.sort(seen.tocoo().row.astype(np.int64) * size + place[seen.indices])
+    users, own = hidden.row.astype(np.int64), place[hidden.col]
     ranks = 1 + own - (np.searchsorted(charted, users * size + own) - seen.indptr[users])
-    hit = (ranks <= settings.n) & (counts[hidden.indices] > 0)
-    return _quality(users[hit], ranks[hit], hidden, settings.n)
+    hit = (ranks <= settings.n) & (counts[hidden.col] > 0)
+    return _quality(users[hit], ranks[hit], held_out.hidden, settings.n)
 
 
-def _quality(users: Ints, ranks: Ints, hidden: Matrix, n: int) -> Quality:
-    """From the user and the rank of each hidden item that was recommended."""
+def _quality(users: Ints, ranks: Ints, hidden: Matrix, n: int) -> dict[str, float]:
+    """Means over the tested users, from the user and rank of each hidden item recommended."""
     counts = np.diff(hidden.indptr)
     most = min(int(n), int(counts.max()))
     ideal = np.cumsum(1 / np.log2(np.arange(most) + 2))[np.minimum(counts, most) - 1]
-    return Quality(
-        len(users) / n / len(counts),
-        float(np.sum(1 / counts[users])) / len(counts),
-        float(np.sum(1 / np.log2(ranks + 1) / ideal[users])) / len(counts),
-    )
+    return {
+        "precision": len(users) / n / len(counts),
+        "recall": float(np.sum(1 / counts[users])) / len(counts),
+        "ndcg": float(np.sum(1 / np.log2(ranks + 1) / ideal[users])) / len(counts),
+    }

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Unpack
 
 import numpy as np
 
+from browsegraph import recommender
 from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
 from browsegraph.api.keywords import (
     CurateKeywords,
@@ -16,24 +17,12 @@ from browsegraph.api.keywords import (
     options_from,
     takes,
 )
-from browsegraph.core.arrays import Ints, Matrix, is_sparse
+from browsegraph.core.arrays import Matrix, is_sparse
 from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
 from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.evidence.score import documents_of, without
-from browsegraph.measures.streamed import Documents
 from browsegraph.read.block import Wanted
-from browsegraph.recommender import (
-    HoldoutOptions,
-    Model,
-    Picks,
-    RecommendOptions,
-    browsing_quality,
-    model_of,
-    popularity_quality,
-    recommendations,
-    seen_in,
-    split,
-)
+from browsegraph.recommender import HoldoutOptions, Picks, RecommendOptions, model_of, seen_in
 from browsegraph.write.reports import Report, columns_of, evaluation, picks_as_text
 from browsegraph.write.tables import Coded
 
@@ -114,19 +103,15 @@ def as_lists(page: Report) -> Report:
     return replace(page, _columns=lists)
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    ids: Sequence[str]
-    labels: Sequence[str] | None
-
-    def columns(self, picks: Picks, users: Sequence[str] | None) -> dict[str, Any]:
-        table: dict[str, Any] = {} if users is None else {"user": Coded(users, picks.history)}
-        table["rank"], table["item"] = picks.rank, Coded(self.ids, picks.item)
-        table["score"], table["because"] = picks.score, Coded(self.ids, picks.because)
-        if self.labels:
-            table["label"] = Coded(self.labels, picks.item)
-            table["because_label"] = Coded(self.labels, picks.because)
-        return table
+def _table(
+    picks: Picks, users: Sequence[str] | None, ids: Sequence[str], labels: Sequence[str] | None
+) -> dict[str, Any]:
+    table: dict[str, Any] = {} if users is None else {"user": Coded(users, picks.history)}
+    table["rank"], table["item"] = picks.rank, Coded(ids, picks.item)
+    table["score"], table["because"] = picks.score, Coded(ids, picks.because)
+    if labels:
+        table |= {"label": Coded(labels, picks.item), "because_label": Coded(labels, picks.because)}
+    return table
 
 
 def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, None]:
@@ -136,13 +121,11 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
     holdout = options_from(HoldoutOptions, options)
     _refuse_idle(question, settings, options)
     by_user = bool(question.users or question.all_users)
-    with curated(
-        source, inputs, Wanted(reread=by_user), options_from(CurateOptions, options)
-    ) as curation:
-        corpus = curation.corpus
-        block = corpus.whole(names=by_user)
-        catalogue = Catalogue(corpus.topics, curation.names.labels)
-    kept = without(curation.dropped, corpus.topics, None)
+    curating = options_from(CurateOptions, options)
+    with curated(source, inputs, Wanted(reread=by_user), curating) as curation:
+        block = curation.corpus.whole(names=by_user)
+        ids, labels = curation.corpus.topics, curation.names.labels
+    kept = without(curation.dropped, ids, None)
     documents, running = documents_of(block), inputs.running
     if not question.items:
         _check_unseen(documents.values, settings.presence)
@@ -153,29 +136,37 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
         "weight_by_length": inputs.selecting.weight_by_length,
     }
     if question.evaluate:
-        yield _evaluation(documents, settings, holdout, inputs, summary, kept)
+        by_length = inputs.selecting.weight_by_length
+        held_out = recommender.split(documents, holdout, settings.presence, by_length)
+        model = model_of(held_out.training, settings, running, kept)
+        browsing = recommender.browsing_quality(model, held_out, settings, running)
+        popularity = recommender.popularity_quality(model, held_out, settings)
+        table: dict[str, Any] = {"method": ["browsing", "popularity"]}
+        table |= {name: [browsing[name], popularity[name]] for name in browsing}
+        tested = {"users": int(held_out.hidden.shape[0]), "held_out": int(held_out.hidden.nnz)}
+        yield Report(summary | asdict(holdout) | tested, "methods", table, evaluation)
         return
 
     users, nodes = block.names or [], [curation.find(name, "item") for name in question.items]
     if nodes:
-        seen = _basket(nodes, len(catalogue.ids))
-        summary["items"] = [catalogue.ids[node] for node in nodes]
+        seen = _basket(nodes, len(ids))
+        summary["items"] = [ids[node] for node in nodes]
     elif question.users:
         rows = [row for name in question.users for row in _rows_of(name, users)]
         seen = seen_in(documents.values[rows], settings.presence)
         users = [users[row] for row in rows]
     else:
         seen = seen_in(documents.values, settings.presence)
-    model = _model(documents, settings, inputs, kept)
+    model = model_of(documents, settings, running, kept)
     for node in np.setdiff1d(nodes, model.items).tolist():
         raise InputError(
-            f"--min-count {settings.min_count} drops item {shown(catalogue.ids[node])}. Lower it."
+            f"--min-count {settings.min_count} drops item {shown(ids[node])}. Lower it."
         )
     served = 0
-    with closing(recommendations(model, seen, settings, running)) as blocks:
+    with closing(recommender.recommendations(model, seen, settings, running)) as blocks:
         for picks in blocks:
             served += int(np.count_nonzero(picks.rank == 1))
-            table = catalogue.columns(picks, users if by_user else None)
+            table = _table(picks, users if by_user else None, ids, labels)
             yield Report(summary, "recommendations", table, picks_as_text)
     if unserved := seen.shape[0] - served:
         whom = f" for {counted(unserved, 'user')}" if by_user else ""
@@ -225,30 +216,3 @@ def _rows_of(name: str, users: list[str]) -> list[int]:
     if not rows:
         raise InputError(f"There is no user {shown(name)}. {suggestion(name, users)}")
     return rows
-
-
-def _model(
-    documents: Documents, settings: RecommendOptions, inputs: Inputs, kept: Ints | None
-) -> Model:
-    model = model_of(documents, settings, inputs.running, kept)
-    if dropped := (documents.values.shape[1] if kept is None else len(kept)) - len(model.items):
-        notice(f"--min-count dropped {counted(dropped, 'item')}; the other weights are unchanged.")
-    return model
-
-
-def _evaluation(
-    documents: Documents,
-    settings: RecommendOptions,
-    holdout: HoldoutOptions,
-    inputs: Inputs,
-    summary: dict[str, Any],
-    kept: Ints | None,
-) -> Report:
-    held_out = split(documents, holdout, settings.presence, inputs.selecting.weight_by_length)
-    model = _model(held_out.training, settings, inputs, kept)
-    browsing = asdict(browsing_quality(model, held_out, settings, inputs.running))
-    popularity = asdict(popularity_quality(model, held_out, settings))
-    table: dict[str, list[Any]] = {"method": ["browsing", "popularity"]}
-    table |= {name: [browsing[name], popularity[name]] for name in browsing}
-    tested = {"users": int(held_out.hidden.shape[0]), "held_out": int(held_out.hidden.nnz)}
-    return Report(summary | asdict(holdout) | tested, "methods", table, evaluation)

@@ -25,8 +25,16 @@ def dense(matrix: Matrix) -> Floats:
     return result
 
 
+def stored(matrix: Matrix) -> Floats:
+    """Every value of a dense matrix, or those that a sparse one lists."""
+    values: Floats = matrix.data if is_sparse(matrix) else matrix
+    return values
+
+
 def with_data(matrix: Matrix, data: Array) -> Matrix:
-    """A sparse matrix with the same pattern, stored zeros included, and other values."""
+    """The same pattern, stored zeros included, with `data` in place of what is `stored`."""
+    if not is_sparse(matrix):
+        return data
     return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
@@ -46,10 +54,6 @@ def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     if is_sparse(matrix):
         return with_data(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
     return matrix * factors[:, None]
-
-
-def squares(matrix: Matrix) -> Matrix:
-    return with_data(matrix, matrix.data**2) if is_sparse(matrix) else matrix**2
 
 
 def transposed(matrix: Matrix) -> Matrix:
@@ -79,18 +83,10 @@ def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
     return result
 
 
-def even_runs(work: Floats, size: int) -> list[slice]:
+def even_slices(work: Floats, size: int) -> list[slice]:
     """Slices of rows that each take about `size` work, however unevenly it is spread."""
     cuts = np.flatnonzero(np.diff(np.cumsum(work) // size)) + 1
     return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(work)])]
-
-
-def flat_places(matrix: Matrix) -> Ints:
-    """The place of each stored value of a sparse matrix in the flattened matrix."""
-    starts = np.arange(matrix.shape[0], dtype=np.int64) * matrix.shape[1]
-    places: Ints = np.repeat(starts, np.diff(matrix.indptr))
-    places += matrix.indices
-    return places
 
 
 def compute(function: str, *arguments: Any, options: Any = None) -> Any:

@@ -1,27 +1,25 @@
-"""Node vectors as the columns of a dense or sparse matrix, and the products between them."""
+"""Node vectors as the columns of a dense or sparse matrix, and the products between them.
+
+A statistic asks `Pairs` for products of *forms* of the matrix:
+
+    values     as given
+    present    1 where a value is non-zero, or above the presence threshold
+    rated      `present`, and also the zeros that a long file lists
+    shifted    values minus a typical value of their column, so that sums do not cancel
+    rating     `shifted` on rated cells and 0 elsewhere; `rating2` is its square
+
+Every answer broadcasts to the shape of the scores, so one formula serves dense and sparse data.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
-from browsegraph.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    Mask,
-    Matrix,
-    column_sums,
-    even_runs,
-    flat_places,
-    ratio,
-    squares,
-    transposed,
-    with_data,
-)
+from browsegraph.core import arrays
+from browsegraph.core.arrays import Array, Floats, Ints, Mask, Matrix, is_sparse, stored, with_data
 
-# --- A run of rows of the score matrix, dense or sparse, behind one interface.
+PRODUCTS_PER_BATCH = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -75,20 +73,16 @@ class ScoreRows:
 
     def only(self, positions: Ints) -> "ScoreRows":
         """Without the other pairs. `positions` ascend."""
-        bounds = np.searchsorted(positions, self.bounds)
-        return ScoreRows(
-            self.first, self.values.ravel()[positions], bounds, self.target_of(positions)
-        )
+        values, bounds = self.values.ravel()[positions], np.searchsorted(positions, self.bounds)
+        return ScoreRows(self.first, values, bounds, self.target_of(positions))
 
     def part(self, rows: slice) -> "ScoreRows":
         """Some of these rows, counted from the first."""
+        first, bounds = self.first + rows.start, self.bounds[rows.start : rows.stop + 1]
         if self.targets is None:
-            return ScoreRows.dense(self.first + rows.start, self.values[rows])
-        bounds = self.bounds[rows.start : rows.stop + 1]
+            return ScoreRows.dense(first, self.values[rows])
         own = slice(bounds[0], bounds[-1])
-        return ScoreRows(
-            self.first + rows.start, self.values[own], bounds - bounds[0], self.targets[own]
-        )
+        return ScoreRows(first, self.values[own], bounds - bounds[0], self.targets[own])
 
     def filled(self, count: int) -> Floats:
         """As a 2-D array, with 0 for the pairs that never meet."""
@@ -99,55 +93,48 @@ class ScoreRows:
         return full
 
 
-# --- The node vectors as the columns of a dense matrix, and the products between them.
-#
-# A statistic asks `Pairs` for products of *forms* of the matrix:
-#
-#     values     as given, or with the faint columns lifted
-#     present    1 where a value is non-zero, or above the presence threshold
-#     rated      `present`, and also the zeros that a long file lists
-#     shifted    values minus a typical value of their column, so that sums do not cancel
-#     rating     `shifted` on rated cells and 0 elsewhere; `rating2` is its square
-#
-# Every answer broadcasts to the shape of the scores, so one formula serves the dense and the
-# sparse path.
-
-
 class Columns:
     """An observations × nodes matrix, with each form and column sum made once."""
 
     def __init__(
         self, values: Matrix, presence: float | None = None, listed: Mask | None = None
     ) -> None:
-        self.values = values
-        self.presence = presence
-        self.listed = listed
+        self.values, self.presence = values, presence
+        self.listed = np.ones(values.nnz, bool) if is_sparse(values) else listed
         self.count: int = values.shape[0]
-        self._forms: dict[str, Matrix] = {"values": values}
-        self._sums: dict[tuple[str, bool], Floats] = {}
+        self.forms: dict[str, Matrix] = {"values": values}
+        self._sums: dict[tuple[str, int], Floats] = {}
 
     def form(self, name: str) -> Matrix:
-        if name not in self._forms:
-            self._forms[name] = self._make(name)
-        return self._forms[name]
+        if name not in self.forms:
+            self.forms[name] = with_data(self.values, self._make(name))
+        return self.forms[name]
 
-    def add_form(self, name: str, matrix: Matrix) -> None:
-        self._forms[name] = matrix
+    def _make(self, name: str) -> Array:
+        if name in ("present", "rated"):
+            # float32 counts exactly up to 2**24, at twice the speed.
+            return self.mask(name == "rated").astype(np.float32 if self.count < 2**24 else float)
+        if name == "shifted":
+            return stored(self.values) - self.spread(self.origin)
+        if name == "rating":
+            return (stored(self.values) - self.spread(self.rated_origin)) * self.mask(rated=True)
+        return stored(self.form("rating")) ** 2
+
+    def spread(self, per_node: Floats) -> Floats:
+        """To go with the stored values."""
+        return per_node[self.values.indices] if is_sparse(self.values) else per_node
 
     def sums(self, form: str, squared: bool = False) -> Floats:
         if (form, squared) not in self._sums:
             matrix = self.form(form)
-            self._sums[form, squared] = column_sums(squares(matrix) if squared else matrix)
+            terms = with_data(matrix, stored(matrix) ** 2) if squared else matrix
+            self._sums[form, squared] = arrays.column_sums(terms)
         return self._sums[form, squared]
 
     def mask(self, rated: bool) -> Mask:
         if self.presence is not None:
-            mask: Mask = self.values > self.presence
-            return mask
-        return self.listed if rated and self.listed is not None else self.values != 0
-
-    def pairs(self, nodes: slice) -> "Pairs":
-        return DensePairs(self, nodes)
+            return stored(self.values) > self.presence
+        return self.listed if rated and self.listed is not None else stored(self.values) != 0
 
     @cached_property
     def origin(self) -> Floats:
@@ -167,254 +154,88 @@ class Columns:
         """One contiguous row per node, for the distances that no product gives."""
         return np.ascontiguousarray(self.values.T)
 
-    def _make(self, name: str) -> Matrix:
-        if name in ("present", "rated"):
-            # float32 counts exactly up to 2**24, at twice the speed.
-            exact = np.float32 if self.count < 2**24 else np.float64
-            return self.mask(name == "rated").astype(exact)
-        if name == "shifted":
-            return self.values - self.origin
-        if name == "rating":
-            return (self.values - self.rated_origin) * self.form("rated")
-        return squares(self.form("rating"))
+
+class SparseColumns(Columns):
+    """Only pairs that meet in some observation get a score, so nodes × nodes is never made."""
+
+    def by_node(self, form: str) -> Matrix:
+        if (name := f"{form}, transposed") not in self.forms:
+            self.forms[name] = arrays.transposed(self.form(form))
+        return self.forms[name]
+
+    def batches(self) -> list[slice]:
+        """Of nodes that take about the same work, however skewed their popularity."""
+        products = np.diff(self.values.indptr) @ with_data(self.values, np.ones(self.values.nnz))
+        return arrays.even_slices(products.clip(max=4 * len(products)), PRODUCTS_PER_BATCH)
+
+    @cached_property
+    def origin(self) -> Floats:
+        """A column with no gaps moves down to 0. Any other has a zero already, and stays."""
+        lowest: Floats = self.values.min(axis=0).toarray().ravel().clip(0)
+        return lowest
+
+    @cached_property
+    def rated_origin(self) -> Floats:
+        origin, rated = np.zeros(self.values.shape[1]), self.mask(rated=True)
+        origin[self.values.indices[rated]] = self.values.data[rated]  # any one will do
+        return origin
 
 
-class Pairs(Protocol):
-    """A run of source nodes against every target."""
+class Pairs:
+    """Consecutive source nodes against every target, or against the `chosen` ones."""
 
-    @property
-    def columns(self) -> Columns: ...
-    @property
-    def nodes(self) -> slice: ...
-    def product(self, left: str, right: str) -> Floats: ...
-    def gram(self, form: str) -> tuple[Floats, Floats, Floats]:
-        """x·y, x·x and y·y."""
-
-    def source(self, per_node: Floats) -> Floats: ...
-    def target(self, per_node: Floats) -> Floats: ...
-    def rows(self, values: Floats) -> ScoreRows: ...
-
-
-@dataclass(frozen=True)
-class DensePairs:
-    columns: Columns
-    nodes: slice
-
-    @property
-    def is_square(self) -> bool:
-        return bool(self.nodes.stop - self.nodes.start == self.columns.values.shape[1])
+    def __init__(self, columns: Columns, nodes: slice, chosen: Ints | None = None) -> None:
+        self.columns, self.nodes = columns, nodes
+        self.targets = slice(None) if chosen is None else chosen
 
     def product(self, left: str, right: str) -> Floats:
-        product = self.columns.form(left)[:, self.nodes].T @ self.columns.form(right)
-        return np.asarray(product, dtype=np.float64)
+        form = self.columns.form
+        return np.asarray(form(left)[:, self.nodes].T @ form(right)[:, self.targets], float)
 
     def gram(self, form: str) -> tuple[Floats, Floats, Floats]:
+        """x·y, x·x and y·y."""
         product = self.product(form, form)
-        own = product.diagonal().copy() if self.is_square else self.columns.sums(form, True)
+        is_whole = product.shape == (self.columns.values.shape[1],) * 2
+        own = product.diagonal().copy() if is_whole else self.columns.sums(form, squared=True)
         return product, self.source(own), self.target(own)
 
     def source(self, per_node: Floats) -> Floats:
         return per_node[self.nodes, None]
 
     def target(self, per_node: Floats) -> Floats:
-        return per_node[None, :]
-
-    def rows(self, values: Floats) -> ScoreRows:
-        return ScoreRows.dense(self.nodes.start, values)
-
-
-@dataclass(frozen=True)
-class ChosenPairs(DensePairs):
-    """Against some of the targets only."""
-
-    targets: Ints
-
-    def product(self, left: str, right: str) -> Floats:
-        form = self.columns.form
-        product: Floats = form(left)[:, self.nodes].T @ form(right)[:, self.targets]
-        return product
-
-    def target(self, per_node: Floats) -> Floats:
         return per_node[None, self.targets]
 
     def rows(self, values: Floats) -> ScoreRows:
-        bounds = np.arange(len(values) + 1) * len(self.targets)
+        rows = ScoreRows.dense(self.nodes.start, values)
+        if isinstance(self.targets, slice):
+            return rows
         targets = np.tile(self.targets, len(values))
-        return ScoreRows(self.nodes.start, values.ravel(), bounds, targets)
+        return ScoreRows(rows.first, values.ravel(), rows.bounds, targets)
 
 
-# --- Finding, in single precision, the few targets that can be among a source's best.
-
-
-FROM_NODES = 2000
-NEGLIGIBLE = 2.0**-50  # dropped, since products that underflow are slow
-
-
-@dataclass(frozen=True)
-class Screen:
-    """For a measure that ranks a source x's targets y as x·y · factors[y] does.
-
-    No value may be negative, so nothing cancels. With each side scaled to at most 1, a sum of n
-    products is then off by at most (n + 2) · 2⁻²⁴ of itself to first order, in whatever order it
-    is taken, and by 2n · NEGLIGIBLE for what is dropped.
-    """
-
-    values: Floats  # observations × nodes
-    factors: Floats
-
-    @cached_property
-    def _targets(self) -> Floats:
-        scaled = self.values * self.factors
-        return _single(scaled, scaled.max())
-
-    def contenders(self, nodes: slice, count: int) -> Ints | None:
-        """Targets that include each source's `count` best and their ties; None if too many."""
-        terms, size = self.values.shape
-        parts = 4 * count
-        if parts * (nodes.stop - nodes.start) > size:
-            return None
-        largest = self.values[:, nodes].max(axis=0)
-        rough = _single(self.values[:, nodes], largest).T @ self._targets
-        # Nothing below the count-th largest of the parts' maxima can be among the best.
-        maxima = np.maximum.reduceat(rough, np.arange(parts) * size // parts, axis=1)
-        floor = less_margin(np.partition(maxima, -count, axis=1)[:, -count], terms)
-        floor[largest == 0] = np.inf
-        found = np.flatnonzero((rough >= floor[:, None]).any(axis=0))
-        return found if len(found) < size // 2 else None
-
-
-def less_margin(floor: Floats, terms: Ints | int) -> Floats:
-    """Both the floor and a contender may be off. Twice that covers the higher orders and ties."""
-    lowered: Floats = floor * (1 - 4 * (terms + 2) * 2.0**-24) - 8 * terms * NEGLIGIBLE
-    return lowered
-
-
-def _single(values: Floats, largest: Floats) -> Floats:
-    scaled = ratio(values, largest)
-    scaled[scaled < NEGLIGIBLE] = 0
-    return scaled.astype(np.float32, order="C")
-
-
-# --- Products of two sparse matrices, more quickly than `@` gives them.
-
-
-def side_by_side(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
-    """The same product, with the rows of `right` copied out in the order they will be read.
-
-    A plain copy waits for memory less than the product's inner loop does.
-    """
-    order = np.arange(left.nnz, dtype=left.indices.dtype)
-    renumbered = type(left)((left.data, order, left.indptr), (left.shape[0], left.nnz))
-    return renumbered, right[left.indices]
-
-
-# --- The forms and products of `columns.py`, for a sparse matrix.
-#
-# Only pairs of nodes that meet in some observation get a score, so nodes × nodes values are
-# never held.
-
-
-PRODUCTS_PER_RUN = 1_500_000
-
-
-class SparseColumns(Columns):
-    def __init__(self, values: Matrix, presence: float | None = None) -> None:
-        super().__init__(values, presence)
-        self._by_node: dict[str, Matrix] = {}
-
-    def by_node(self, form: str) -> Matrix:
-        if form not in self._by_node:
-            self._by_node[form] = transposed(self.form(form))
-        return self._by_node[form]
-
-    def mask(self, rated: bool) -> Mask:
-        data = self.values.data
-        if self.presence is not None:
-            above: Mask = data > self.presence
-            return above
-        return np.ones(len(data), bool) if rated else data != 0
-
-    def pairs(self, nodes: slice) -> Pairs:
-        return SparsePairs(self, nodes)
-
-    @cached_property
-    def work(self) -> Floats:
-        """The multiplications that each node's row of a product takes."""
-        lengths = np.diff(self.values.indptr).astype(np.float64)
-        work: Floats = lengths @ with_data(self.values, np.ones(self.values.nnz))
-        return work
-
-    def runs(self) -> list[slice]:
-        """Runs of nodes that take about the same work, however skewed their popularity."""
-        return even_runs(np.minimum(self.work, 4 * self.values.shape[1]), PRODUCTS_PER_RUN)
-
-    @cached_property
-    def origin(self) -> Floats:
-        """A column with no gaps moves down to 0. Any other has a zero already, and stays."""
-        count = self.values.shape[1]
-        lowest = np.full(count, np.inf)
-        np.minimum.at(lowest, self.values.indices, self.values.data)
-        full = np.bincount(self.values.indices, minlength=count) == self.count
-        return np.where(full, lowest, 0.0)
-
-    @cached_property
-    def rated_origin(self) -> Floats:
-        origin = np.full(self.values.shape[1], -np.inf)
-        rated = self.mask(rated=True)
-        np.maximum.at(origin, self.values.indices[rated], self.values.data[rated])
-        return np.where(np.isfinite(origin), origin, 0.0)
-
-    def _make(self, name: str) -> Matrix:
-        data, node = self.values.data, self.values.indices
-        if name in ("present", "rated"):
-            return with_data(self.values, self.mask(name == "rated").astype(np.float64))
-        if name == "shifted":
-            return with_data(self.values, data - self.origin[node])
-        if name == "rating":
-            return with_data(self.values, (data - self.rated_origin[node]) * self.mask(True))
-        return super()._make(name)
-
-
-class SparsePairs:
+class SparsePairs(Pairs):
     """The first product asked for decides which pairs get a score; the rest follow it."""
 
-    def __init__(self, columns: SparseColumns, nodes: slice) -> None:
-        self.columns = columns
-        self.nodes = nodes
-        self._pattern: Matrix = None
+    columns: SparseColumns
+    _first: Matrix = None
 
     def product(self, left: str, right: str) -> Floats:
-        columns = self.columns
-        work = columns.work[self.nodes]
-        sources, targets = columns.by_node(left)[self.nodes], columns.form(right)
-        if work.sum() < 4 * PRODUCTS_PER_RUN:
-            sources, targets = side_by_side(sources, targets)
-        product = sources @ targets
-        if self._pattern is None:
-            self._pattern = product
-        elif not (
-            np.array_equal(product.indptr, self._pattern.indptr)
-            and np.array_equal(product.indices, self._pattern.indices)
-        ):
-            # SciPy drops the sums that come to exactly 0.
-            product.sort_indices()
-            wanted = flat_places(self._pattern)
-            found = np.append(flat_places(product), np.iinfo(np.int64).max)
-            place = np.searchsorted(found, wanted)
-            return np.where(found[place] == wanted, np.append(product.data, 0.0)[place], 0.0)
-        data: Floats = product.data
-        return data
-
-    def gram(self, form: str) -> tuple[Floats, Floats, Floats]:
-        squares = self.columns.sums(form, squared=True)
-        return self.product(form, form), self.source(squares), self.target(squares)
+        product = self.columns.by_node(left)[self.nodes] @ self.columns.form(right)
+        if self._first is None:
+            self._first = product
+        bounds, targets = self._first.indptr, self._first.indices
+        if np.array_equal(product.indptr, bounds) and np.array_equal(product.indices, targets):
+            return np.asarray(product.data, float)
+        # SciPy drops the sums that come to exactly 0.
+        sources = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        found = product.sorted_indices()[sources, targets] if len(targets) else []
+        return np.asarray(found, float)
 
     def source(self, per_node: Floats) -> Floats:
-        return np.repeat(per_node[self.nodes], np.diff(self._pattern.indptr))
+        return np.repeat(per_node[self.nodes], np.diff(self._first.indptr))
 
     def target(self, per_node: Floats) -> Floats:
-        values: Floats = per_node.take(self._pattern.indices)
-        return values
+        return np.asarray(per_node.take(self._first.indices))
 
     def rows(self, values: Floats) -> ScoreRows:
-        return ScoreRows(self.nodes.start, values, self._pattern.indptr, self._pattern.indices)
+        return ScoreRows(self.nodes.start, values, self._first.indptr, self._first.indices)

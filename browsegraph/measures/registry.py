@@ -1,30 +1,19 @@
 """Every measure, as a formula over one statistic, and the options that change its value."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
+from operator import itemgetter
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, ratio
 from browsegraph.core.errors import InputError, check_choice, check_range, refuse_if
 from browsegraph.measures import statistics
-from browsegraph.measures.statistics import (
-    CHEBYSHEV,
-    CO_RATED_RANKS,
-    MANHATTAN,
-    PRESENCE,
-    RESIDUAL,
-    SQUARED_GAP,
-    Arrays,
-    Statistic,
-    as_ranks,
-    minkowski,
-    whitened,
-    with_shared,
-)
+from browsegraph.measures.statistics import GRAM, MOMENTS, PRESENCE, Arrays, Statistic
 
-# --- Every measure: a formula over one statistic, and an entry in `MEASURES`.
+NODES = ("topics", "documents")
 
 
 @dataclass(frozen=True)
@@ -123,8 +112,14 @@ def euclidean(sums: Arrays) -> Floats:
     return np.sqrt(sums["gap"])
 
 
-def distance(sums: Arrays) -> Floats:
-    return sums["distance"]
+def _distance(
+    title: str,
+    summary: str,
+    statistic: Statistic | Callable[[float], Statistic],
+    formula: Callable[[Arrays], Floats] = itemgetter("distance"),
+    most: float = inf,
+) -> Measure:
+    return Measure(title, f"distance: {summary}", formula, statistic, (0, most), distance=True)
 
 
 MEASURES = {
@@ -145,7 +140,7 @@ MEASURES = {
         "cosine similarity",
         "cosine of the angle between two topics",
         cosine,
-        statistics.GRAM,
+        GRAM,
         (-1, 1),
         sparse=True,
         tested=True,
@@ -155,7 +150,7 @@ MEASURES = {
         "row-scaled cosine",
         "cosine, each row scaled to sum to 1",
         cosine_normed,
-        statistics.GRAM,
+        GRAM,
         (-inf, inf),
         directed=True,
         pairwise=False,
@@ -164,7 +159,7 @@ MEASURES = {
         "Tanimoto similarity",
         "overlap that also weighs size",
         tanimoto,
-        statistics.GRAM,
+        GRAM,
         (-1 / 3, 1),
         sparse=True,
     ),
@@ -172,7 +167,7 @@ MEASURES = {
         "Jaccard similarity",
         "documents with both over documents with either",
         jaccard,
-        statistics.PRESENCE,
+        PRESENCE,
         (0, 1),
         sparse=True,
     ),
@@ -180,7 +175,7 @@ MEASURES = {
         "log-likelihood (G²)",
         "evidence (G2) that two topics are present together",
         log_likelihood,
-        statistics.PRESENCE,
+        PRESENCE,
         (-inf, inf),
         sparse=True,
         negative_apart=True,
@@ -189,7 +184,7 @@ MEASURES = {
         "Pearson correlation",
         "correlation",
         correlation,
-        statistics.MOMENTS,
+        MOMENTS,
         (-1, 1),
         sparse=True,
         negative_apart=True,
@@ -199,56 +194,30 @@ MEASURES = {
         "Spearman correlation",
         "correlation of ranks",
         correlation,
-        statistics.MOMENTS,
+        MOMENTS,
         (-1, 1),
-        co_rated=CO_RATED_RANKS,
+        co_rated=statistics.CO_RATED_RANKS,
         resamples=False,
-        transform=as_ranks,
+        transform=statistics.as_ranks,
     ),
-    "angle": Measure(
-        "angle",
-        "distance: the angle in radians",
-        angle,
-        RESIDUAL,
-        (0, np.pi),
-        distance=True,
+    "angle": _distance("angle", "the angle in radians", statistics.RESIDUAL, angle, np.pi),
+    "manhattan": _distance("Manhattan distance", "L1", statistics.MANHATTAN),
+    "euclidean": _distance("Euclidean distance", "L2", statistics.SQUARED_GAP, euclidean),
+    "chebyshev": replace(
+        _distance("Chebyshev distance", "the largest gap", statistics.CHEBYSHEV), resamples=False
     ),
-    "manhattan": Measure("Manhattan distance", "distance: L1", distance, MANHATTAN, distance=True),
-    "euclidean": Measure(
-        "Euclidean distance", "distance: L2", euclidean, SQUARED_GAP, distance=True
-    ),
-    "chebyshev": Measure(
-        "Chebyshev distance",
-        "distance: the largest gap",
-        distance,
-        CHEBYSHEV,
-        distance=True,
-        resamples=False,
-    ),
-    "minkowski": Measure(
-        "Minkowski distance",
-        "distance: of order --minkowski-p",
-        distance,
-        minkowski,
-        distance=True,
-    ),
+    "minkowski": _distance("Minkowski distance", "of order --minkowski-p", statistics.minkowski),
     "mahalanobis": Measure(
         "Mahalanobis distance",
         "distance: allows for covariance; for --nodes documents",
         euclidean,
-        SQUARED_GAP,
+        statistics.SQUARED_GAP,
         distance=True,
         pairwise=False,
         resamples=False,
-        transform=whitened,
+        transform=statistics.whitened,
     ),
 }
-
-
-# --- Which measure to take, and the options that change its value.
-
-
-NODES = ("topics", "documents")
 
 
 @dataclass(frozen=True)
@@ -299,7 +268,9 @@ class MeasureOptions:
     def statistic(self) -> Statistic:
         chosen = (self.co_rated and self.kind.co_rated) or self.kind.statistic
         statistic = chosen(self.minkowski_p or 1) if callable(chosen) else chosen
-        return with_shared(statistic) if self.shrink else statistic
+        if not self.shrink:
+            return statistic
+        return replace(statistic, take=partial(statistics.take_with_shared, statistic.take))
 
     @property
     def uses_presence(self) -> str:

@@ -1,4 +1,7 @@
-"""What a measure hands on: a score for each pair of nodes, and the best of each node."""
+"""What a measure hands on: a score for each pair of nodes, a batch of source nodes at a time.
+
+A source's best targets are chosen on values rounded to 12 digits, with ties to the earlier node.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,11 +15,9 @@ from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
 
-# --- What a measure hands on: a score for each pair of nodes, a run of source nodes at a time.
-
-
 VALUES_PER_RUN = 250_000
 RARE = 0.25  # of a node's prevalence in the whole corpus, or on the other side of --contrast
+SLACK = 2e-11  # two values that round alike differ by less than this share
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,13 @@ class Scores:
     @staticmethod
     def of_matrix(measure: Measure, matrix: Floats) -> "Scores":
         count = len(matrix)
-        runs = slices(count, VALUES_PER_RUN // count)
-        return Scores(measure, count, partial(_rows_of, matrix), runs)
+        batches = slices(count, VALUES_PER_RUN // count)
+        return Scores(measure, count, partial(_rows_of, matrix), batches)
 
     def matrix(self) -> Floats:
         if self.complete:
             return self.complete()
-        return np.vstack([self.rows(run).filled(self.count) for run in self.runs])
+        return np.vstack([self.rows(nodes).filled(self.count) for nodes in self.runs])
 
     def among(self, kept: Ints) -> "Scores":
         """For these nodes alone, with every value as it was. Not resampled."""
@@ -96,11 +97,11 @@ def found_in(keys: Ints, values: Floats, wanted: Ints, otherwise: float) -> Floa
 def values_at(scores: Scores, source: Ints, target: Ints) -> Floats:
     # A pair that sparse rows leave out scores 0, unless the measure says it does not.
     values = np.full(len(source), np.nan if scores.complete else 0.0)
-    for run in scores.runs:
-        here = np.flatnonzero((source >= run.start) & (source < run.stop))
+    for nodes in scores.runs:
+        here = np.flatnonzero((source >= nodes.start) & (source < nodes.stop))
         if not len(here):
             continue
-        rows, row = scores.rows(run), source[here].astype(np.int64) - run.start
+        rows, row = scores.rows(nodes), source[here].astype(np.int64) - nodes.start
         if rows.targets is None:
             values[here] = rows.values[row, target[here]]
         else:
@@ -108,13 +109,6 @@ def values_at(scores: Scores, source: Ints, target: Ints) -> Floats:
             wanted = row * scores.count + target[here]
             values[here] = found_in(keys, rows.values, wanted, values[here[0]])
     return values
-
-
-# --- Each source's best targets: on values rounded to 12 digits, ties to the earlier node.
-
-
-# Two values that round alike differ by less than this share.
-SLACK = 2e-11
 
 
 def rounded(values: Floats) -> Floats:

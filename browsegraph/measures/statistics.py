@@ -1,37 +1,34 @@
-"""The sums that measures are made from. Each is taken on a block and merged with the next."""
+"""The sums that measures are made from. Each is taken on a block and merged with the next.
 
-from collections.abc import Callable, Iterator
+x is the source's column and y the target's. The distances, ranks and whitening need dense data.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices
+from browsegraph.core.arrays import Floats, ratio, slices
 from browsegraph.core.errors import InputError
 from browsegraph.core.workers import in_order
 from browsegraph.measures.matrix import Pairs
 
-# --- The sums that measures are made from. Each is taken on a block and merged with the next.
-#
-# x is the source's column and y the target's.
-
-
 Arrays: TypeAlias = dict[str, Floats]
+CANCELLED = 1e-4  # a difference this small, relative to its terms, has lost too many digits
+SMALLEST = np.finfo(float).tiny  # below it, a number has lost digits
 
 
 def add(one: Arrays, other: Arrays) -> Arrays:
-    total = dict(one)
-    for name, values in other.items():
-        total[name] = total[name] + values if name in total else values
-    return total
+    return one | other | {name: one[name] + other[name] for name in one.keys() & other.keys()}
 
 
 @dataclass(frozen=True)
 class Statistic:
     take: Callable[[Pairs], Arrays]
     merge: Callable[[Arrays, Arrays], Arrays] = add
-    squares: bool = False  # the values as given, so tiny ones would vanish
+    squares: bool = False  # multiplies a column by itself, so tiny ones would vanish
 
 
 def _product(pairs: Pairs) -> Arrays:
@@ -83,89 +80,54 @@ def _merge_moments(one: Arrays, other: Arrays) -> Arrays:
     dx, dy = other["x0"] - x0, other["y0"] - y0
     n, x, y = other["n"], other["x"], other["y"]
     moved = {
-        "n": n,
         "x": x + n * dx,
         "y": y + n * dy,
         "xx": other["xx"] + dx * (2 * x + n * dx),
         "yy": other["yy"] + dy * (2 * y + n * dy),
         "xy": other["xy"] + dx * y + dy * x + n * dx * dy,
     }
-    return add(one, moved) | {"x0": x0, "y0": y0}
+    return add(one, other | moved) | {"x0": x0, "y0": y0}
 
 
-def with_shared(statistic: Statistic) -> Statistic:
-    """Also counting the documents that have both, which --shrink goes by."""
-    return Statistic(
-        partial(_take_shared, statistic), partial(_merge_shared, statistic), statistic.squares
-    )
+def take_with_shared(take: Callable[[Pairs], Arrays], pairs: Pairs) -> Arrays:
+    """Also the number of documents that have both, which --shrink goes by."""
+    return take(pairs) | {"shared": pairs.product("rated", "rated")}
 
 
-def _take_shared(statistic: Statistic, pairs: Pairs) -> Arrays:
-    return statistic.take(pairs) | {"shared": pairs.product("rated", "rated")}
-
-
-def _merge_shared(statistic: Statistic, one: Arrays, other: Arrays) -> Arrays:
-    return statistic.merge(one, other) | {"shared": one["shared"] + other["shared"]}
-
-
-PRODUCT = Statistic(_product)
-GRAM = Statistic(_gram, squares=True)
-PRESENCE = Statistic(_presence)
-MOMENTS = Statistic(_moments, _merge_moments, squares=True)
-CO_RATED_MOMENTS = Statistic(_co_rated_moments, _merge_moments, squares=True)
-
-
-# --- The statistics behind the distances. They need a dense matrix.
-
-
-# A difference of products this small, relative to its terms, has lost too many digits.
-CANCELLED = 1e-4
-SMALLEST = np.finfo(float).tiny  # below it, a number has lost digits
-
-
-def _redone(pairs: Pairs, cancelled: Mask) -> Iterator[tuple[tuple[Ints, Ints], Floats, Floats]]:
-    """The pairs to work out again from their vectors, in batches: (places, x, y)."""
+def _mended(pairs: Pairs, squares: Floats, size: Floats, slope: Floats | None = None) -> Floats:
+    """`squares` is ‖y − slope·x‖² from products. Where they cancelled, the vectors decide."""
+    cancelled = squares < CANCELLED * size
+    np.fill_diagonal(cancelled[:, pairs.nodes], False)
+    np.fill_diagonal(squares[:, pairs.nodes], 0.0)
     rows, targets = np.nonzero(cancelled)
-    others = rows + pairs.nodes.start != targets
-    rows, targets = rows[others], targets[others]
     for batch in slices(len(rows), 200_000 // max(1, pairs.columns.count)):
-        vectors = pairs.columns.vectors
-        row, target = rows[batch], targets[batch]
-        yield (row, target), vectors[row + pairs.nodes.start], vectors[target]
-
-
-def _zero_diagonal(pairs: Pairs, values: Floats) -> Floats:
-    np.fill_diagonal(values[:, pairs.nodes], 0.0)
-    return values
+        vectors, row, target = pairs.columns.vectors, rows[batch], targets[batch]
+        x = vectors[row + pairs.nodes.start] * (1 if slope is None else slope[row, target, None])
+        squares[row, target] = np.square(vectors[target] - x).sum(axis=1)
+    return squares
 
 
 def _squared_gap(pairs: Pairs) -> Arrays:
     xy, xx, yy = pairs.gram("values")
     size = xx + yy
-    gap = size - 2 * xy
-    for places, x, y in _redone(pairs, gap < CANCELLED * size):
-        gap[places] = np.square(x - y).sum(axis=1)
-    return {"gap": _zero_diagonal(pairs, gap)}
+    return {"gap": _mended(pairs, size - 2 * xy, size)}
+
+
+def _slope(sums: Arrays) -> Floats:
+    return ratio(sums["xy"], np.where(sums["xx"] < SMALLEST, 0, sums["xx"]))
 
 
 def _residual(pairs: Pairs) -> Arrays:
     """The squared length of the part of y that is at right angles to x."""
-    xy, xx, yy = pairs.gram("values")
-    slope = ratio(xy, np.where(xx < SMALLEST, 0, xx))
-    residual = yy - slope * xy
-    for places, x, y in _redone(pairs, residual < CANCELLED * yy):
-        residual[places] = np.square(y - slope[places][:, None] * x).sum(axis=1)
-    return {"xy": xy, "xx": xx, "yy": yy, "residual": _zero_diagonal(pairs, residual)}
+    sums = _gram(pairs)
+    slope = _slope(sums)
+    return sums | {"residual": _mended(pairs, sums["yy"] - slope * sums["xy"], sums["yy"], slope)}
 
 
 def _merge_residuals(one: Arrays, other: Arrays) -> Arrays:
-    total = add(one, other)
-    slope, others = (
-        ratio(own["xy"], np.where(own["xx"] < SMALLEST, 0, own["xx"])) for own in (one, other)
-    )
-    turn = slope - others
-    swept = np.where(turn**2 < SMALLEST, turn * one["xx"] * turn, turn**2 * one["xx"])
-    total["residual"] += swept * ratio(other["xx"], total["xx"])
+    total, turn = add(one, other), _slope(one) - _slope(other)
+    # In this order, since the square of a tiny turn would vanish.
+    total["residual"] += turn * one["xx"] * turn * ratio(other["xx"], total["xx"])
     return total
 
 
@@ -219,26 +181,16 @@ def minkowski(order: float) -> Statistic:
     return Statistic(partial(_minkowski, order), partial(_merge_norms, order))
 
 
-SQUARED_GAP = Statistic(_squared_gap, squares=True)
-RESIDUAL = Statistic(_residual, _merge_residuals, squares=True)
-MANHATTAN = Statistic(partial(_by_scipy, "cityblock"))
-CHEBYSHEV = Statistic(partial(_by_scipy, "chebyshev"), _merge_largest)
-
-
-# --- Ranking and whitening: the steps that need the whole matrix at once.
-
-
 def _rank_rows(vectors: Floats) -> Floats:
     from scipy.stats import rankdata
 
-    ranks: Floats = rankdata(vectors, axis=1)
-    return ranks
+    return np.asarray(rankdata(vectors, axis=1))
 
 
 def as_ranks(values: Floats, threads: int) -> Floats:
     """Each column as ranks, ties averaged."""
-    runs = slices(values.shape[1], 400_000 // len(values))
-    parts = in_order(lambda run: _rank_rows(values[:, run].T.copy()), runs, threads)
+    batches = slices(values.shape[1], 400_000 // len(values))
+    parts = in_order(lambda nodes: _rank_rows(values[:, nodes].T.copy()), batches, threads)
     return np.vstack(list(parts)).T
 
 
@@ -287,4 +239,13 @@ def whitened(values: Floats, threads: int) -> Floats:
     return white
 
 
+PRODUCT = Statistic(_product)
+GRAM = Statistic(_gram, squares=True)
+PRESENCE = Statistic(_presence)
+MOMENTS = Statistic(_moments, _merge_moments, squares=True)
+CO_RATED_MOMENTS = Statistic(_co_rated_moments, _merge_moments, squares=True)
 CO_RATED_RANKS = Statistic(_co_rated_ranks)
+SQUARED_GAP = Statistic(_squared_gap, squares=True)
+RESIDUAL = Statistic(_residual, _merge_residuals, squares=True)
+MANHATTAN = Statistic(partial(_by_scipy, "cityblock"))
+CHEBYSHEV = Statistic(partial(_by_scipy, "chebyshev"), _merge_largest)

@@ -6,12 +6,13 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, column_sums, ratio, scale_rows
 from browsegraph.core.errors import InputError
-from browsegraph.measures.matrix import Columns
+from browsegraph.measures.matrix import Columns, Pairs
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores
 from browsegraph.measures.statistics import Arrays, add
 
-SMALLEST_TO_SQUARE = 2.0**-480  # about 3e-145
+SMALLEST_TO_SQUARE = 3e-145
+OUT_OF_RANGE = "The values are too large or too small to multiply. Rescale them."
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Sums:
     pairs: Arrays  # the measure's own statistic, merged by its rule
     margins: Arrays  # per node or overall; these simply add up
     periods: Arrays  # the mass of each --within group
-    period_sizes: Arrays
+    period_sizes: Arrays  # and its sum over all topics, whichever are taken later
 
     def merge(self, other: "Sums", measuring: MeasureOptions) -> "Sums":
         with np.errstate(all="ignore"):
@@ -76,7 +77,7 @@ def sums_of(
     with np.errstate(all="ignore"):
         raw = Columns(documents.values, measuring.presence, documents.listed)
         columns = Columns(documents.for_browsing) if measuring.kind.on_shares else raw
-        pairs = columns.pairs(slice(0, documents.values.shape[1]))
+        pairs = Pairs(columns, slice(0, documents.values.shape[1]))
         mass = documents.mass
         margins = {"mass": mass, "all mass": np.array(mass.sum())}
         own = measuring.statistic.take(pairs)
@@ -89,11 +90,8 @@ def sums_of(
     masses: Arrays = {}
     if periods:
         table = np.zeros((len(periods), len(mass)))
-        np.add.at(
-            table,
-            period_of,
-            scale_rows(documents.values, ratio(documents.weights, documents.lengths)),
-        )
+        shares = scale_rows(documents.values, ratio(documents.weights, documents.lengths))
+        np.add.at(table, period_of, shares)
         masses = dict(zip(periods, table, strict=True))
     return Sums(own, margins, masses, {name: np.array(m.sum()) for name, m in masses.items()})
 
@@ -111,16 +109,12 @@ def check_finite(*sums: Floats, times: float = 1) -> None:
     """`times` leaves room for the formula's own steps."""
     with np.errstate(all="ignore"):
         if not all(np.isfinite(values * times).all() for values in sums):
-            raise out_of_range()
+            raise InputError(OUT_OF_RANGE)
 
 
 def check_mass(mass: Floats) -> None:
     if not (mass.sum() == 0 or 1e-290 < mass.sum() < np.inf):
-        raise out_of_range()
-
-
-def out_of_range() -> InputError:
-    return InputError("The values are too large or too small to multiply. Rescale them.")
+        raise InputError(OUT_OF_RANGE)
 
 
 def scores_of(sums: Sums, measuring: MeasureOptions, has_negatives: bool) -> Scores:

@@ -27,7 +27,7 @@ from helpers import (
 from scipy.sparse import csr_array
 
 import browsegraph
-from browsegraph.measures.matrix import SparseColumns
+from browsegraph.measures.matrix import SparsePairs
 from browsegraph.measures.streamed import Documents
 from browsegraph.recommender import HoldoutOptions, split
 from browsegraph.write.tables import Coded, table_lines, write_parts
@@ -95,7 +95,7 @@ def table(*arguments, **settings):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr("browsegraph.recommender.PRODUCTS_PER_BLOCK", 300)
-    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_RUN", 300)
+    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_BATCH", 300)
 
 
 def test_worked_example():
@@ -151,13 +151,13 @@ def test_one_user_gets_the_rows_of_the_batch(form, small_blocks):
 
 
 def test_one_query_computes_only_its_own_rows(monkeypatch):
-    asked, pairs = [], SparseColumns.pairs
+    asked, product = [], SparsePairs.product
 
-    def noted(self, nodes):
-        asked.extend(range(nodes.start, nodes.stop))
-        return pairs(self, nodes)
+    def noted(self, *forms):
+        asked.extend(range(self.nodes.start, self.nodes.stop))
+        return product(self, *forms)
 
-    monkeypatch.setattr(SparseColumns, "pairs", noted)
+    monkeypatch.setattr(SparsePairs, "product", noted)
     browsegraph.recommend(csr_array(ratings()), item=[2, 9])
     assert sorted(asked) == [2, 9]
 

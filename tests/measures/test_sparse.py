@@ -13,7 +13,7 @@ import browsegraph
 @pytest.fixture
 def sparse_path(monkeypatch):
     """Options under which a dense matrix of nodes would be refused."""
-    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_RUN", 2000)
+    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_BATCH", 2000)
     return {"limit": {"dense-nodes": 5}}
 
 
