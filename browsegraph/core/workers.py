@@ -1,6 +1,5 @@
 """Running blocks of work side by side and in order: on threads, or on a Dask cluster."""
 
-import asyncio
 import os
 import time
 from collections import deque
@@ -13,6 +12,10 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy  # noqa: F401  (loads the BLAS that ThreadpoolController looks for)
+from threadpoolctl import ThreadpoolController
+
+from browsegraph import __version__
 from browsegraph.core.errors import (
     BrowsegraphError,
     Limits,
@@ -23,18 +26,118 @@ from browsegraph.core.errors import (
     refuse_if,
 )
 
-# --- A progress bar on standard error, for work that takes long enough to need one.
+PATIENCE = 0.7  # seconds before a progress bar is shown
+CONNECT_SECONDS = 5
+POLL_SECONDS = 1.0
+RETURN_SECONDS = 60  # for a lost worker to be started again
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-PATIENCE = 0.7  # seconds
+@dataclass(frozen=True)
+class RunOptions:
+    """Where the work runs. None of this changes a result."""
+
+    jobs: int | None = None
+    executor: Executor | None = None
+    scheduler: str | None = None
+    progress: bool = False
+    limit: Mapping[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_range("--jobs", self.jobs, 1)
+        refuse_if(self.executor and self.scheduler, "Give an executor or a scheduler, not both.")
+        Limits(self.limit)
+
+    def local(self) -> "RunOptions":
+        """On this process's own threads, since the caller's executor may close or not pickle."""
+        return replace(self, executor=None)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.limit)
+
+    @property
+    def threads(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.jobs or cores or 1
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system unless it has seen a larger one freed.
+
+    Every chunk would then fault its pages in afresh, which costs a quarter of the time.
+    """
+    bytes(30_000_000)  # never touched, so never resident
+
+
+_lock, _holders, _blas_limit = Lock(), 0, ExitStack()
+_blas = cache(ThreadpoolController)  # it searches the loaded libraries, which takes a while
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would compete with ours, and would tie rounding to the core count."""
+    global _holders
+    with _lock:
+        if not _holders:
+            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _blas_limit.close()
+
+
+def in_order(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    executor: Executor | None = None,
+) -> Generator[Result, None, None]:
+    """`map`, with only a few items in flight so that memory stays constant."""
+    _keep_freed_memory()
+    with one_blas_thread(), ExitStack() as stack:
+        if executor is None and (threads == 1 or (isinstance(items, list) and len(items) < 2)):
+            yield from map(work, items)
+            return
+        pool = executor or ThreadPoolExecutor(threads)
+        if executor is None:
+            stack.callback(pool.shutdown, wait=False)  # Ctrl-C must not wait for a long block
+        pending: deque[Future[Result]] = deque()
+        stack.callback(lambda: [future.cancel() for future in pending])
+        for future in _submitted(pool, work, items):
+            pending.append(future)
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _submitted(
+    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Future[Result]]:
+    try:
+        for item in items:
+            yield pool.submit(work, item)
+    except Exception as error:
+        # Queued, so that the first fault in the file is the one reported, whatever --jobs is.
+        failed: Future[Result] = Future()
+        failed.set_exception(error)
+        yield failed
 
 
 @contextmanager
 def progress_bar(
     shown: bool, total: int | None, unit: str = "B", doing: str = "Reading"
 ) -> Iterator[Callable[[int], None]]:
-    started, done = time.monotonic(), 0
-    bar: Any = None
+    """On standard error. tqdm's own `delay` would import it for work that is over at once."""
+    started, done, bar = time.monotonic(), 0, None
 
     def advance(amount: int) -> None:
         nonlocal bar, done
@@ -44,39 +147,11 @@ def progress_bar(
         elif shown and time.monotonic() - started > PATIENCE:
             from tqdm import tqdm
 
-            bar = stack.enter_context(
-                tqdm(
-                    desc=doing,
-                    total=total,
-                    initial=done,
-                    unit=unit,
-                    unit_scale=unit == "B",
-                    leave=False,
-                )
-            )
+            units = {"unit": unit, "unit_scale": unit == "B"}
+            bar = stack.enter_context(tqdm(None, doing, total, leave=False, initial=done, **units))
 
     with ExitStack() as stack:
         yield advance
-
-
-# --- A Dask scheduler as a `concurrent.futures.Executor`.
-
-
-CONNECT_SECONDS = 5
-POLL_SECONDS = 1.0
-RETURN_SECONDS = 60  # for a lost worker to be started again
-
-
-def _unseen(sizes: dict[str, int]) -> list[str]:
-    return [
-        p for p, size in sizes.items() if not Path(p).is_file() or Path(p).stat().st_size != size
-    ]
-
-
-def _version() -> str:
-    import browsegraph
-
-    return browsegraph.__version__
 
 
 class _Task(Future[Any]):
@@ -91,7 +166,18 @@ class _Task(Future[Any]):
 
     def result(self, timeout: float | None = None) -> Any:
         while not wait([self.remote], POLL_SECONDS).done:
-            _await_workers(self.client)
+            try:
+                if not self.client.nthreads():
+                    patience = f"{RETURN_SECONDS} seconds"
+                    notice(f"The cluster has no workers left. Waiting {patience} for one.")
+                    self.client.wait_for_workers(1, timeout=RETURN_SECONDS)
+            except TimeoutError:
+                raise BrowsegraphError(
+                    f"The cluster lost all its workers, and none came back in {RETURN_SECONDS} "
+                    "seconds. Check their logs and their memory limit."
+                ) from None
+            except (OSError, RuntimeError):  # the scheduler has gone too
+                raise CancelledError from None
         return self.remote.result()
 
 
@@ -101,21 +187,6 @@ class _Cluster(Executor):
 
     def submit(self, work: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
         return _Task(self.client, self.executor.submit(work, *arguments, **keywords))
-
-
-def _await_workers(client: Any) -> None:
-    try:
-        if client.nthreads():
-            return
-        notice(f"The cluster has no workers left. Waiting {RETURN_SECONDS} seconds for one.")
-        client.wait_for_workers(1, timeout=RETURN_SECONDS)
-    except TimeoutError:
-        raise BrowsegraphError(
-            f"The cluster lost all its workers, and none came back in {RETURN_SECONDS} seconds. "
-            "Check their logs and their memory limit."
-        ) from None
-    except (OSError, RuntimeError):  # the scheduler has gone too
-        raise CancelledError from None
 
 
 @contextmanager
@@ -155,6 +226,8 @@ def _connect(address: str) -> Any:
 
 def _check_dask_versions(address: str) -> None:
     """Only after a failure, since neighbouring versions often work together."""
+    import asyncio
+
     import distributed
 
     async def ask() -> Any:  # without a client, which may be what could not connect
@@ -181,13 +254,12 @@ def _check_workers(client: Any, address: str, paths: Sequence[Path]) -> None:
             f"The scheduler at {address} has no workers. Start some with: dask worker {address}"
         ) from None
     try:
-        versions = set(client.run(_version).values())
-    except (ImportError, AttributeError):
-        versions = {"none"}
-    if versions - {_version()}:
-        raise BrowsegraphError(f"Install browsegraph {_version()} on every worker.")
-    sizes = {str(path): path.stat().st_size for path in paths}
-    for worker, unseen in client.run(_unseen, sizes).items():
+        answers = client.run(_survey, {str(path): path.stat().st_size for path in paths})
+    except (ImportError, AttributeError):  # a worker has no browsegraph, or one without `_survey`
+        answers = {"": ("none", [])}
+    for worker, (version, unseen) in answers.items():
+        if version != __version__:
+            raise BrowsegraphError(f"Install browsegraph {__version__} on every worker.")
         if unseen:
             raise BrowsegraphError(
                 f"Worker {worker} cannot see {listed(unseen, 3)}. Put the files where every "
@@ -195,118 +267,7 @@ def _check_workers(client: Any, address: str, paths: Sequence[Path]) -> None:
             )
 
 
-# --- Running blocks of work side by side while keeping their order.
-
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """Where the work runs. None of this changes a result."""
-
-    jobs: int | None = None
-    executor: Executor | None = None
-    scheduler: str | None = None
-    progress: bool = False
-    limit: Mapping[str, int] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        check_range("--jobs", self.jobs, 1)
-        refuse_if(self.executor and self.scheduler, "Give an executor or a scheduler, not both.")
-        Limits(self.limit)
-
-    def local(self) -> "RunOptions":
-        """On this process's own threads, since the caller's executor may close or not pickle."""
-        return replace(self, executor=None)
-
-    @property
-    def limits(self) -> Limits:
-        return Limits(self.limit)
-
-    @property
-    def threads(self) -> int:
-        if self.jobs:
-            return self.jobs
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system unless it has seen a larger one freed.
-
-    Every chunk would then fault its pages in afresh, which costs a quarter of the time.
-    """
-    bytes(30_000_000)  # never touched, so never resident
-
-
-_lock = Lock()
-_holders = 0
-_blas_limit = ExitStack()
-
-
-@cache
-def _blas() -> Any:
-    import numpy  # noqa: F401  (loads the library that the controller looks for)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS's own threads would compete with ours, and would tie rounding to the core count."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _blas_limit.close()
-
-
-def in_order(
-    work: Callable[[Item], Result],
-    items: Iterable[Item],
-    threads: int,
-    executor: Executor | None = None,
-) -> Generator[Result, None, None]:
-    """`map`, with only a few items in flight so that memory stays constant."""
-    _keep_freed_memory()
-    with ExitStack() as stack:
-        stack.enter_context(one_blas_thread())
-        if executor is None and (threads == 1 or (isinstance(items, list) and len(items) < 2)):
-            yield from map(work, items)
-            return
-        pool = executor or ThreadPoolExecutor(threads)
-        if executor is None:
-            stack.callback(pool.shutdown, wait=False)  # Ctrl-C must not wait for a long block
-        pending: deque[Future[Result]] = deque()
-        stack.callback(lambda: [future.cancel() for future in pending])
-        for future in _submitted(pool, work, items):
-            pending.append(future)
-            if len(pending) > threads + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-def _submitted(
-    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[Future[Result]]:
-    try:
-        for item in items:
-            yield pool.submit(work, item)
-    except Exception as error:
-        # Queued, so that the first fault in the file is the one reported, whatever --jobs is.
-        failed: Future[Result] = Future()
-        failed.set_exception(error)
-        yield failed
+def _survey(sizes: dict[str, int]) -> tuple[str, list[str]]:
+    """On a worker: its version, and the files that it lacks or has in another size."""
+    found = {name: Path(name).stat().st_size for name in sizes if Path(name).is_file()}
+    return __version__, [name for name in sizes if found.get(name) != sizes[name]]

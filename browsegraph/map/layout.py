@@ -1,31 +1,33 @@
-"""Where each node goes: distances as in the graph, a region for each community, few crossings."""
+"""Where each node goes: distances as in the graph, a region for each community, few crossings.
+
+A point is a complex number, and the unit is about the length of an edge.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
+from numpy.random import Generator
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, ranges, slices
-from browsegraph.map.spacing import (
-    GUTTER,
-    confined,
-    evened,
-    landscape,
-    pack,
-    separated,
-    spiral,
-    widened,
-)
+from browsegraph.map import spacing
+from browsegraph.map.spacing import GUTTER, landscape, separated
 
-# --- The undirected, unweighted graph that a layout goes by.
-
-
-_STEPS_AT_ONCE = 4_000_000
+MOST_FOR_KAMADA_KAWAI, MOST_TO_UNTANGLE = 400, 200
+MOST_COMPONENTS = 100  # get a layout of their own, so that thousands of scraps cost little
+LARGEST_RADIUS, GAP = 0.2, 0.5  # the gap between two rims is left for labels
+_AS_A_WHOLE = 0.4  # how far the nearness of nodes in two communities is that of the communities
+_NODES_PER_SQUARE = 1.7  # within a distance d of a node lie this many times d² others
+_APART = 0.6  # added between communities
+# What a crossing and an edge through a node's centre cost, in squared relative changes of distance.
+_CROSSING, _GRAZE = 4.0, 5.0
+_CLEARANCE = 0.65  # of a node's room
+_TINY = 1e-9
 
 
 @dataclass(frozen=True)
 class Links:
-    """Each linked pair once, with `low` < `high`."""
+    """The undirected, unweighted graph that a layout goes by: each pair once, `low` < `high`."""
 
     count: int
     low: Ints
@@ -35,39 +37,29 @@ class Links:
     def between(source: Ints, target: Ints, count: int) -> "Links":
         low, high = np.minimum(source, target).astype(np.int64), np.maximum(source, target)
         keys = np.sort((low * count + high)[low != high])
-        keys = keys[np.diff(keys, prepend=-1) > 0]
-        return Links(count, keys // count, keys % count)
+        return Links(count, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], count))
 
     @cached_property
     def degrees(self) -> Ints:
         return np.bincount(np.concatenate([self.low, self.high]), minlength=self.count)
 
-    @cached_property
-    def _starts(self) -> Ints:
-        return np.cumsum(self.degrees) - self.degrees
-
-    @cached_property
-    def _neighbours(self) -> Ints:
-        order = np.argsort(np.concatenate([self.low, self.high]), kind="stable")
-        return np.concatenate([self.high, self.low])[order]
-
-    def neighbours(self, nodes: Ints) -> Ints:
-        """Each node's neighbours, end to end."""
-        return self._neighbours[ranges(self._starts[nodes], self.degrees[nodes])]
-
     def hops_from(self, origins: Ints) -> Floats:
         """Origins × nodes: the length of the shortest path. The graph must be connected."""
-        runs = slices(len(origins), _STEPS_AT_ONCE // (2 * len(self.low)))
-        return np.vstack([self._search(origins[run]) for run in runs]).astype(float)
+        order = np.argsort(np.concatenate([self.low, self.high]), kind="stable")
+        neighbours = np.concatenate([self.high, self.low])[order]
+        batches = slices(len(origins), 4_000_000 // len(neighbours))
+        return np.vstack([self._search(origins[some], neighbours) for some in batches], dtype=float)
 
-    def _search(self, origins: Ints) -> Ints:
+    def _search(self, origins: Ints, neighbours: Ints) -> Ints:
         """Breadth first from all origins at once. A cell is an origin and a node."""
         hops = np.full(len(origins) * self.count, -1, np.int32)
         cells, level = np.arange(len(origins)) * self.count + origins, 0
+        starts = np.cumsum(self.degrees) - self.degrees
         while len(cells):
             hops[cells] = level
             nodes = cells % self.count
-            cells = np.repeat(cells - nodes, self.degrees[nodes]) + self.neighbours(nodes)
+            steps = self.degrees[nodes]
+            cells = np.repeat(cells - nodes, steps) + neighbours[ranges(starts[nodes], steps)]
             cells = cells[hops[cells] < 0]
             # Of the writes to one cell a single one lasts, which drops repeats without sorting.
             hops[cells] = marks = np.arange(len(cells))
@@ -76,41 +68,73 @@ class Links:
 
     def components(self) -> list[tuple[Ints, "Links"]]:
         """The connected components, largest first: their nodes, and their links numbered from 0."""
-        _, component, sizes = np.unique(self._roots(), return_inverse=True, return_counts=True)
-        nodes, starts = np.argsort(component, kind="stable"), np.cumsum(sizes) - sizes
-        own = np.argsort(nodes) - starts[component]
-        order = np.argsort(component[self.low], kind="stable")
-        low, high = own[self.low[order]], own[self.high[order]]
-        cuts = np.searchsorted(component[self.low[order]], np.arange(len(sizes) + 1))
-        return [
-            (
-                nodes[starts[p] : starts[p] + sizes[p]],
-                Links(int(sizes[p]), low[cuts[p] : cuts[p + 1]], high[cuts[p] : cuts[p + 1]]),
-            )
-            for p in np.argsort(-sizes, kind="stable").tolist()
-        ]
-
-    def _roots(self) -> Ints:
-        """The first node of each node's component."""
-        roots = np.arange(self.count)
+        roots = np.arange(self.count)  # in the end, the first node of each node's component
         while not np.array_equal(one := roots[self.low], other := roots[self.high]):
             np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other))
             while not np.array_equal(above := roots[roots], roots):
                 roots = above
-        return roots
+        nodes, links = np.argsort(roots, kind="stable"), np.argsort(one, kind="stable")
+        firsts, parts = np.unique(roots)[1:], []
+        for own, inside in zip(
+            np.split(nodes, roots[nodes].searchsorted(firsts)),
+            np.split(links, one[links].searchsorted(firsts)),
+            strict=True,
+        ):
+            low, high = own.searchsorted([self.low[inside], self.high[inside]])
+            parts.append((own, Links(len(own), low, high)))
+        return sorted(parts, key=lambda part: -len(part[0]))
 
 
-# --- Points whose distances match the graph's.
-#
-# Kamada and Kawai's energy is Σ (distance − ideal)² / ideal². Stress majorization lowers it with
-# matrix products alone, which spares every run the import of SciPy's optimisers.
+def place(
+    source: Ints, target: Ints, radii: Floats, seed: int, communities: Ints | None = None
+) -> Floats:
+    """Nodes × 2 coordinates. Each community is a region, and the circles do not overlap."""
+    if len(radii) < 2:
+        return np.zeros((len(radii), 2))
+    if communities is None:
+        communities = np.zeros(len(radii), int)
+    unit = float(radii.max()) / LARGEST_RADIUS
+    room = radii / unit + GAP / 2
+    random = np.random.default_rng(abs(seed))
+    components = Links.between(source, target, len(radii)).components()
+    shapes = [
+        _lay_out(links, room[nodes], communities[nodes], random, len(radii))
+        if links.count > 2 and rank < MOST_COMPONENTS
+        else spacing.spiral(links.degrees, room[nodes])
+        for rank, (nodes, links) in enumerate(components)
+    ]
+    order = np.concatenate([nodes for nodes, _ in components])
+    points = spacing.pack(shapes, 2 * float(room.max()))[np.argsort(order)]
+    points = spacing.confined(points * unit, radii)
+    return np.column_stack([points.real, points.imag]).round(2)  # which keeps the files short
 
 
-_TINY = 1e-9
+def _lay_out(links: Links, room: Floats, communities: Ints, random: Generator, total: int) -> Array:
+    """One connected component of a graph of `total` nodes."""
+    communities = np.unique(communities, return_inverse=True)[1]
+    if links.count > MOST_FOR_KAMADA_KAWAI:
+        # Too large for all its distances, so each community is drawn in round its centre.
+        points = pivot_stress(links, random)
+        sums = np.bincount(communities, points.real) + 1j * np.bincount(communities, points.imag)
+        centres = (sums / np.bincount(communities))[communities]
+        points = landscape(centres + 0.02 * (points - centres))
+        return separated(spacing.evened(points, room), room, communities)
+    ideal = ideal_distances(links.hops_from(np.arange(links.count)), communities)
+    # Crossings take edges × edges to count, and no reader misses a few in a crowd.
+    careful = total <= MOST_FOR_KAMADA_KAWAI and len(links.low) <= min(900, 6 * links.count)
+    tries = kamada_kawai(ideal, random, starts=min(16, 2_500 // links.count) if careful else 1)
+    points = min(tries, key=partial(_crossings, links)) if careful else tries[0]
+    points = separated(points, room, communities)
+    if careful and links.count <= MOST_TO_UNTANGLE:
+        points = untangled(points, links, room, communities, random)
+    return spacing.widened(landscape(points))
 
 
-def kamada_kawai(ideal: Floats, random: "np.random.Generator", starts: int) -> Array:
-    """Starts × nodes: a local minimum of the energy from each start."""
+def kamada_kawai(ideal: Floats, random: Generator, starts: int) -> Array:
+    """Starts × nodes: from each start, a local minimum of Σ (distance − ideal)² / ideal².
+
+    Stress majorization needs matrix products alone, which spares the import of SciPy's optimisers.
+    """
     count = len(ideal)
     inverse = 1 / np.where(ideal > 0, ideal, np.inf)
     weights = inverse**2
@@ -135,7 +159,7 @@ def kamada_kawai(ideal: Floats, random: "np.random.Generator", starts: int) -> A
     return previous.astype(complex)
 
 
-def pivot_stress(links: Links, random: "np.random.Generator") -> Array:
+def pivot_stress(links: Links, random: Generator) -> Array:
     """The energy over the edges and the distances to a few pivots, which stand for the rest."""
     count, low, high = links.count, links.low, links.high
     pivots = random.choice(count, min(200, max(24, 200_000 // count)), replace=False)
@@ -170,17 +194,8 @@ def _principal_axes(hops: Floats, most: int) -> Floats:
     return axes
 
 
-def _noise(random: "np.random.Generator", *shape: int) -> Array:
+def _noise(random: Generator, *shape: int) -> Array:
     return random.normal(size=shape) + 1j * random.normal(size=shape)
-
-
-# --- What makes each community a region of the map.
-
-
-# How far the nearness of two nodes in different communities is that of their communities.
-_AS_A_WHOLE = 0.4
-_NODES_PER_SQUARE = 1.7  # within a distance d of a node lie this many times d² others
-_APART = 0.6  # added between communities
 
 
 def ideal_distances(hops: Floats, communities: Ints) -> Floats:
@@ -206,42 +221,20 @@ def _ranks(values: Floats) -> Floats:
     return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - 1) / 2
 
 
-def gathered(points: Array, communities: Ints) -> Array:
-    """For a graph too large for all its distances: each community drawn in round its centre."""
-    sums = np.bincount(communities, points.real) + 1j * np.bincount(communities, points.imag)
-    centres = (sums / np.bincount(communities))[communities]
-    drawn_in: Array = centres + 0.02 * (points - centres)
-    return drawn_in
-
-
-# --- Fewer crossings, and no edge through a node, at a small price in distortion.
-
-
-# What a crossing and an edge through a node's centre cost, in squared relative changes of distance.
-_CROSSING, _GRAZE = 4.0, 5.0
-_CLEARANCE = 0.65  # of a node's room
-_SPOTS = 20
-_REACHES = (1.0, 0.7, 0.4)
-
-
-def least_tangled(layouts: Array, links: Links) -> Array:
-    def crossings(points: Array) -> int:
-        seen = _seen_from(points[links.low], points[links.high], points)
-        return int(_crosses(seen, links.low, links.high).sum())
-
-    best: Array = min(layouts, key=crossings)
-    return best
+def _crossings(links: Links, points: Array) -> int:
+    seen = _seen_from(points[links.low], points[links.high], points)
+    return int(_crosses(seen, links.low, links.high).sum())
 
 
 def untangled(
-    points: Array, links: Links, room: Floats, communities: Ints, random: "np.random.Generator"
+    points: Array, links: Links, room: Floats, communities: Ints, random: Generator
 ) -> Array:
     """Move each node in turn to the best of a few nearby spots that are free."""
     points, ideal = points.copy(), np.abs(points[:, None] - points)
     needed = room[:, None] + room + GUTTER * (communities[:, None] != communities)
-    turns = np.arange(_SPOTS)
-    disc = turns / _SPOTS * np.exp(2.4j * turns)  # the first spot is where the node stands
-    for reach in _REACHES:
+    turns = np.arange(20)
+    disc = turns / len(turns) * np.exp(2.4j * turns)  # the first spot is where the node stands
+    for reach in (1.0, 0.7, 0.4):
         for node in range(links.count):
             others = np.arange(links.count) != node
             spots = points[node] + reach * disc * np.exp(2j * np.pi * random.random())
@@ -266,9 +259,8 @@ def _tangle(node: int, spots: Array, points: Array, links: Links, clearance: Flo
     its_edges[..., node] = 0
     lengths = np.abs(points[high] - points[low])[:, None]
     other_edges = _grazes(_seen_from(points[low], points[high], spots), lengths / clearance[node])
-    cost: Floats = _CROSSING * crossings + _GRAZE * (
-        its_edges.sum(axis=(1, 2)) + other_edges.sum(axis=0)
-    )
+    grazes = its_edges.sum(axis=(1, 2)) + other_edges.sum(axis=0)
+    cost: Floats = _GRAZE * grazes + _CROSSING * crossings
     return cost
 
 
@@ -292,59 +284,3 @@ def _grazes(seen: Array, length: Floats) -> Floats:
     beside = np.abs(seen.real - 0.5) < 0.499
     depth: Floats = np.maximum(1 - np.abs(seen.imag) * length, 0) * beside
     return depth
-
-
-# --- Where each node goes.
-#
-# Inside this package a point is a complex number, and the unit is about the length of an edge.
-
-
-MOST_FOR_KAMADA_KAWAI, MOST_TO_UNTANGLE = 400, 200
-# Only the largest components get a layout of their own, so that thousands of scraps cost little.
-MOST_COMPONENTS = 100
-# The largest radius, and the gap between two rims that is left for labels.
-LARGEST_RADIUS, GAP = 0.2, 0.5
-
-
-def place(
-    source: Ints, target: Ints, radii: Floats, seed: int, communities: Ints | None = None
-) -> Floats:
-    """Nodes × 2 coordinates. Each community is a region, and the circles do not overlap."""
-    if len(radii) < 2:
-        return np.zeros((len(radii), 2))
-    if communities is None:
-        communities = np.zeros(len(radii), int)
-    unit = float(radii.max()) / LARGEST_RADIUS
-    room = radii / unit + GAP / 2
-    random = np.random.default_rng(abs(seed))
-    components = Links.between(source, target, len(radii)).components()
-    shapes = [
-        _lay_out(links, room[nodes], communities[nodes], random, len(radii))
-        if links.count > 2 and rank < MOST_COMPONENTS
-        else spiral(links.degrees, room[nodes])
-        for rank, (nodes, links) in enumerate(components)
-    ]
-    points = np.empty(len(radii), complex)
-    points[np.concatenate([nodes for nodes, _ in components])] = pack(shapes, 2 * float(room.max()))
-    points = confined(points * unit, radii)
-    # Two decimals are plenty, and keep the files short.
-    placed: Floats = np.round(np.column_stack([points.real, points.imag]), 2)
-    return placed
-
-
-def _lay_out(
-    links: Links, room: Floats, communities: Ints, random: "np.random.Generator", total: int
-) -> Array:
-    """One connected component of a graph of `total` nodes."""
-    communities = np.unique(communities, return_inverse=True)[1]
-    if links.count > MOST_FOR_KAMADA_KAWAI:
-        points = landscape(gathered(pivot_stress(links, random), communities))
-        return separated(evened(points, room), room, communities)
-    ideal = ideal_distances(links.hops_from(np.arange(links.count)), communities)
-    # Crossings take edges × edges to count, and no reader misses a few in a crowd.
-    careful = total <= MOST_FOR_KAMADA_KAWAI and len(links.low) <= min(900, 6 * links.count)
-    tries = kamada_kawai(ideal, random, starts=min(16, 2_500 // links.count) if careful else 1)
-    points = separated(least_tangled(tries, links) if careful else tries[0], room, communities)
-    if careful and links.count <= MOST_TO_UNTANGLE:
-        points = untangled(points, links, room, communities, random)
-    return widened(landscape(points))

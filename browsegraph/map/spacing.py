@@ -1,4 +1,7 @@
-"""Fitting positions to a page: no overlaps, parts side by side, or as another file has them."""
+"""Fitting positions to a page: no overlaps, parts side by side, or as another file has them.
+
+`room` is the radius that each node keeps to itself.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,10 +15,12 @@ from browsegraph.core.arrays import Array, Floats, Ints, ranges
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice
 from browsegraph.read.source import open_source
 
-# --- Overlap removal. `room` is the radius that each node keeps to itself.
-
-
 GUTTER = 0.4  # the further gap between two communities
+_ASPECT = 1.5  # of a landscape page
+_SIDE = 10_000  # of the square whose coordinates Gephi loads unchanged
+_FULLEST = 0.55  # the share of that square that circles can cover and still be pushed apart
+_MOST_TO_NUDGE = 5_000
+_USUAL_GAP = 4.0  # between neighbours in our own layouts, in largest radii
 
 
 def separated(points: Array, room: Floats, communities: Ints) -> Array:
@@ -84,12 +89,6 @@ def spread(points: Array, room: Floats, width: float, height: float) -> Array:
     return even
 
 
-# --- The parts of a graph, turned and set side by side on a landscape page.
-
-
-_ASPECT = 1.5
-
-
 def landscape(points: Array) -> Array:
     """Turned so as to come out largest on the page."""
     turns = np.exp(1j * np.radians(np.arange(0, 180, 3)))
@@ -120,7 +119,7 @@ def spiral(degrees: Ints, room: Floats) -> Array:
 
 
 def pack(shapes: Sequence[Array], gap: float) -> Array:
-    """All the points, centred, with the shapes in rows from the top and `gap` between them."""
+    """All the points, with the shapes in rows from the top and `gap` between them."""
     boxes = np.array([_extent(shape) if len(shape) > 1 else 0j for shape in shapes])
     boxes += gap * (1 + 1j)
     narrowest = max(boxes.real.max(), np.sqrt((boxes.real * boxes.imag).sum()))
@@ -135,8 +134,7 @@ def pack(shapes: Sequence[Array], gap: float) -> Array:
     points, starts = np.concatenate(shapes), np.cumsum(sizes) - sizes
     left, top = np.minimum.reduceat(points.real, starts), np.maximum.reduceat(points.imag, starts)
     points += np.repeat(corners.conj() - (left + 1j * top), sizes)
-    centred: Array = points - complex(points.real.min(), points.imag.min()) - _extent(points) / 2
-    return centred
+    return points
 
 
 def _rows(boxes: Sequence[complex], width: float) -> Array:
@@ -156,14 +154,6 @@ def _rows(boxes: Sequence[complex], width: float) -> Array:
 
 def _extent(points: Array) -> complex:
     return complex(np.ptp(points.real), np.ptp(points.imag))
-
-
-# --- Keeping a map within the coordinates that Gephi loads unchanged.
-
-
-_SIDE = 10_000
-_MOST_TO_NUDGE = 5_000
-_FULLEST = 0.55  # the share of the square that circles can cover and still be pushed apart
 
 
 def confined(points: Array, radii: Floats) -> Array:
@@ -187,10 +177,10 @@ def confined(points: Array, radii: Floats) -> Array:
 
 
 def _shrunk(points: Array) -> Array:
-    width, height = np.ptp(points.real), np.ptp(points.imag)
-    centre = complex(points.real.min() + width / 2, points.imag.min() + height / 2)
-    shrunk: Array = (points - centre) * min(1, _SIDE / max(width, height))
-    return shrunk
+    """Centred, and within the square."""
+    box = _extent(points)
+    centre = complex(points.real.min(), points.imag.min()) + box / 2
+    return (points - centre) * min(1, _SIDE / max(box.real, box.imag))
 
 
 def _overlap(points: Array, radii: Floats) -> bool:
@@ -198,14 +188,10 @@ def _overlap(points: Array, radii: Floats) -> bool:
     return bool((np.abs(points[one] - points[other]) < radii[one] + radii[other]).any())
 
 
-# --- --positions-from: the positions in a GraphML or GEXF file, ours or Gephi's.
-
-
-_USUAL_GAP = 4.0  # between neighbours in our own layouts, in largest radii
-
-
 @dataclass(frozen=True)
 class Placed:
+    """For --positions-from: the positions in a GraphML or GEXF file, ours or Gephi's."""
+
     name: str
     points: dict[str, tuple[float, float]]
 
@@ -215,11 +201,8 @@ def given_positions(placed: Placed, ids: Sequence[str]) -> Floats:
     found, name = placed.points, placed.name
     known = np.array([id_ in found for id_ in ids])
     if not known.any():
-        has = (
-            f"places {listed(found, 4)}, and the nodes here are {listed(ids, 4)}"
-            if found
-            else "holds no positions"
-        )
+        others = f"places {listed(found, 4)}, and the nodes here are {listed(ids, 4)}"
+        has = others if found else "holds no positions"
         raise InputError(f"{name} {has}. Give --positions-from a laid-out graph of the same model.")
     points = np.array([found.get(id_, (0.0, 0.0)) for id_ in ids])
     if lacking := [id_ for id_ in ids if id_ not in found]:

@@ -7,12 +7,12 @@ import shutil
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, cast
 
 from browsegraph.core.errors import (
     BrowsegraphError,
@@ -23,20 +23,17 @@ from browsegraph.core.errors import (
 )
 from browsegraph.map.map import MapOptions
 
-# --- Files that appear whole or not at all.
-
-
 STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+GROUP = "{group}"
 _ELSEWHERE = "Choose a folder that you may write to"
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\..*)?", re.I)
 
 
 def is_stream(name: str) -> bool:
     """Standard output, a pipe or a device: something that cannot be replaced, only written to."""
     with _writing(name):
         path = Path(name)
-        return name in STANDARD_OUTPUT or (
-            path.exists() and not path.is_file() and not path.is_dir()
-        )
+        return name in STANDARD_OUTPUT or (path.exists() and not (path.is_file() or path.is_dir()))
 
 
 def check_writable(name: str) -> None:
@@ -66,8 +63,9 @@ def write_all(files: Sequence[tuple[str, Callable[[IO[bytes]], None]]]) -> None:
         for name, write in sorted(files, key=lambda file: is_stream(file[0])):
             if is_stream(name):
                 try:
-                    with _writing(name):
-                        _write_stream(name, write)
+                    with _writing(name), _opened(name) as stream:
+                        write(stream)
+                        stream.flush()
                 except BrokenPipeError as error:  # a reader that leaves early costs no file
                     closed_pipe = error
                 continue
@@ -127,26 +125,14 @@ def _if_possible(action: Callable[..., object], *paths: Path) -> None:
         action(*paths)
 
 
-def _write_stream(name: str, write: Callable[[IO[bytes]], None]) -> None:
-    if name in STANDARD_OUTPUT:
-        sys.stdout.flush()
-        # Buffered even under `python -u`, whose raw stream may take only part of a write.
-        with _standard_output() as stream:
-            write(stream)
-    else:
-        with Path(name).open("wb") as stream:
-            write(stream)
-
-
-@contextmanager
-def _standard_output() -> Iterator[IO[bytes]]:
-    stream = sys.stdout.buffer
-    if isinstance(stream, io.RawIOBase):
-        with open(stream.fileno(), "wb", closefd=False) as buffered:
-            yield buffered
-    else:
-        yield stream
-        stream.flush()
+def _opened(name: str) -> AbstractContextManager[IO[bytes]]:
+    if name not in STANDARD_OUTPUT:
+        return Path(name).open("wb")
+    sys.stdout.flush()
+    # Buffered even under `python -u`, whose raw stream may take only part of a write.
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        return open(sys.stdout.fileno(), "wb", closefd=False)
+    return nullcontext(sys.stdout.buffer)
 
 
 @contextmanager
@@ -161,11 +147,10 @@ def _writing(name: str, if_denied: str = "") -> Iterator[None]:
         raise BrowsegraphError(f"Cannot write {where}: {error.strerror or error}.{hint}") from None
 
 
-# --- Every output format. Its kind says what the writer is handed: see `api/writing.py`.
-
-
 @dataclass(frozen=True)
 class Format:
+    """Its kind says what the writer is handed."""
+
     kind: Literal["edge list", "node table", "matrix", "graph", "page", "figure"]
     module: str
     function: str
@@ -174,10 +159,8 @@ class Format:
     @property
     def writer(self) -> Callable[..., None]:
         """Imported when it is needed. Its last argument is the stream."""
-        writer: Callable[..., None] = getattr(
-            import_module(f"browsegraph.write.{self.module}"), self.function
-        )
-        return writer
+        module = import_module(f"browsegraph.write.{self.module}")
+        return cast(Callable[..., None], getattr(module, self.function))
 
     @property
     def is_picture(self) -> bool:
@@ -207,13 +190,6 @@ NODE_TABLES = {
 }
 
 
-# --- Which files to write, in which format, for which group.
-
-
-GROUP = "{group}"
-_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\..*)?", re.I)
-
-
 @dataclass(frozen=True)
 class Output:
     name: str
@@ -236,13 +212,10 @@ def plan_outputs(
     )
     outputs = [Output(name, FORMATS[format or _format_of(name)]) for name in names or ["-"]]
     if node_table is not None:
-        refuse_if(
-            _extension(node_table) in FORMATS.keys() - NODE_TABLES.keys(),
-            f"--node-table writes CSV or TSV, not {node_table}.",
-        )
-        outputs.append(
-            Output(node_table, NODE_TABLES["tsv" if _extension(node_table) == "tsv" else "csv"])
-        )
+        extension = _extension(node_table)
+        other_format = extension in FORMATS.keys() - NODE_TABLES.keys()
+        refuse_if(other_format, f"--node-table writes CSV or TSV, not {node_table}.")
+        outputs.append(Output(node_table, NODE_TABLES.get(extension, NODE_TABLES["csv"])))
     for output in outputs:
         refuse_if(GROUP in output.name and not split, f"{GROUP} in {output.name} needs --split-by.")
         refuse_if(
@@ -292,7 +265,7 @@ def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
 
 def by_group(outputs: Sequence[Output], groups: Sequence[str]) -> list[Output]:
     """With an output for each group in place of one that has {group} in its name."""
-    safe = dict(zip(groups, file_names(groups), strict=True))
+    safe = _file_names(groups)
     return [
         Output(output.name.replace(GROUP, safe[group]), output.format, group) if group else output
         for output in outputs
@@ -300,19 +273,17 @@ def by_group(outputs: Sequence[Output], groups: Sequence[str]) -> list[Output]:
     ]
 
 
-def file_names(groups: Sequence[str]) -> list[str]:
+def _file_names(groups: Sequence[str]) -> dict[str, str]:
     """Safe on every system, and distinct even where case and accents are ignored."""
-    names, taken = [], set()
+    names, taken = {}, set()
     for group in groups:
-        text = "".join(
-            c if c in "-.+" or unicodedata.category(c)[0] in "LNM" else "_" for c in group
-        )
-        stem = text.encode()[:100].decode(errors="ignore").strip("._") or "group"
+        safe = (c if c in "-.+" or unicodedata.category(c)[0] in "LNM" else "_" for c in group)
+        stem = "".join(safe).encode()[:100].decode(errors="ignore").strip("._") or "group"
         name = stem = f"_{stem}" if _WINDOWS_DEVICES.fullmatch(stem) else stem
         number = 1
         while (key := unicodedata.normalize("NFKD", name).casefold()) in taken:
             number += 1
             name = f"{stem}_{number}"
         taken.add(key)
-        names.append(name)
+        names[group] = name
     return names

@@ -1,9 +1,13 @@
-"""A figure's text: its fonts, its lines, and a place for each label."""
+"""A figure's text: installed fonts that can draw it, its lines, and a place for each label.
+
+A label stands beside its node, on no node or other label, and on few edges.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from matplotlib import ft2font
@@ -12,23 +16,18 @@ from matplotlib.textpath import text_to_path
 
 from browsegraph.core.arrays import Array, Floats, Mask
 from browsegraph.core.errors import listed
-from browsegraph.write.figure.marks import (
-    LINE_HEIGHT,
-    MOST_TO_AVOID,
-    Align,
-    Box,
-    Line,
-    Nodes,
-    Stroke,
-    along,
-)
-
-# --- Installed fonts that can draw the text, and how wide they make it.
-
+from browsegraph.write.figure import marks
+from browsegraph.write.figure.marks import LINE_HEIGHT, Align, Box, Line, Nodes, Stroke
 
 MAIN_FAMILY = "DejaVu Sans"  # comes with matplotlib
 # Before 3.11, matplotlib sets one character after another from the left.
 SHAPES_TEXT = hasattr(ft2font, "__libraqm_version__")
+SIZE = 10.0
+_SIDES = np.exp(2j * np.pi * np.arange(24) / 24)
+_GAPS = (2.5, 6.0)  # from the node's rim
+_CELL = 1.5
+_LONGEST = 26  # columns in a line of a label
+_ALIGNS: dict[int, Align] = {-1: "left", 0: "center", 1: "right"}
 
 
 @dataclass(frozen=True)
@@ -86,12 +85,7 @@ def _families() -> list[str]:
     names = {font.name for font in fontManager.ttflist if font.style == "normal"}
     return sorted(
         (name for name in names if not name.startswith(("Last Resort", "LastResort", ".", "cm"))),
-        key=lambda name: (
-            not name.startswith("Noto Sans"),
-            "Sans" not in name,
-            "Mono" in name,
-            name,
-        ),
+        key=lambda n: (not n.startswith("Noto Sans"), "Sans" not in n, "Mono" in n, n),
     )
 
 
@@ -101,17 +95,12 @@ def _drawn_by(family: str, characters: set[str]) -> set[str]:
         font = ft2font.FT2Font(path)
     except (OSError, RuntimeError, ValueError):  # removed since it was listed, or unreadable
         return set()
-    if not font.scalable:
-        return set()
-    return {c for c in characters if font.get_char_index(ord(c))}
+    return {c for c in characters if font.scalable and font.get_char_index(ord(c))}
 
 
 def _invisible(character: str) -> bool:
-    return (
-        character == "\n"
-        or unicodedata.category(character) == "Cf"
-        or "\ufe00" <= character <= "\ufe0f"  # variation selectors
-    )
+    variation_selector = "\ufe00" <= character <= "\ufe0f"
+    return variation_selector or character == "\n" or unicodedata.category(character) == "Cf"
 
 
 def _needs_shaping(character: str) -> bool:
@@ -119,80 +108,54 @@ def _needs_shaping(character: str) -> bool:
     return indic or unicodedata.bidirectional(character) in ("R", "AL")
 
 
-# --- Text broken into lines.
-
-
 def filled(text: str, width: float, size: float, fonts: Fonts) -> list[str]:
     """A paragraph's lines. A word is cut only if it is wider than a whole line."""
-    lines: list[str] = []
+
+    def fits(line: str) -> bool:
+        return fonts.width(line, size) <= width
+
+    pieces = []
     for word in filter(None, re.split("(?<![≤≥]) (?![≤≥])", text)):
-        if lines and fonts.width(f"{lines[-1]} {word}", size) <= width:
-            lines[-1] += f" {word}"
-        elif fonts.width(word, size) <= width:
-            lines.append(word)
-        else:
-            lines.append("")
-            for character in word:
-                if lines[-1] and fonts.width(lines[-1] + character, size) > width:
-                    lines.append("")
-                lines[-1] += character
-    return lines
+        pieces += [f"{word} "] if fits(word) else _joined(f"{word} ", fits)
+    return [line.rstrip(" ") for line in _joined(pieces, fits)]
 
 
 def wrappings(text: str) -> list[tuple[str, ...]]:
     """A few compact ways to break a label, the fewest lines first."""
+    paragraphs = [_pieces(paragraph) or [""] for paragraph in text.split("\n")]
     found: dict[int, tuple[str, ...]] = {}
-    for columns in (26, 22, 19, 16, 14, 12, 10, 8):
-        lines = wrapped(text, columns, longest_word=26)
+    for columns in (_LONGEST, 22, 19, 16, 14, 12, 10, 8):
+        fits = partial(_within, columns)
+        lines = tuple(line.rstrip(" ") for own in paragraphs for line in _joined(own, fits))
         found[len(lines)] = lines  # a narrower one of as many lines is better balanced
     ways = [lines for count, lines in found.items() if count <= max(3, min(found))]
     return [lines for lines in ways if lines is ways[0] or min(map(len, lines)) > 2]
 
 
-def wrapped(text: str, columns: int, longest_word: int) -> tuple[str, ...]:
-    lines = []
-    for paragraph in text.split("\n"):
-        line = ""
-        for piece in _pieces(paragraph, longest_word):
-            if line and _columns(line + piece.rstrip(" ")) > columns and piece.strip() != "&":
-                lines.append(line.rstrip(" "))
-                line = ""
-            line += piece
-        lines.append(line.rstrip(" "))
-    return tuple(lines)
+def _joined(pieces: Iterable[str], fits: Callable[[str], bool]) -> list[str]:
+    """As many pieces to a line as fit. A space at the end takes no room."""
+    lines: list[str] = []
+    for piece in pieces:
+        if lines and (piece == " " or fits((lines[-1] + piece).rstrip(" "))):
+            lines[-1] += piece
+        else:
+            lines.append(piece)
+    return lines
 
 
-def _pieces(paragraph: str, longest: int) -> list[str]:
+def _pieces(paragraph: str) -> list[str]:
     """Words with their spaces. One that is too long is cut after punctuation, or anywhere."""
-    pieces: list[str] = []
+    fits, pieces = partial(_within, _LONGEST), []
     for word in re.findall("[^ ]+ ?", paragraph):
-        whole = _columns(word) <= longest
-        for part in [word] if whole else re.findall(r"[^-/\\_.]*[-/\\_.]* ?", word):
-            pieces.append("")
-            for character in part:
-                if _columns(pieces[-1]) >= longest and _columns(character.strip()):
-                    pieces.append("")
-                pieces[-1] += character
-    return [piece for piece in pieces if piece]
+        for part in [word] if fits(word) else re.findall(r"[^-/\\_.]*[-/\\_.]* ?", word):
+            pieces += _joined(part, fits)
+    return pieces
 
 
-def _columns(text: str) -> int:
-    """Marks take no room of their own, and East Asian characters take double."""
-    return sum(
-        1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
-        if unicodedata.category(c)[0] != "M"
-    )
-
-
-# --- A place for each label: beside its node, on no node or label, and on few edges.
-
-
-SIZE = 10.0
-_SIDES = np.exp(2j * np.pi * np.arange(24) / 24)
-_GAPS = (2.5, 6.0)  # from the node's rim
-_CELL = 1.5
-_ALIGNS: dict[int, Align] = {-1: "left", 0: "center", 1: "right"}
+def _within(columns: int, text: str) -> bool:
+    """Marks take no room, East Asian characters take double, and no line starts with "&"."""
+    widths = [unicodedata.east_asian_width(c) for c in text if unicodedata.category(c)[0] != "M"]
+    return sum(1 + (width in "WF") for width in widths) <= columns or text.endswith(" &")
 
 
 @dataclass(frozen=True)
@@ -212,9 +175,6 @@ class _Spots:
     lines: Array
     cost: Floats
 
-    def take(self, chosen: Mask) -> "_Spots":
-        return _Spots(*(getattr(self, field.name)[chosen] for field in fields(self)))
-
 
 @dataclass(frozen=True)
 class _Ink:
@@ -225,9 +185,9 @@ class _Ink:
 
     @staticmethod
     def of(strokes: list[Stroke]) -> "_Ink":
-        if not 0 < len(strokes) <= MOST_TO_AVOID:
+        if not 0 < len(strokes) <= marks.MOST_TO_AVOID:
             return _Ink(0j, np.zeros((1, 1)))
-        lines = [along(s.curve, 2 + int(np.abs(np.diff(s.curve)).sum())) for s in strokes]
+        lines = [marks.along(s.curve, 2 + int(np.abs(np.diff(s.curve)).sum())) for s in strokes]
         # A hidden arrowhead loses more than a hidden stretch of line.
         heads = [head for stroke in strokes for head in stroke.heads]
         points = np.concatenate(lines + heads)
@@ -258,9 +218,7 @@ def place_labels(
     """Earlier nodes choose first. One with no room left gets no label."""
     ink, centres, radii = _Ink.of(strokes), nodes.centres, nodes.reaches
     named = np.isin(np.arange(len(centres)), list(texts))
-    options = [_spots(node, text, nodes, named, ink, fonts) for node, text in texts.items()]
-    if frame:
-        options = [spots.take(_inside(spots, frame)) for spots in options]
+    options = [_spots(node, text, nodes, ink, fonts, named, frame) for node, text in texts.items()]
     homes = centres[list(texts)]
     reaches = radii.max() + np.array([2 * np.abs(s.half).max(initial=0) for s in options])
     chosen = np.full(len(options), -1)
@@ -284,31 +242,25 @@ def place_labels(
     ]
 
 
-def _spots(node: int, text: str, nodes: Nodes, named: Mask, ink: _Ink, fonts: Fonts) -> _Spots:
+def _spots(
+    node: int, text: str, nodes: Nodes, ink: _Ink, fonts: Fonts, named: Mask, frame: Box | None
+) -> _Spots:
     """In a crowd there is no gap as large as a label, so it may cover nodes that get none."""
     centres, radii = nodes.centres, nodes.reaches
     ways = np.fromiter(wrappings(text), object)
-    halves = np.array(
-        [
-            complex(max(fonts.width(s, SIZE) for s in w), len(w) * SIZE * LINE_HEIGHT) / 2
-            for w in ways
-        ]
-    )
+    widths = np.array([max(fonts.width(line, SIZE) for line in lines) for lines in ways])
+    halves = (widths + 1j * np.array([len(lines) for lines in ways]) * SIZE * LINE_HEIGHT) / 2
     way, side, gap = (a.ravel() for a in np.meshgrid(np.arange(len(ways)), _SIDES, _GAPS))
     half, rim = halves[way], nodes.extents(node, side) + gap
     # Roll the box round the node: its side touches near the axes, and its corner in between.
-    shift = (2.4 * side.real).clip(-1, 1) * half.real + 1j * (2.4 * side.imag).clip(
-        -1, 1
-    ) * half.imag
-    centre = centres[node] + rim * side + shift
+    across, up = np.clip([2.4 * side.real, 2.4 * side.imag], -1, 1)
+    centre = centres[node] + rim * side + (across * half.real + 1j * up * half.imag)
 
     near = np.abs(centres - centres[node]) < 2 * (np.abs(halves).max() + radii.max()) + 30
     near[node] = False
     away = centres[near] - centre[:, None]
-    outside = np.maximum(
-        [np.abs(away.real) - half.real[:, None], np.abs(away.imag) - half.imag[:, None]], 0
-    )
-    clear = np.hypot(*outside) - radii[near]
+    outside = np.abs(away.real) - half.real[:, None], np.abs(away.imag) - half.imag[:, None]
+    clear = np.hypot(*np.maximum(outside, 0)) - radii[near]
     cost = (
         ink.under(centre, half + (1 + 0.5j))
         + np.maximum(gap[:, None] + 11 - clear, 0) @ np.where(named[near], 3, 2)  # whose is it?
@@ -320,14 +272,11 @@ def _spots(node: int, text: str, nodes: Nodes, named: Mask, ink: _Ink, fonts: Fo
         + 0.5 * half.imag
     )
     free = (clear > gap[:, None] + 1)[:, named[near]].all(axis=1)
-    return _Spots(centre, half, ways[way], cost).take(free)
-
-
-def _inside(spots: _Spots, frame: Box) -> Mask:
-    low, high = spots.centre - spots.half, spots.centre + spots.half
-    across = (low.real >= frame.left) & (high.real <= frame.right)
-    inside: Mask = across & (low.imag >= frame.bottom) & (high.imag <= frame.top)
-    return inside
+    if frame:
+        low, high = centre - half, centre + half
+        free &= (low.real >= frame.left) & (high.real <= frame.right)
+        free &= (low.imag >= frame.bottom) & (high.imag <= frame.top)
+    return _Spots(centre[free], half[free], ways[way[free]], cost[free])
 
 
 def _label(
