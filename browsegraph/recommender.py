@@ -14,7 +14,7 @@ from browsegraph.core import arrays
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, Matrix, is_sparse, ratio, row_sums
 from browsegraph.core.errors import InputError, check_range, counted, notice, refuse_if
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
-from browsegraph.measures.in_memory import frequent_nodes, held_scores
+from browsegraph.measures.in_memory import frequent_nodes, in_memory_scores
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores, at_least, best, best_unranked
@@ -118,7 +118,7 @@ def model_of(
             gone = counted(dropped, "item")
             notice(f"--min-count dropped {gone}; the other weights are unchanged.")
     sparse = is_sparse(documents.values)
-    scores = held_scores(documents, MeasureOptions(), running, kept=kept, stay_sparse=sparse)
+    scores = in_memory_scores(documents, MeasureOptions(), running, kept=kept, stay_sparse=sparse)
     penalties = scores.shares**settings.popularity_penalty
     refuse_if(
         penalties.min(where=scores.shares > 0, initial=1) < 1e-300,

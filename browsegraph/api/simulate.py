@@ -16,7 +16,7 @@ from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.options import EvidenceOptions
 from browsegraph.evidence.score import documents_of, score
 from browsegraph.measures.registry import MeasureOptions
-from browsegraph.measures.scores import VALUES_PER_RUN, Scores
+from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
 from browsegraph.read.block import Wanted
 from browsegraph.write.reports import Report, simulation
 
@@ -124,7 +124,7 @@ class Comparison:
         count = self.scores.count
         for run in self.scores.runs:
             rows = self.scores.rows(run)
-            for part in slices(run.stop - run.start, VALUES_PER_RUN // count):
+            for part in slices(run.stop - run.start, VALUES_PER_BATCH // count):
                 own = rows.part(part)
                 seen = np.flatnonzero(self.visits[own.nodes])
                 if len(seen):

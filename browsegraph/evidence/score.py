@@ -14,7 +14,7 @@ from browsegraph.core.errors import InputError, Limits, counted, listed, notice,
 from browsegraph.corpus.corpus import Corpus, note_scaling
 from browsegraph.evidence.chance import ChanceTest
 from browsegraph.evidence.options import EvidenceOptions, Group
-from browsegraph.measures.in_memory import frequent_nodes, held_scores, sparse_obstacle
+from browsegraph.measures.in_memory import frequent_nodes, in_memory_scores, sparse_obstacle
 from browsegraph.measures.registry import MeasureOptions, is_saturated
 from browsegraph.measures.scores import Scores
 from browsegraph.measures.streamed import Documents, Sums, scores_of, sums_of
@@ -391,7 +391,7 @@ def _held(
 
     def scored(rows: Ints | None) -> Scores:
         own = documents if rows is None else documents.take(rows)
-        scores = held_scores(
+        scores = in_memory_scores(
             own,
             measuring,
             corpus.running,

@@ -12,7 +12,7 @@ from browsegraph.core.arrays import Floats, Ints, Matrix, column_sums, is_sparse
 from browsegraph.core.workers import RunOptions
 from browsegraph.measures.matrix import Columns, Pairs, ScoreRows, SparseColumns, SparsePairs
 from browsegraph.measures.registry import MeasureOptions
-from browsegraph.measures.scores import VALUES_PER_RUN, Scores
+from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
 from browsegraph.measures.streamed import Documents, check_finite, check_mass, check_squarable
 
 SCREEN_FROM_NODES = 2000
@@ -48,7 +48,7 @@ def frequent_nodes(documents: Documents, measuring: MeasureOptions) -> Ints | No
     return measuring.frequent(seen)
 
 
-def held_scores(
+def in_memory_scores(
     documents: Documents,
     measuring: MeasureOptions,
     running: RunOptions,
@@ -74,7 +74,7 @@ def held_scores(
     else:
         columns = _dense_columns(values, measuring, running)
         # BLAS needs a few dozen rows at a time to reach full speed.
-        batches = arrays.slices(count, max(VALUES_PER_RUN // count, min(32, 4_000_000 // count)))
+        batches = arrays.slices(count, max(VALUES_PER_BATCH // count, min(32, 4_000_000 // count)))
     if measuring.statistic.squares:
         check_squarable(column_sums(abs(columns.values)))
     with np.errstate(all="ignore"):
@@ -98,7 +98,7 @@ def held_scores(
 def _complete(
     documents: Documents, measuring: MeasureOptions, running: RunOptions, kept: Ints | None
 ) -> Floats:
-    return held_scores(documents, measuring, running, kept=kept).matrix()
+    return in_memory_scores(documents, measuring, running, kept=kept).matrix()
 
 
 def _node_vectors(documents: Documents, measuring: MeasureOptions) -> tuple[Matrix, Floats]:

@@ -15,7 +15,7 @@ from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
 
-VALUES_PER_RUN = 250_000
+VALUES_PER_BATCH = 250_000
 RARE = 0.25  # of a node's prevalence in the whole corpus, or on the other side of --contrast
 SLACK = 2e-11  # two values that round alike differ by less than this share
 
@@ -48,7 +48,7 @@ class Scores:
     @staticmethod
     def of_matrix(measure: Measure, matrix: Floats) -> "Scores":
         count = len(matrix)
-        batches = slices(count, VALUES_PER_RUN // count)
+        batches = slices(count, VALUES_PER_BATCH // count)
         return Scores(measure, count, partial(_rows_of, matrix), batches)
 
     def matrix(self) -> Floats:

@@ -179,7 +179,7 @@ def test_known_values_of_the_example():
 
 @pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array])
 def test_where_readers_go_and_come_from(written, monkeypatch, held_as):
-    monkeypatch.setattr(scores_module, "VALUES_PER_RUN", 120)  # three rows at a time
+    monkeypatch.setattr(scores_module, "VALUES_PER_BATCH", 120)  # three rows at a time
     theta = example_theta()[::5]
     chances = theta.T @ theta / theta.sum(axis=0)[:, None]
     np.fill_diagonal(chances, 0)
