@@ -13,7 +13,6 @@ from browsegraph.core.arrays import (
     Ints,
     Matrix,
     dense,
-    even_runs,
     is_sparse,
     ratio,
     row_sums,

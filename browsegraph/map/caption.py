@@ -190,8 +190,9 @@ def edge_keys(map_: Map, network: Network) -> dict[Look, str]:
     differs = np.isin(network.edges.keys(), differing_pairs(network).edges.keys())
     pens = map_.pens
     is_bold = np.array([pen.is_bold for pen in pens_of(network, pens)], bool)
+    nouns = {look: "pair" if pen.is_bold else "edge" for look, pen in pens.items()}
     return {
-        look: f"{pens[look].name}, {counted(count, 'pair' if pens[look].is_bold else 'edge')}: {meaning}"
+        look: f"{pens[look].name}, {counted(count, nouns[look])}: {meaning}"
         for look, (count, meaning) in network.checks.meanings(
             network.codes[differs | ~is_bold]
         ).items()
