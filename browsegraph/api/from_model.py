@@ -19,6 +19,7 @@ from browsegraph.corpus.fitted import (
     note_unused,
     top_words,
 )
+from browsegraph.metadata.join import INDEX
 from browsegraph.names.words import Words
 from browsegraph.read.block import numbered
 from browsegraph.read.tables import text_of
@@ -397,7 +398,8 @@ def from_model(
     fitted = LIBRARIES[library](model, corpus, vocabulary)
     if not len(fitted.matrix):
         raise InputError("The corpus has no documents. If it is a generator, make it a list.")
-    names = _index_of(corpus) if names is None else names
+    if names is None and (names := _index_of(corpus)) is not None:
+        fitted = replace(fitted, names_title=str(getattr(names, "name", None) or INDEX))
     if names is not None:
         fitted = replace(fitted, names=_checked(names, len(fitted.matrix), library))
     return replace(fitted, matrix=np.asfortranarray(fitted.matrix))  # Arrow shares its columns

@@ -27,6 +27,9 @@ class FittedModel:
     topics: tuple[str, ...]
     words: dict[str, Words] = field(default_factory=dict)
     names: Sequence[str] | None = None
+    names_title: str = (
+        "document"  # metadata with a column or an index of this title is joined on it
+    )
 
     def __repr__(self) -> str:
         documents, topics = self.shape
@@ -99,7 +102,6 @@ def note_unused(kept: int, count: int) -> None:
 # --- A fitted model, or gensim's pairs, as a table with the options that leave nothing to guess.
 
 
-NAMES = "document"
 _SIGNS_OF_A_MODEL = ("fit_transform", "get_topics", "used_vocabs")
 _LAYOUT_OPTIONS = [option.name for option in fields(ReadOptions) if option.name != "missing"]
 
@@ -112,7 +114,8 @@ def readable(source: Any, reading: ReadOptions) -> tuple[Any, ReadOptions]:
         reading = replace(reading, input_format="wide", topic_columns=source.topics)
         if source.names is None:
             return pa.table(columns), reading
-        return pa.table({NAMES: strings(source.names)} | columns), replace(reading, id_column=NAMES)
+        title = source.names_title
+        return pa.table({title: strings(source.names)} | columns), replace(reading, id_column=title)
     is_lazy = isinstance(source, Iterator) and not hasattr(source, "read")
     if is_lazy or "CorpusABC" in classes_of(source, "gensim"):
         source = list(source)  # once, since gensim infers anew, and at random, on each pass

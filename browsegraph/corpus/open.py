@@ -1,7 +1,7 @@
 """From whatever the user gave to a corpus: its shards and its metadata."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,11 +16,14 @@ from browsegraph.core.workers import RunOptions, progress_bar
 from browsegraph.corpus.corpus import NOT_SHARDS, Corpus, has_names, note_graph_as_input, total_size
 from browsegraph.corpus.scan import Outcome, located, parse_shard
 from browsegraph.metadata.conditions import Grouping, SelectOptions
-from browsegraph.metadata.join import Metadata, read_metadata
+from browsegraph.metadata.join import INDEX, Metadata, joined, names_things, read_metadata
 from browsegraph.metadata.select import captures
+from browsegraph.metadata.values import Meaning, clues_in
+from browsegraph.metadata.works import WORK
 from browsegraph.read import arrays
 from browsegraph.read.arrays import is_json, read_dfr, read_matrix_market
-from browsegraph.read.block import Block, ReadOptions, Wanted, in_node_order
+from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
+from browsegraph.read.detect.names import plain
 from browsegraph.read.parsers import PARSERS, Parsed
 from browsegraph.read.shards import (
     LoadedShard,
@@ -37,9 +40,14 @@ from browsegraph.read.source import (
     is_frame,
     is_path,
     open_source,
-    zip_content,
 )
-from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, with_layout
+from browsegraph.read.tables import (
+    ColumnarShard,
+    frame_shard,
+    parquet_shard,
+    sheets_as_text,
+    with_layout,
+)
 
 # --- From whatever the user gave to the shards of a corpus.
 
@@ -113,7 +121,6 @@ def _open_file(
         matrix = read_dfr(source, limits)
     else:
         file = source.seekable(limits)
-        container = zip_content(file, source.name) if container == "zip" else container
         if container == "workbook":
             return _open_workbook(file, source.name, reading, wanted, limits)
         matrix = arrays.load_matrix(source, container, file, limits)
@@ -123,11 +130,9 @@ def _open_file(
 def _open_workbook(
     file: Path | IO[bytes], name: str, reading: ReadOptions, wanted: Wanted, limits: Limits
 ) -> Shard:
-    from browsegraph.read.tables import sheets_as_text
-
     reading.refuse(["delimiter", "encoding"], f"{name}, which is a workbook")
     reading = replace(reading, delimiter="tab", encoding="utf-8")
-    sheets = sheets_as_text(file, name, reading.sheet, limits)
+    sheets = sheets_as_text(file, name, reading.sheet, limits, "--sheet")
     found: dict[str, TextShard] = {}
     faults: dict[int, InputError] = {}
     for title, text in sheets.items():
@@ -189,38 +194,36 @@ def _groupings(wanted: Wanted) -> list[Grouping]:
     return [Grouping.parse(text, flag) for flag, text in wanted.groupings]
 
 
-def find_metadata(
-    shards: list[Shard], name: str, selecting: SelectOptions, running: RunOptions, wanted: Wanted
-) -> tuple[Metadata | None, list[str]]:
-    """The table, if one was given, and the name of every metadata column there is."""
-    key = selecting.metadata_key
-    in_input = all(key in shard.layout.metadata_names for shard in shards)
-    needs_names = selecting.pattern or (selecting.by_name and not in_input)
-    if needs_names and not all(map(has_names, shards)):
-        raise InputError(
-            f"The documents in {name} have no names to match. Name their column with "
-            "--id-column or, if the metadata is in the same order, add --metadata-by-row."
-        )
-    metadata = None
-    if selecting.metadata is not None:
-        metadata = _metadata(shards[0], selecting, in_input, running, wanted)
-    return metadata, _check_columns(shards, metadata, selecting, wanted)
+def _id_name(layout: Layout) -> str:
+    return "" if layout.id_column is None else layout.names[layout.id_column]
 
 
-def _metadata(
-    shard: Shard, selecting: SelectOptions, in_input: bool, running: RunOptions, wanted: Wanted
+def _shared_ids(shards: list[Shard], table: Metadata, selecting: SelectOptions) -> list[str]:
+    """The input's own columns that could be the key, since the table has them too."""
+    return [
+        title
+        for title in (table.columns if selecting.by_name and not selecting.metadata_key else ())
+        if names_things(title)
+        and title != INDEX  # MALLET's, which counts the rows
+        and all(title in shard.layout.metadata_names for shard in shards)
+    ]
+
+
+def _joined(
+    table: Metadata, shards: list[Shard], selecting: SelectOptions, wanted: Wanted, limits: Limits
 ) -> Metadata:
-    layout, key, pattern = shard.layout, selecting.metadata_key or "", selecting.pattern
-    id_name = "" if layout.id_column is None else layout.names[layout.id_column]
-    first = first_documents(shard, wanted, running.limits)
-    names, works = (first and first.names) or [], None
-    if pattern and key in pattern.groupindex:
-        works = captures(pattern, names)[0][key]
-    elif first and in_input and key != id_name:
-        works = first.columns[key]
-    table = read_metadata(selecting, names, id_name, works, running.limits)
-    elsewhere = {*layout.metadata_names, *(pattern.groupindex if pattern else ())}
-    return _titled_as_asked(table, [name for name in wanted.columns if name not in elsewhere])
+    layout, key, pattern = shards[0].layout, selecting.metadata_key, selecting.pattern
+    keys = [key] if key else _shared_ids(shards, table, selecting)
+    first = first_documents(shards[0], replace(wanted, names=True), limits)
+    if first is None:
+        raise InputError(f"{shards[0].name} has no documents. Export it again.")
+    names = first.names if all(map(has_names, shards)) else None
+    own = first.columns | (captures(pattern, names or [])[0] if pattern else {})
+    first = replace(
+        first, names=names, columns={title: own[title] for title in keys if title in own}
+    )
+    table = joined(table, first, _id_name(layout), selecting)
+    return _titled_as_asked(table, [name for name in wanted.columns if name not in own])
 
 
 def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
@@ -235,21 +238,55 @@ def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
     return replace(table, columns=columns)
 
 
-def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | None:
-    """A few, to learn how they are named."""
-
-    def parse(piece: Piece) -> Outcome[Block]:
+def _blocks(shard: Shard, wanted: Wanted, limits: Limits) -> Iterator[Block]:
+    def parse(piece: Piece) -> Outcome[list[Block]]:
         parsed = piece.parse(shard.layout, wanted)
-        return Outcome(next(iter(parsed.blocks), None), lines=parsed.lines)
+        return Outcome(list(parsed.blocks), lines=parsed.lines)
 
-    outcomes = located(shard, map(parse, shard.pieces(limits, wanted)), None)
-    return next((some.value.take(slice(200)) for some in outcomes if some.value), None)
+    for outcome in located(shard, map(parse, shard.pieces(limits, wanted)), None):
+        yield from outcome.value or ()
+
+
+def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | None:
+    """Some, to learn how they are named."""
+    return next(filter(len, _blocks(shard, wanted, limits)), None)
+
+
+def _clues(
+    shards: list[Shard],
+    table: Metadata | None,
+    selecting: SelectOptions,
+    wanted: Wanted,
+    limits: Limits,
+) -> Mapping[str, Mapping[str, str]]:
+    """What gives each column one meaning in all blocks. The input is read ahead only as far as a
+    cell such as 03/11/1787 is in doubt; `Selected` refuses what later rows overturn."""
+    layout, pattern = shards[0].layout, selecting.pattern
+    grouped = (name for g in _groupings(wanted) for name in (g.column, g.whole_name) if name)
+    marks = {"file": layout.dialect.decimal} if layout.dialect else {}
+    if stated := selecting.decimal or "." * (layout.container != "text"):
+        marks["stated"] = stated
+    clues, own = {}, []
+    for name in {*selecting.columns, *grouped}:
+        if table and name in table.columns and not (pattern and name in pattern.groupindex):
+            clues[name] = {**table.clues, **clues_in(table.columns[name])}
+        else:
+            clues[name] = dict(marks)
+            own.append(name)
+    once = any(isinstance(shard, TextShard) and shard.source.stream for shard in shards)
+    for block in (
+        b for shard in shards if own and not once for b in _blocks(shard, wanted, limits)
+    ):
+        cells = block.columns | (captures(pattern, block.names or [])[0] if pattern else {})
+        for name in own:
+            clues[name] |= clues_in(cells.get(name, ()))
+        if not any(Meaning(name, clues[name]).is_open for name in own):
+            break
+    return clues
 
 
 def prepare_selection(corpus: Corpus) -> None:
-    """Give the selection what only an open corpus knows."""
-    if dialect := corpus.layout.dialect:
-        corpus.selecting = replace(corpus.selecting, decimal=dialect.decimal)
+    """Say what only an open corpus shows about the selection."""
     if (picked := corpus.selecting.picked) and not picked.names:
         note_taken_in_order(corpus, "where")
 
@@ -260,7 +297,8 @@ def note_taken_in_order(corpus: Corpus, keyword: str) -> None:
     if has_names(shard) and (shard.path or corpus.selecting.by_name):
         notice(
             f"{keyword}= names no documents, so it is taken in the order of {corpus.name}. If it "
-            "comes from another table, give a Series with the documents' names as its index."
+            "comes from another table, give a Series with the documents' names as its index.",
+            f"{keyword}= names no documents, so it was taken in the order of the input.",
         )
 
 
@@ -309,11 +347,29 @@ def open_corpus(
             "--scheduler needs text or Parquet files with a document on each row, so that "
             "workers can read them and return sums.",
         )
+        selecting, limits = replace(selecting, decimal=reading.decimal_mark), running.limits
+        metadata, asked = None, wanted
+        if selecting.metadata is not None:
+            id_name = "" if reading.transpose else _id_name(shards[0].layout)
+            metadata = read_metadata(selecting, id_name, limits)
+            shared = _shared_ids(shards, metadata, selecting)
+            asked = replace(wanted, columns=(*wanted.columns, *shared))
         if must_load:
-            shards = _loaded(shards, reading, running, wanted)
+            shards = _loaded(shards, reading, running, asked)
             pa.default_memory_pool().release_unused()  # several times the matrix's own size
         _check_shards(shards)
-        metadata, columns = find_metadata(shards, name, selecting, running, wanted)
+        if selecting.pattern and not all(map(has_names, shards)):
+            raise InputError(
+                f"The documents in {name} have no names for --name-pattern. Name their column "
+                "with --id-column."
+            )
+        if metadata:
+            metadata = _joined(metadata, shards, selecting, asked, limits)
+            via = [title for title in asked.columns if title == metadata.via]
+            names = wanted.names or metadata.by_name is not None
+            wanted = replace(wanted, names=names, columns=(*wanted.columns, *via))
+        columns = _check_columns(shards, metadata, selecting, wanted)
+        wanted = replace(wanted, clues=_clues(shards, metadata, selecting, wanted, limits))
         # The table itself, which may be a DataFrame, need not travel to the workers.
         light = replace(selecting, metadata=metadata.name) if metadata else selecting
         return Corpus(
@@ -346,6 +402,7 @@ def _loaded(
                 block, repeats = from_entries(entries, layout, wanted, running.threads)
                 _note_repeats(repeats, name, wanted, pooled=len(group) > 1)
                 note_graph_as_input(layout, block, name)
+                _check_not_sentences(layout, block, name, wanted)
             elif blocks := [block for piece in parsed for block in piece.blocks]:
                 topics = layout.topics or in_node_order(t for b in blocks for t in b.topics)
                 block = from_blocks(blocks, topics)
@@ -376,12 +433,28 @@ def _parsed(
     return parsed
 
 
+def _check_not_sentences(layout: Layout, block: Block, name: str, wanted: Wanted) -> None:
+    """Sentences have one topic each, but another column may name the documents that they form."""
+    others = [
+        t for t in layout.metadata_names if t != _id_name(layout) and WORK.fullmatch(plain(t))
+    ]
+    if others and wanted.between_topics and np.diff(block.values.indptr).max() < 2:
+        columns = f"{others[0]},{layout.names[layout.topic_columns[0]]}"
+        raise InputError(
+            f"{dominant_only(name)} Or, if the rows are parts of the documents in column "
+            f'{others[0]!r}, count each document\'s topics with --columns "{columns}".'
+        )
+
+
 def _note_repeats(repeats: int, name: str, wanted: Wanted, pooled: bool) -> None:
     what = f"{name} repeats a document and topic on {counted(repeats, 'row')}"
     if repeats and not wanted.repeats:
         raise InputError(f"{what}, and --co-rated cannot sum ratings. Keep one row for each pair.")
     if repeats:
-        notice(f"{what}; their values were summed.{f' {NOT_SHARDS}' if pooled else ''}")
+        notice(
+            f"{what}; their values were summed.{f' {NOT_SHARDS}' if pooled else ''}",
+            f"The values of {counted(repeats, 'repeated row')} of the input were summed.",
+        )
 
 
 def _check_shards(shards: list[Shard]) -> None:

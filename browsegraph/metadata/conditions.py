@@ -18,6 +18,8 @@ from browsegraph.core.arrays import Ints, Mask
 from browsegraph.core.errors import InputError, UsageError, refuse_if, shown
 from browsegraph.metadata.side_files import check_side
 from browsegraph.metadata.values import (
+    UNCLEAR,
+    Meaning,
     canonical,
     date_in,
     date_readings,
@@ -26,7 +28,6 @@ from browsegraph.metadata.values import (
     number_in_cell,
     per_cell,
     settled_dates,
-    written_like,
 )
 from browsegraph.read.text import to_number
 
@@ -89,10 +90,22 @@ class Condition:
     def _excludes(self) -> bool:
         return self.comparison in ("!=", "not in")
 
-    def holds(self, cells: Sequence[str], settled: Sequence[str]) -> tuple[Mask, set[str]]:
+    @property
+    def numbers(self) -> list[str]:
+        """Its value, if that is one such as 1.200, which is read as the column's cells are."""
+        return [value for value in self.values if self.orders and UNCLEAR.fullmatch(value)]
+
+    @property
+    def is_of_years(self) -> bool:
+        return all(re.fullmatch("1[0-9]{3}|2[01][0-9]{2}", value) for value in self.values)
+
+    def holds(self, cells: list[str], meaning: Meaning) -> tuple[Mask, set[str]]:
         """Where it holds, and which of its values some cell equals."""
+        settled = meaning.all_read(cells, counts=self.orders)
+        if (self.orders or "" in self.values) and not meaning.gaps.isdisjoint(cells):
+            settled = ["" if cell in meaning.gaps else cell for cell in settled]
         if self.orders:
-            own = replace(self, values=(written_like(self.values[0], cells, settled),))
+            own = replace(self, values=tuple(map(meaning.read, self.numbers)) or self.values)
             return np.array(per_cell(settled, own._in_order), dtype=bool), set()
         spelled = {_spelt(value): value for value in self.values}
         days = [value for value in self.values if date_readings(value)]
@@ -211,6 +224,11 @@ class Grouping:
         return bool(self.width or self.unit)
 
     @property
+    def is_of_years(self) -> bool:
+        """Of 17871027, a width of 10000 is a number's way to its year."""
+        return bool(self.unit or (self.width and self.width <= 100))
+
+    @property
     def description(self) -> str:
         """For a caption: "party", "year (in spans of 20)" or "date (by month)"."""
         if self.width:
@@ -311,7 +329,7 @@ class SelectOptions:
     where: Any = ()  # conditions, or a mask
     weight_column: str | None = None
     weight_by_length: bool = False
-    decimal: str | None = None  # of the input's own columns
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         check_side("--metadata", self.metadata, self.metadata_sheet, self.metadata_encoding)

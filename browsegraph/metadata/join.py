@@ -1,28 +1,30 @@
-"""The metadata table, and joining it to the documents."""
+"""The metadata table, and joining it to the documents where there is evidence that they belong."""
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, shown
-from browsegraph.metadata import values
 from browsegraph.metadata.conditions import SelectOptions
-from browsegraph.metadata.side_files import Sheet, Side, below_titles, open_sheet, text_or_blank
-from browsegraph.metadata.values import NO_MARK, decimal_mark, disguised_dates
-from browsegraph.read.block import DECIMALS
+from browsegraph.metadata.side_files import Side, below_titles, read_sheet, text_or_blank
+from browsegraph.metadata.values import decimal_mark, per_cell
+from browsegraph.metadata.works import EXTENSION, WORK, work_of
+from browsegraph.read.block import Block
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
 
-# --- A metadata table, and joining it to documents by name.
-
-
 NO_ROW, SEVERAL_ROWS = -1, -2
-_EXTENSION = re.compile(r"\.(?:[a-z][a-z0-9]{0,4}|[A-Z]{3,4})$")
+INDEX = "index"  # the title of names that were taken from a pandas index that has none
+IN_NAME = "(works)"  # as `Metadata.via`: the key is the work that a document's name shows
 _ABSOLUTE = re.compile(r"file:|[/\\]|[A-Za-z]:[/\\]")
+_UNTITLED = re.compile("column[0-9]+")
+_NUMBERED = re.compile(r"(\D*)([0-9]{1,18})(?:\.0)?\D*")
+
+Listed = Mapping[int, str]  # some documents' names, by their position in the input
 
 
 def spellings(name: str) -> list[str]:
@@ -32,7 +34,7 @@ def spellings(name: str) -> list[str]:
     path = re.sub(r"^([0-9]+)\.0$", r"\1", path)  # pandas turns ids into floats beside a gap
     folders = [folder for folder in re.split(r"[/\\]", path) if folder not in ("", ".")]
     tails = ["/".join(folders[i:]) for i in range(len(folders))]
-    return [form for tail in tails for form in dict.fromkeys((tail, _EXTENSION.sub("", tail)))]
+    return [form for tail in tails for form in dict.fromkeys((tail, EXTENSION.sub("", tail)))]
 
 
 @dataclass(frozen=True)
@@ -41,31 +43,65 @@ class Matches:
 
     matched: int = 0
     unmatched: int = 0
-    examples: tuple[str, ...] = ()
-    loose: dict[int, str] = field(default_factory=dict)  # row: the name that found it inexactly
-    exact: set[int] = field(default_factory=set)
-    last: str = ""  # of the documents with no match
+    lost: tuple[str, ...] = ()  # of the names with no match, the two lowest and the highest
+    claims: dict[int, str] = field(default_factory=dict)  # each row, and the name that found it
+
+    @staticmethod
+    def of(count: int, lost: Sequence[str], claims: Iterable[tuple[int, str]] = ()) -> "Matches":
+        return Matches(count - len(lost), len(lost), _ends(lost), _claimed({}, claims))
 
     def merge(self, other: "Matches") -> "Matches":
-        for row, name in other.loose.items():
-            _claim(self.loose, row, name)  # in place: a copy per block would be quadratic
-        self.exact.update(other.exact)
         return Matches(
             self.matched + other.matched,
             self.unmatched + other.unmatched,
-            tuple(dict.fromkeys(self.examples + other.examples))[:3],
-            self.loose,
-            self.exact,
-            other.last or self.last,
+            _ends(self.lost + other.lost),
+            _claimed(self.claims, other.claims.items()),  # a copy per block would be quadratic
         )
 
 
-def _claim(claimed: dict[int, str], row: int, name: str) -> None:
-    if claimed.setdefault(row, name) != name:
-        raise InputError(
-            f"Documents {shown(claimed[row])} and {shown(name)} match the same metadata row. "
-            "Give each a row of its own, with enough of its path to tell them apart."
-        )
+def _ends(names: Iterable[str]) -> tuple[str, ...]:
+    ordered = sorted(set(names), key=lambda name: (len(name), name))
+    return (*ordered[:2], *ordered[2:][-1:])
+
+
+def _claimed(claims: dict[int, str], more: Iterable[tuple[int, str]]) -> dict[int, str]:
+    for row, name in more:
+        if row >= 0 and claims.setdefault(row, name) != name:
+            raise InputError(
+                f"Documents {shown(claims[row])} and {shown(name)} match the same metadata row. "
+                "Give each a row of its own, with enough of its path to tell them apart."
+            )
+    return claims
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """Of names that differ only in a number."""
+
+    low: int
+    high: int
+    counts_rows: bool  # and so says nothing of which document is which
+
+    @staticmethod
+    def of(names: Iterable[str], count: int) -> "Numbering | None":
+        """`names` include the lowest and the highest of `count`."""
+        stems, numbers = set(), []
+        for name in filter(None, names):
+            if not (match := _NUMBERED.fullmatch(name)):
+                return None
+            stems.add(match[1])
+            numbers.append(int(match[2]))
+        if len(stems) != 1:
+            return None
+        low, high = min(numbers), max(numbers)
+        is_plain = meaning.plain(stems.pop()) in ("", "text", "doc", "document", "row")
+        return Numbering(low, high, is_plain and low < 2 and high - low + 1 == count)
+
+    def is_shifted(self, other: "Numbering") -> bool:
+        return {self.low, other.low} == {0, 1} and self.high - self.low == other.high - other.low
+
+    def lies_in(self, other: "Numbering") -> bool:
+        return other.low <= self.low and self.high <= other.high
 
 
 @dataclass(frozen=True)
@@ -74,26 +110,13 @@ class Metadata:
     columns: dict[str, list[str]]
     key: str | None  # None joins by row order
     via: str | None = None  # the documents' column that holds the key, if not their names
-    decimal: str = ""
-    _settled: dict[tuple[str, bool], list[str]] = field(default_factory=dict, compare=False)
-    _gaps: dict[str, frozenset[str]] = field(default_factory=dict, compare=False)
-    _dates: dict[str, dict[str, str]] = field(default_factory=dict, compare=False)
+    clues: Mapping[str, str] = field(default_factory=dict)  # of the file, to its decimal mark
+    insists: bool = False  # the key was named, so row numbers are taken for names
+    by_name: "Metadata | None" = None  # by row order: a join by name, which must not differ
 
-    def settled(self, column: str, counts: bool) -> list[str]:
-        if (column, counts) not in self._settled:
-            cells = values.settled(self.columns[column], column, self.decimal, counts)
-            self._settled[column, counts] = cells
-        return self._settled[column, counts]
-
-    def disguised_dates(self, column: str) -> dict[str, str]:
-        if column not in self._dates:
-            self._dates[column] = disguised_dates(self.columns[column], is_whole=True)
-        return self._dates[column]
-
-    def gaps(self, column: str) -> frozenset[str]:
-        if column not in self._gaps:
-            self._gaps[column] = values.gaps_in(self.columns[column])
-        return self._gaps[column]
+    @property
+    def keys(self) -> list[str]:
+        return self.columns[self.key or ""]
 
     @property
     def size(self) -> int:
@@ -101,12 +124,12 @@ class Metadata:
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return _index((key, row) for row, key in enumerate(self.columns[self.key or ""]))
+        return _index((key, row) for row, key in enumerate(self.keys))
 
     @cached_property
     def _loose(self) -> tuple[dict[str, int], dict[str, int]]:
         """Rows by their whole key, and by every shorter spelling of it."""
-        forms = [(spellings(key), row) for row, key in enumerate(self.columns[self.key or ""])]
+        forms = [(spellings(key), row) for row, key in enumerate(self.keys)]
         whole = _index((some[0], row) for some, row in forms if some)
         return whole, _index((form, row) for some, row in forms for form in some)
 
@@ -119,81 +142,87 @@ class Metadata:
         if row is None and forms:
             row = partial.get(forms[0])
         if row is None and _ABSOLUTE.match(name):  # the corpus was moved since one was written
-            row = next((partial[f] for f in forms if f in partial and _EXTENSION.search(f)), NO_ROW)
-            row = row if row < 0 or _ABSOLUTE.match(self.columns[self.key or ""][row]) else None
+            row = next((partial[f] for f in forms if f in partial and EXTENSION.search(f)), NO_ROW)
+            row = row if row < 0 or _ABSOLUTE.match(self.keys[row]) else None
         if row is None and self.via and name.isdecimal():  # a spreadsheet turns work 07 into 7
             row = whole.get(name.lstrip("0"))
         return NO_ROW if row is None else row
 
-    def join(self, names: Sequence[str]) -> tuple[list[int], Matches]:
-        rows = values.per_cell(names, self.row_of) if self.via else list(map(self.row_of, names))
+    def join(self, block: Block) -> tuple[list[int], Matches]:
+        """Each document's row, which is below 0 where it has none."""
+        if self.key is None:
+            assert block.positions is not None
+            rows = [row if row < self.size else NO_ROW for row in block.positions.tolist()]
+            if self.by_name:
+                self.by_name._check_order(block.names or [], rows)
+            return rows, Matches()
+        names = _keys_in(block, self.via)
+        rows = per_cell(names, self.row_of) if self.via else list(map(self.row_of, names))
         if SEVERAL_ROWS in rows:
             raise InputError(
                 f"{self.name}: more than one row matches {self.via or 'document'} "
                 f"{shown(names[rows.index(SEVERAL_ROWS)])}, so the join is ambiguous. Keep one "
                 f"row for it, or choose another column than {self.key!r} with --metadata-key."
             )
-        loose: dict[int, str] = {}
-        for name, row in zip(names, rows, strict=True):
-            if row >= 0 and name not in self._exact:
-                _claim(loose, row, name)
-        exact = {self._exact[name] for name in names if name in self._exact}
         lost = [name for name, row in zip(names, rows, strict=True) if row == NO_ROW]
-        return rows, Matches(
-            len(rows) - len(lost),
-            len(lost),
-            tuple(dict.fromkeys(lost))[:3],
-            loose,
-            exact,
-            lost[-1] if lost else "",
-        )
+        return rows, Matches.of(len(rows), lost, zip(rows, names, strict=True))
+
+    def _check_order(self, names: Sequence[str], rows: Sequence[int]) -> None:
+        for name, row in zip(names, rows, strict=False):
+            if 0 <= (own := self.row_of(name)) != row >= 0:
+                raise InputError(
+                    f"{self.name} names the same documents in another order: {shown(name)} is "
+                    f"document {row + 1:,}, and row {own + 1:,} of column {self.key!r}. Leave out "
+                    "--metadata-by-row to join them by name."
+                )
 
     def report(self, matches: Matches, documents: int) -> None:
-        for row in sorted(matches.exact & matches.loose.keys()):
-            _claim(matches.loose, row, self.columns[self.key or ""][row])
+        sizes = (
+            f"{self.name} has {counted(self.size, 'row')} and the matrix has "
+            f"{counted(documents, 'document')}"
+        )
         if self.key is None:
             if documents != self.size:
-                raise InputError(
-                    f"{self.name} has {counted(self.size, 'row')} and the matrix has "
-                    f"{counted(documents, 'document')}, so --metadata-by-row cannot pair them."
-                )
-        elif not matches.matched:
+                hint = " If it has no header, add one." * (documents == self.size + 1)
+                raise InputError(f"{sizes}, so --metadata-by-row cannot pair them.{hint}")
+            return
+        if not matches.matched:
             raise InputError(
                 f"{self.name}: no row matches any document. Documents have "
-                f"{self.via or 'names'} such as {listed(matches.examples)}, and column "
-                f"{self.key!r} holds {listed(self.columns[self.key][:3])}. "
-                "Choose the column with --metadata-key, "
-                "or the documents' names with --id-column. For a row per work, --metadata-key "
+                f"{self.via or 'names'} such as {listed(matches.lost)}, and column "
+                f"{self.key!r} holds {listed(self.keys[:3])}. Choose the column with "
+                "--metadata-key, or the documents' names with --id-column; if the table is in "
+                "the same order, add --metadata-by-row. For a row per work, --metadata-key "
                 "names a column of the input, or a --name-pattern group, that holds the work."
             )
-        elif self._counts_otherwise(matches):
-            raise InputError(
-                f"Of the documents and {self.name}, one is numbered from 0 and the other from 1, "
-                "so every row would go to the wrong document. Number them alike or, if they are "
-                "in the same order, add --metadata-by-row."
-            )
-        elif matches.unmatched:
+        if not matches.unmatched and documents == self.size:
+            return
+        ours = Numbering.of([*matches.claims.values(), *matches.lost], documents)
+        if ours and (theirs := Numbering.of(self.keys, self.size)):
+            if ours.is_shifted(theirs):
+                raise InputError(
+                    f"Of the documents and {self.name}, one is numbered from 0 and the other from "
+                    "1, so every row would go to the wrong document. Number them alike or, if "
+                    "they are in the same order, add --metadata-by-row."
+                )
+            if not self.insists and (
+                ours.counts_rows or (theirs.counts_rows and matches.unmatched)
+            ):
+                raise InputError(
+                    f"{sizes}, numbered {theirs.low} to {theirs.high} and {ours.low} to "
+                    f"{ours.high}. Row numbers are no names: if texts were dropped before "
+                    "training, the rest would get the wrong rows. Give both the same rows or real "
+                    f'names. If the numbers do belong together, add --metadata-key "{self.key}".'
+                )
+        if matches.unmatched:
+            lost = f"has no match for {counted(matches.unmatched, 'document')}"
             notice(
-                f"{self.name} has no match for {counted(matches.unmatched, 'document')} "
-                f"(such as {listed(matches.examples)}), whose metadata is left blank."
+                f"{self.name} {lost} (such as {listed(matches.lost)}), whose metadata is left blank.",
+                f"The table of metadata {lost}, whose metadata is left blank.",
             )
 
-    def _counts_otherwise(self, matches: Matches) -> bool:
-        """The first of one numbering and the last of the other have no partner."""
-        if not matches.unmatched or matches.unmatched > matches.matched:
-            return False
-        numbers = list(map(meaning.number_in, self.columns[self.key or ""]))
-        if None in numbers or len(set(numbers)) < self.size:
-            return False
-        used = {numbers[row] for row in (*matches.exact, *matches.loose)}
-        top = max(number or 0 for number in numbers)
-        lost = set(map(meaning.number_in, (*matches.examples, matches.last)))
-        if 0 in numbers:
-            return 0 not in used and max(number or 0 for number in lost) == top + 1
-        return 0 in lost and top not in used and top - 1 in used
 
-
-def _index(entries: Any) -> dict[str, int]:
+def _index(entries: Iterable[tuple[str, int]]) -> dict[str, int]:
     index: dict[str, int] = {}
     for key, row in entries:
         if key and index.setdefault(key, row) != row:
@@ -201,55 +230,55 @@ def _index(entries: Any) -> dict[str, int]:
     return index
 
 
-# --- Reading the metadata table, and finding the column to join it by.
+def _keys_in(block: Block, via: str | None) -> list[str]:
+    """The documents' own column of names need not be among the block's columns."""
+    names = block.names or []
+    return list(map(work_of, names)) if via == IN_NAME else block.columns.get(via or "", names)
 
 
-def read_metadata(
-    options: SelectOptions,
-    names: Sequence[str],
-    id_name: str,
-    works: Sequence[str] | None,
-    limits: Limits,
-) -> Metadata:
-    """`names` are some documents' names, from the column called `id_name`. `works` are the same
-    documents' cells in the column that --metadata-key names, if they have such a column."""
-    table, header = _table(options, limits)
-    titles, key = tuple(table.columns), options.metadata_key
-    if options.metadata_by_row:
-        return table
-    if key is None:
-        return _best_join(table, header, names, id_name)
-    if works is None:
-        return replace(table, key=titles[find_column(key, titles, "--metadata-key")])
-    if key not in titles:
-        return _best_join(replace(table, via=key), header, works, key)
-    by_work, by_name = replace(table, key=key, via=key), replace(table, key=key)
-    return by_work if _found(by_work, works) >= _found(by_name, names) else by_name
+def with_index(table: Any, id_name: str) -> Any:
+    """Where the documents are named by an index, a DataFrame's own index may hold their names."""
+    is_index = id_name == INDEX or _UNTITLED.fullmatch(id_name)
+    if is_index and hasattr(table, "iloc") and table.index.names == [None] and id_name not in table:
+        return table.rename_axis(id_name)
+    return table
 
 
-def _table(options: SelectOptions, limits: Limits) -> tuple[Metadata, list[str]]:
+def titled(header: Sequence[str]) -> list[str]:
+    return [title or f"column{i + 1}" for i, title in enumerate(header)]
+
+
+def read_metadata(options: SelectOptions, id_name: str, limits: Limits) -> Metadata:
+    """Not yet joined. `id_name` is the title of the documents' names."""
+    name, clues = "metadata", {"stated": "."}
     if isinstance(options.metadata, Mapping):
-        sheet = Sheet("metadata", limits, cells=_rows_of(options.metadata))
-        header, *body = sheet.rows
+        header, *body = _rows_of(options.metadata)
     else:
-        side = Side(
-            options.metadata, "--metadata", options.metadata_sheet, options.metadata_encoding
-        )
-        sheet = open_sheet(side, limits)
-        header, *body = below_titles(sheet.rows, sheet.name)
-    name = sheet.name
+        given = with_index(options.metadata, "" if options.metadata_by_row else id_name)
+        side = Side(given, "--metadata", options.metadata_sheet, options.metadata_encoding)
+        sheet = read_sheet(side, limits)
+        name, (header, *body) = sheet.name, below_titles(sheet)
+        if not sheet.typed:
+            mark = decimal_mark(cell for row in body[:1000] for cell in row)
+            clues = {"file": mark or sheet.dialect.delimiter * (sheet.dialect.delimiter == ";")}
+            clues |= {"stated": options.decimal} if options.decimal else {}
+        if not sheet.table and _is_data(header, body[:1000]):
+            notice(f"{name} has no header, so its columns are called column1, column2 and so on.")
+            header, body = [""] * len(header), [header, *body]
     if not body:
         raise InputError(f"{name} has no rows under its header.")
-    titles = tuple(title or f"column{i + 1}" for i, title in enumerate(header))
-    if len(set(titles)) < len(titles):
+    if len(set(titles := titled(header))) < len(titles):
         raise InputError(f"{name}: two columns have the same name ({listed(titles)}). Rename one.")
     columns = {title: [row[i] for row in body] for i, title in enumerate(titles)}
-    mark = ""
-    if sheet.dialect and not sheet.typed:
-        mark = decimal_mark(cell for row in body[:1000] for cell in row)
-        mark = mark or DECIMALS.get(options.decimal or "", options.decimal or "")
-        mark = mark or (NO_MARK if sheet.dialect.delimiter == ";" else "")
-    return Metadata(name, columns, None, decimal=mark), header
+    return Metadata(name, columns, None, clues=clues)
+
+
+def _is_data(first: list[str], body: list[list[str]]) -> bool:
+    """A header has no word of the rows below it, or else it has no number over their numbers."""
+    columns = list(zip(first, zip(*body, strict=True), strict=False))
+    over_numbers = [top.isdecimal() for top, cells in columns if "".join(cells).isdecimal()]
+    recurs = any(top in cells for top, cells in columns if top and not top.isdecimal())
+    return recurs and any(over_numbers) and all(over_numbers)
 
 
 def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
@@ -272,30 +301,106 @@ def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
     return [[text_or_blank(cell).strip().removesuffix(" 00:00:00") for cell in row] for row in rows]
 
 
-def _found(table: Metadata, names: Sequence[str]) -> int:
-    return sum(table.row_of(name) != NO_ROW for name in names)
+def names_things(title: str) -> bool:
+    """As doc, play_id and novel do, and year does not."""
+    is_likely = meaning.matching(meaning.DOCUMENT, {0: title}) or WORK.fullmatch(
+        meaning.plain(title)
+    )
+    return bool(is_likely)
 
 
-def _best_join(table: Metadata, header: list[str], names: Sequence[str], id_name: str) -> Metadata:
-    name, columns, titles = table.name, table.columns, list(table.columns)
-    # An unnamed index would match numbered documents by row order, unasked.
-    named = [
-        t
-        for t, given_title in zip(titles, header, strict=True)
-        if given_title or not columns[t][0].isdecimal()
-    ]
-    likely = [titles[i] for i in meaning.matching(meaning.DOCUMENT, dict(enumerate(header)))]
-    ordered = dict.fromkeys([*(t for t in named if t == id_name), *likely, *named])
-    joins = [replace(table, key=title) for title in ordered]
-    found = []
-    for join in joins:
-        found.append(_found(join, names))
-        if found[-1] == len(names) and (join.key == id_name or not "".join(names).isdecimal()):
-            return join
-    best = [join for join, count in zip(joins, found, strict=True) if count == max(found)]
-    if len(best) > 1 and max(found) and columns[best[0].key or ""] != columns[best[1].key or ""]:
+def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) -> Metadata:
+    """With its key. `first` has the first documents, and their columns that may hold the key."""
+    key, titles, names = options.metadata_key, tuple(table.columns), first.names or []
+    own = [title for title in first.columns if title != id_name]
+    sample = range(0, len(first), len(first) // 200 + 1)
+
+    def ways(via: str | None, among: Iterable[str]) -> list[tuple[Metadata, Listed]]:
+        cells = _keys_in(first, via)
+        some = {at: cells[at] for at in sample} if cells else {}
+        return [(replace(table, key=t, via=via, insists=bool(key)), some) for t in among if some]
+
+    among = key_columns(table, dict(enumerate(names[:200])), [id_name])
+    if options.metadata_by_row:
+        among = [t for t in among if t == id_name or not _count_up(dict(enumerate(names[:200])))]
+        rivals = [join for join, some in ways(None, among) if 2 * _found(join, some) > len(some)]
+        in_order = (join for join in rivals if join.keys[: len(names)] == names)
+        return replace(table, by_name=next(in_order, rivals[0] if rivals else None))
+    if key is None:
+        shared = [way for t in own if t in titles for way in ways(t, [t])]
+        distinct = (t for t in among if 2 * len(set(table.columns[t])) > table.size)
+        tried = ways(None, among) + shared + ways(IN_NAME, distinct)
+    elif key in own:
+        tried = ways(key, [key]) + ways(None, [key]) if key in titles else ways(key, titles)
+    else:
+        title = titles[find_column(key, titles, "--metadata-key")]
+        tried = ways(None, [title]) + ways(IN_NAME, [title])
+    best = best_join(tried, [id_name], "Choose one with --metadata-key.")
+    if best is None:
         raise InputError(
-            f"{name}: columns {listed(str(join.key) for join in best)} match the documents' "
-            "names equally well. Choose one with --metadata-key."
+            f"The documents have no names to match with {table.name}. Name their column with "
+            "--id-column and the table's with --metadata-key or, if the table is in the same "
+            "order, add --metadata-by-row."
         )
-    return best[0]
+    if best.via is None and len(set(names)) < len(names):  # the names are those of works
+        return replace(best, via=id_name or "name")
+    return best
+
+
+def _count_up(names: Listed) -> bool:
+    return any(all(name == str(at + first) for at, name in names.items()) for first in (0, 1))
+
+
+def key_columns(table: Metadata, names: Listed, id_names: Collection[str]) -> list[str]:
+    """Those that may hold these names, the likeliest first."""
+    by_index = any(map(_UNTITLED.fullmatch, id_names)) and not _count_up(names)
+    # An unnamed index would match numbered documents by row order, unasked.
+    titles = [
+        title
+        for title, cells in table.columns.items()
+        if by_index or not (_UNTITLED.fullmatch(title) and cells[0].isdecimal())
+    ]
+    return sorted(titles, key=lambda title: (title not in id_names, not names_things(title)))
+
+
+def _found(join: Metadata, names: Listed) -> int:
+    """A work with several rows shows that the table has no row per work."""
+    rows = list(map(join.row_of, names.values()))
+    return (
+        len(rows)
+        - rows.count(NO_ROW)
+        - (rows.count(SEVERAL_ROWS) if join.via and not join.insists else 0)
+    )
+
+
+def best_join(
+    ways: Sequence[tuple[Metadata, Listed]], id_names: Collection[str], way_out: str
+) -> Metadata | None:
+    """The one that finds most. Numbers overlap by chance, so among those titles and order count."""
+    fits: list[tuple[tuple[int, bool, bool, bool], list[int], Metadata]] = []
+    for join, names in ways:
+        title, found = join.key or "", _found(join, names)
+        is_titled = not _UNTITLED.fullmatch(title)
+        is_theirs = is_titled and (title == join.via or (not join.via and title in id_names))
+        are_numbers = "".join(names.values()).isdecimal()
+        if found == len(names) and (not are_numbers or (is_theirs and not join.via)):
+            return join
+        rows = list(map(join.row_of, names.values()))
+        in_order = rows == list(names) and not _count_up(names)
+        is_likely = is_theirs or not is_titled or names_things(title)
+        is_vouched = join.insists or is_theirs or (is_titled and is_likely)
+        if found == len(names) or (
+            (is_vouched or not are_numbers) and (found or not join.via or join.insists)
+        ):
+            fits.append(((found, is_theirs, in_order, is_likely), rows, join))
+    if not fits:
+        return None
+    fit, rows, best = max(fits, key=lambda each: each[0])
+    if fit[0] and (
+        rivals := [str(j.key) for own, other, j in fits if own == fit and other != rows]
+    ):
+        raise InputError(
+            f"{best.name}: columns {listed([str(best.key), *rivals])} match the documents equally "
+            f"well. {way_out}"
+        )
+    return best

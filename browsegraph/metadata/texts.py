@@ -5,36 +5,74 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from browsegraph.core.errors import InputError, Limits, counted, listed, refuse_if
-from browsegraph.metadata.join import Metadata, spellings
-from browsegraph.metadata.side_files import TextTable, open_table
-from browsegraph.read.detect import names as meaning
-from browsegraph.read.source import (
-    decode,
-    detect_encoding,
-    head_text,
-    is_frame,
-    is_path,
-    reading_errors,
+from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.metadata.join import (
+    Listed,
+    Metadata,
+    Numbering,
+    best_join,
+    key_columns,
+    titled,
+    with_index,
 )
-
-# --- Finding a few documents' text in what --texts names. No other text is kept.
-
+from browsegraph.metadata.side_files import Sheet, Side, below_titles, check_side, open_sheet
+from browsegraph.read.block import Dialect
+from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.columns import find_column
+from browsegraph.read.source import Source, head_text, is_frame, is_path, pieces
+from browsegraph.read.text import chunks
 
 MOST_LETTERS = 100_000  # of one text; its excerpt comes from these
-_HAS_SPELLINGS = re.compile(r"[^-\w ]|[^\x00-\x7f]")
+SAMPLE_ROWS = 30
+_TEXT = re.compile(r"(?:\w+ )?(?:texte?s?|fulltext|contents?|body|passage|abstract|transcript)")
+_SHORT = re.compile(r"(?:\w+ )?(?:title|titel|headline|name|author|date|file|path|id)|doc|document")
 _NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff")
+_WEB_ADDRESS = re.compile(r"https?://[^\s/][^\x00-\x1f\x7f]*", re.I)
 
-Listed = Mapping[int, str]  # documents' names, by their position in the input
 Found = Iterator[tuple[int, str]]  # positions and texts
+
+
+@dataclass(frozen=True)
+class PassageOptions:
+    """What `explain` and the page show of a document besides its name."""
+
+    texts: Any = None
+    texts_sheet: str | int | None = None
+    texts_encoding: str | None = None
+    texts_column: str | int | None = None
+    show: str | Sequence[str] = ()
+    link: str | None = None
+
+    def __post_init__(self) -> None:
+        check_side("--texts", self.texts, self.texts_sheet, self.texts_encoding)
+        refuse_if(self.texts is None and self.texts_column, "--texts-column needs --texts FILE.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps the excerpts, and of the texts only that there were some."""
+        return self.__dict__ | {"texts": None if self.texts is None else ()}
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        names = self.show.split(",") if isinstance(self.show, str) else self.show
+        return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The metadata that must be there."""
+        return (*self.shown, *filter(None, [self.link]))
+
+    def link_in(self, metadata: Mapping[str, str]) -> str:
+        """Nothing but a web address: any other could run a script or open the reader's files."""
+        cell = metadata.get(self.link or "", "").strip()
+        return cell if self.link and _WEB_ADDRESS.fullmatch(cell) else ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +89,7 @@ class Folder:
     name: str
     path: Path
     documents: Documents
+    encoding: str | None
 
     def texts_of(self, wanted: Listed) -> Found:
         files = sorted(
@@ -59,96 +98,86 @@ class Folder:
             for name in names
             if not name.startswith(".")
         )
-        rows = _joined(dict(enumerate(files)), wanted)
-        if not rows:
-            raise _no_match(self.name, wanted, files)
-        _check_numbering(self.name, dict(enumerate(files)), wanted, self.documents.count)
-        for position, row in rows.items():
-            if (path := self.path / files[row]).is_file():
-                yield position, _file_text(path)
+        remarks: list[str] = []
+        index = Metadata(self.name, {"name": files}, None)
+        for position, row in _rows_by_name(index, wanted, self.documents).items():
+            source = Source(f"{self.name}/{files[row]}", self.path / files[row])
+            if (
+                source.path
+                and source.path.is_file()
+                and not source.peek(8)[0].startswith(_NOT_TEXT)
+            ):
+                with suppress(InputError):  # it has no text, and is counted among those
+                    encoding = head_text(source, 4096, self.encoding)[1]
+                    size, flag = 4 * MOST_LETTERS + 4, "--texts-encoding"
+                    yield (
+                        position,
+                        next(pieces(source, size, encoding, flag, remarks.append), b"").decode(),
+                    )
+        if remarks:
+            notice(remarks[0])
 
 
 @dataclass(frozen=True)
 class Table:
-    table: TextTable
+    name: str
+    rows: Callable[[], Iterator[list[str]]]  # under the header
     documents: Documents
     by_row: bool
+    titles: Sequence[str] = ("name", "text")
+    column: int = 1  # of the texts
 
     def texts_of(self, wanted: Listed) -> Found:
         """One pass finds the rows, and a second takes their text."""
-        rows = self._by_row(wanted) if self.by_row else self._by_name(wanted)
         positions = defaultdict(list)
-        for position, row in rows.items():
+        for position, row in self._rows_of(wanted).items():
             positions[row].append(position)
-        column = self.table.text_column
-        for row, cells in enumerate(islice(self.table.rows(), max(positions, default=-1) + 1)):
-            if row in positions and column < len(cells):
-                yield from ((position, cells[column]) for position in positions[row])
+        for row, cells in enumerate(islice(self.rows(), max(positions, default=-1) + 1)):
+            yield from ((position, cells[self.column]) for position in positions.get(row, ()))
 
-    def _by_row(self, wanted: Listed) -> dict[int, int]:
-        count = sum(1 for _ in self.table.rows())
-        if count != self.documents.count:
+    def _rows_of(self, wanted: Listed) -> dict[int, int]:
+        if not self.by_row:
+            places = [i for i in range(len(self.titles)) if i != self.column]
+            keys: dict[int, list[str]] = {i: [] for i in places}
+            for cells in self.rows():
+                for i in places:
+                    keys[i].append(cells[i] if len(cells[i]) < 500 else "")  # else it is no name
+            index = Metadata(
+                self.name, {self.titles[i]: own for i, own in keys.items() if own}, None
+            )
+            return _rows_by_name(index, wanted, self.documents)
+        if (count := sum(1 for _ in self.rows())) != self.documents.count:
             raise InputError(
-                f"{self.table.name} has {counted(count, 'text')} and the matrix has "
+                f"{self.name} has {counted(count, 'text')} and the matrix has "
                 f"{counted(self.documents.count, 'document')}, so they cannot be paired by row. "
                 "Give a text for every document, or give both the same names."
             )
         return {position: position for position in wanted}
 
-    def _by_name(self, wanted: Listed) -> dict[int, int]:
-        table, header = self.table, self.table.header
-        names = (*wanted.values(), *_ends(wanted, self.documents.count))
-        forms = {form for name in names for form in (name, *spellings(name))}
-        columns = [i for i in range(len(header)) if i != table.text_column]
-        spelled = lru_cache(maxsize=10_000)(spellings)
-        keys: dict[int, dict[int, str]] = {column: {} for column in columns}
-        for row, cells in enumerate(table.rows()):
-            for column in columns:
-                key = cells[column] if column < len(cells) else ""
-                may_differ = len(key) < 1000 and _HAS_SPELLINGS.search(key)
-                if key in forms or (may_differ and not forms.isdisjoint(spelled(key))):
-                    keys[column][row] = key
-        joins = {column: _joined(keys[column], wanted) for column in columns}
-        if not any(joins.values()):
-            firsts = [cells[columns[0]] for cells in islice(table.rows(), 3)] if columns else []
-            raise _no_match(table.name, wanted, firsts)
-        column = self._name_column(joins)
-        _check_numbering(table.name, keys[column], wanted, self.documents.count)
-        return joins[column]
-
-    def _name_column(self, joins: dict[int, dict[int, int]]) -> int:
-        """The column that the input names; else the one that matches most, by its title if tied."""
-        header = self.table.header
-        likely = meaning.matching(meaning.DOCUMENT, {column: header[column] for column in joins})
-
-        def fitness(column: int) -> tuple[bool, int, bool, bool]:
-            found, title = len(joins[column]), header[column]
-            is_theirs = bool(found and title and title in self.documents.name_columns)
-            return is_theirs, found, column in likely, bool(title)
-
-        best, *others = sorted(joins, key=fitness, reverse=True)
-        if any(fitness(o) == fitness(best) and joins[o] != joins[best] for o in others):
-            raise InputError(
-                f"{self.table.name}: several columns match the documents' names equally well. "
-                'Call the right one "document".'
-            )
-        return best
-
 
 def open_texts(
-    given: Any, documents: Documents, cleanup: ExitStack, limits: Limits
+    options: PassageOptions, documents: Documents, cleanup: ExitStack, limits: Limits
 ) -> Folder | Table:
     """By name where both sides have names, and otherwise by row."""
-    if is_path(given) and os.path.isdir(given):  # noqa: PTH112  (never raises)
+    given = options.texts
+    is_folder = is_path(given) and os.path.isdir(given)  # noqa: PTH112  (never raises)
+    if not is_folder and (is_path(given) or hasattr(given, "read") or is_frame(given)):
+        given = (
+            with_index(given, next(iter(documents.name_columns), "")) if is_frame(given) else given
+        )
+        side = Side(given, "--texts", options.texts_sheet, options.texts_encoding)
+        return _table(open_sheet(side, limits, cleanup), options.texts_column, documents)
+    refuse_if(
+        options.texts_sheet or options.texts_column or (options.texts_encoding and not is_folder),
+        "--texts-sheet and --texts-column apply only to a table, and --texts-encoding to files.",
+    )
+    if is_folder:
         refuse_if(
             not documents.named,
             f"The documents have no names to match with the files in {given}. Name their column "
             "with --id-column, or give --texts a table with the texts in the same order.",
         )
-        return Folder(str(given), Path(given).absolute(), documents)
-    if is_path(given) or hasattr(given, "read") or is_frame(given):
-        table = open_table(given, documents.named, cleanup, limits)
-        return Table(table, documents, not documents.named)
+        return Folder(str(given), Path(given).absolute(), documents, options.texts_encoding)
     keyed = hasattr(given, "items")
     refuse_if(
         not (keyed or hasattr(given, "__len__")),
@@ -160,61 +189,124 @@ def open_texts(
             words = " ".join(map(str, text)) if isinstance(text, list | tuple) else text
             yield [str(key), words if isinstance(words, str) else ""]
 
-    table = TextTable("texts", rows, ["", ""], 1)
-    return Table(table, documents, not (keyed and documents.named))
+    return Table("texts", rows, documents, not (keyed and documents.named))
 
 
-def _joined(keys: Mapping[int, str], wanted: Listed) -> dict[int, int]:
-    """Each position's row. A match that is in any doubt is none."""
-    rows, index = list(keys), Metadata("", {"name": list(keys.values())}, "name")
-    found = {position: index.row_of(name) for position, name in wanted.items()}
-    claims = Counter(found.values())
-    return {
-        position: rows[at]
-        for position, at in found.items()
-        if at >= 0 and (claims[at] == 1 or keys[rows[at]] == wanted[position])
-    }
-
-
-def _ends(wanted: Listed, count: int) -> tuple[str, ...]:
-    """If the documents are numbered in order, from 0 or from 1: the name at one end that only
-    their numbering has, and the name at the other end that only the other numbering has."""
-    for first, own, other in ((0, 0, count), (1, count, 0)):
-        stems = {name.removesuffix(str(position + first)) for position, name in wanted.items()}
-        if len(stems) == 1 and not stems & set(wanted.values()):
-            return tuple(f"{stem}{number}" for stem in stems for number in (own, other))
-    return ()
-
-
-def _check_numbering(name: str, keys: Mapping[int, str], wanted: Listed, count: int) -> None:
-    if list(_joined(keys, dict(enumerate(_ends(wanted, count))))) == [1]:
-        raise InputError(
-            f"Of the documents and {name}, one is numbered from 0 and the other from 1, so every "
-            "text would go to the wrong document. Number them alike."
+def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> Table:
+    by_row = not documents.named
+    if not (sheet.typed or sheet.skip or chosen or _is_table(sheet)):
+        return Table(sheet.name, partial(_mallet_rows, sheet, documents.named), documents, by_row)
+    sample = list(islice(below_titles(sheet), SAMPLE_ROWS))
+    first = sample[0]
+    skip = bool(
+        sheet.table or chosen in first or _names_a_text(first) or not any(map(_is_prose, first))
+    )
+    titles = titled(first if skip else [""] * len(first))
+    if chosen is not None:
+        columns = [find_column(chosen, tuple(titles), "--texts-column")]
+    else:
+        cells = dict(enumerate(zip(*sample[skip:] or sample, strict=True)))
+        names = {i: meaning.plain(title) for i, title in enumerate(titles)}
+        others = [i for i in cells if not _SHORT.fullmatch(names[i])]
+        columns = (
+            [i for i in cells if _TEXT.fullmatch(names[i])]
+            or [i for i in others if 3 * sum(map(_is_prose, cells[i])) > sum(map(bool, cells[i]))]
+            or [max(cells, key=lambda i: sum(map(len, cells[i])))]
         )
-
-
-def _no_match(name: str, wanted: Listed, keys: Sequence[str]) -> InputError:
-    return InputError(
-        f"{name} has no single text for any of the documents. They have names such as "
-        f"{listed(islice(wanted.values(), 3))}, and it has {listed(keys[:3]) or 'none'}. "
-        "Give each text its document's name, once."
+    if len(columns) > 1:  # the other may be a note that was never meant to be shown
+        raise InputError(
+            f"{sheet.name}: columns {listed(titles[i] for i in columns)} could each be the text. "
+            "Choose one with --texts-column."
+        )
+    return Table(
+        sheet.name,
+        lambda: islice(below_titles(sheet), skip, None),
+        documents,
+        by_row,
+        titles,
+        columns[0],
     )
 
 
-def _file_text(path: Path) -> str:
-    """A PDF or a Word file has none."""
-    with reading_errors(str(path)), path.open("rb") as file:
-        data = file.read(4 * MOST_LETTERS + 4)
-    try:
-        encoding = detect_encoding(data, path.name)
-        text = head_text(data, encoding, path.name)
-    except InputError:
-        return ""
-    if data.startswith(_NOT_TEXT):
-        return ""
-    # The read may have stopped in the middle of a character.
-    return decode(text) if encoding == "windows-1252" else text.decode(errors="ignore")
+def _is_prose(cell: str) -> bool:
+    return len(cell.split(None, 2)) > 2 or (len(cell) > 9 and bool(_UNSPACED.match(cell)))
+
+
+def _names_a_text(row: list[str]) -> bool:
+    return max(map(len, row)) < 60 and any(_TEXT.fullmatch(meaning.plain(cell)) for cell in row)
+
+
+def _is_table(sheet: Sheet) -> bool:
+    """MALLET's lines have no header and quote nothing, and any comma in them is the text's."""
+    rows: list[list[str]] = []
+    with suppress(InputError):  # a quote that never ends
+        rows.extend(islice(sheet.rows(), SAMPLE_ROWS))
+    if any(_names_a_text(row) and (len(row) > 1 or row is rows[0]) for row in rows[:5]):
+        return True
+    if not rows or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows[:-1]):
+        return False
+    return len(rows[0]) > 3 if sheet.dialect.delimiter == "\t" else len(rows[0][0].split()) < 3
+
+
+def _mallet_rows(sheet: Sheet, named: bool) -> Iterator[list[str]]:
+    """A name, a label and the text, parted by tabs or else by spaces."""
+    for chunk in chunks(sheet.text(), Dialect(quoted=False), 0, sheet.limits):
+        for line in filter(str.strip, map(bytes.decode, chunk.data.splitlines())):
+            if "\t" in line:
+                cells = line.split("\t", 2)
+                yield [cells[0].strip(), cells[-1]]
+            else:
+                name, _, text = [*line.split(None, 2), "", ""][:3]
+                yield [name.rstrip(","), text if named else line]
+
+
+def _rows_by_name(table: Metadata, wanted: Listed, documents: Documents) -> dict[int, int]:
+    """Each position's row. A match that is in any doubt is none."""
+    titles = key_columns(table, wanted, documents.name_columns)
+    ways = [(replace(table, key=title), wanted) for title in titles]
+    join = best_join(ways, documents.name_columns, "Keep only one of them.")
+    found = {position: join.row_of(name) for position, name in wanted.items()} if join else {}
+    claims = Counter(found.values())
+    rows = {
+        position: row
+        for position, row in found.items()
+        if join and row >= 0 and (claims[row] == 1 or join.keys[row] == wanted[position])
+    }
+    if not (join and rows):
+        raise InputError(
+            f"{table.name} has no single text for any of the documents. They have names such as "
+            f"{listed(islice(wanted.values(), 3))}, and it has "
+            f"{listed(join.keys[:3] if join else ()) or 'none'}. Give each text its document's "
+            "name, once."
+        )
+    ours, theirs = _numbering(wanted, documents.count), Numbering.of(join.keys, join.size)
+    if (
+        ours
+        and theirs
+        and (
+            ours.is_shifted(theirs)
+            or (
+                ours.counts_rows
+                and ours != theirs
+                and (theirs.counts_rows or not theirs.lies_in(ours))
+            )
+        )
+    ):
+        raise InputError(
+            f"The documents are numbered from {ours.low} to {ours.high}, and the texts of "
+            f"{table.name} from {theirs.low} to {theirs.high}, so texts would go to the wrong "
+            "documents. Keep just the texts that the model has, and number them alike."
+        )
+    return rows
+
+
+def _numbering(wanted: Listed, count: int) -> Numbering | None:
+    """If the documents are numbered in order, from 0 or from 1."""
+    for first in (0, 1):
+        stems = {name.removesuffix(str(position + first)) for position, name in wanted.items()}
+        if len(stems) == 1 and not stems & set(wanted.values()):
+            return Numbering.of([f"{min(stems)}{n}" for n in (first, first + count - 1)], count)
+    return None
 
 
 # --- The stretch of a text that best shows some topics, with their words marked.
@@ -332,35 +424,3 @@ def _richest(hits: list[_Hit], topics: int) -> list[_Hit]:
         return float(sum(own**0.5 for own in sums))
 
     return max(map(run_from, range(len(hits))), key=worth, default=[])
-
-
-# --- What `explain` and the page show of a document besides its name.
-
-
-_WEB_ADDRESS = re.compile(r"https?://[^\s/][^\x00-\x1f\x7f]*", re.I)
-
-
-@dataclass(frozen=True)
-class PassageOptions:
-    texts: Any = None
-    show: str | Sequence[str] = ()
-    link: str | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle keeps the excerpts, and of the texts only that there were some."""
-        return self.__dict__ | {"texts": None if self.texts is None else ()}
-
-    @property
-    def shown(self) -> tuple[str, ...]:
-        names = self.show.split(",") if isinstance(self.show, str) else self.show
-        return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The metadata that must be there."""
-        return (*self.shown, *filter(None, [self.link]))
-
-    def link_in(self, metadata: Mapping[str, str]) -> str:
-        """Nothing but a web address: any other could run a script or open the reader's files."""
-        cell = metadata.get(self.link or "", "").strip()
-        return cell if self.link and _WEB_ADDRESS.fullmatch(cell) else ""

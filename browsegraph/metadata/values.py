@@ -1,21 +1,23 @@
-"""What the cells of a metadata column mean: numbers, dates and gaps."""
+"""What the cells of a metadata column mean: numbers, dates and gaps.
+
+Dates are read as people write them: 1787-10-27, 27.10.1787, 10/27/1787, Oct 27, 1787. Some cells,
+such as 03/11/1787 and 1.350, can be read only by the rest of their column: see `Meaning`.
+"""
 
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats
-from browsegraph.core.errors import InputError, shown
+from browsegraph.core.errors import InputError, notice, shown
+from browsegraph.read.detect.names import plain
 from browsegraph.read.text import to_number
-
-# --- Dates as people write them: 1787-10-27, 27.10.1787, 10/27/1787, Oct 27, 1787, October 1787.
-
 
 Date = tuple[int, ...]  # the year, and then the month and the day as far as they are known
 
@@ -42,12 +44,6 @@ _YEAR_FIRST = re.compile(
     r"([0-9]{4})(?:-([0-9]{1,2})|/([0-9]{2})|([-/.])([0-9]{1,2})\4([0-9]{1,2}))"
 )
 _YEAR_LAST = re.compile(r"(?:([0-9]{1,2})[-/.] ?)([0-9]{1,2})[-/.] ?([0-9]{4})")
-_YEAR, _MONTH = "(1[0-9]{3}|20[0-9]{2})", "(0[1-9]|1[0-2])"
-_DISGUISES = (
-    (f"{_YEAR}{_MONTH}([0-2][0-9]|3[01])", r"\1-\2-\3"),
-    (f"{_YEAR}{_MONTH}", r"\1-\2"),
-    (rf"(0?[1-9]|1[0-2])\.{_YEAR}", r"\2-\1"),
-)
 
 
 @lru_cache(maxsize=1000)
@@ -110,44 +106,12 @@ def iso_date(date: Date) -> str:
     return "-".join([f"{date[0]:04}", *(f"{part:02}" for part in date[1:])])
 
 
-def settled_dates(cells: Iterable[str]) -> dict[str, str]:
-    """Dates that could be swapped, as 1901-03-12, if others such as 13/03/1901 show the order."""
-    found = {cell: m for cell in cells if (m := _YEAR_LAST.fullmatch(_TIME.sub("", cell)))}
-    orders = {
-        int(match[1]) > 12
-        for cell, match in found.items()
-        if max(int(match[1]), int(match[2])) > 12 and date_readings(cell)
-    }
-    if len(orders) != 1:
-        return {}
-    month_first = not orders.pop()
-    return {
-        cell: iso_date(both[month_first]) for cell in found if len(both := date_readings(cell)) == 2
-    }
-
-
-def disguised_dates(cells: Iterable[str], is_whole: bool) -> dict[str, str]:
-    """As 1787-10-27, if the cells are all like 17871027, 178710 or 10.1787, which read as numbers.
-
-    The shorter two need the evidence of a whole column.
-    """
-    distinct = {cell for cell in set(cells) if re.search("[0-9]", cell)}
-    for form, plain in _DISGUISES[: None if is_whole and len(distinct) > 3 else 1]:
-        if all(re.fullmatch(form, cell) for cell in distinct):
-            return {cell: re.sub(form, plain, cell) for cell in distinct}
-    return {}
-
-
-# --- What the cells of a metadata column mean. Some can be told only from the column as a whole.
-
-
 # As R, pandas, Excel and databases write a gap. "None" may well be a party.
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null"})
 _UNDATED = re.compile(r"\[?(?:n\. ?d\.?|s\. ?d\.|o\. ?j\.|undated|unknown|no date|\?+)\]?", re.I)
 _DECIMAL = re.compile(r"(-?[0-9]+)([.,])([0-9]+)")
-_UNCLEAR = re.compile(r"-?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+UNCLEAR = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
-NO_MARK = ";"  # a file with semicolons and no decimals, where 1.200 may be either
 
 
 def per_cell(cells: Sequence[str], work: Callable[[str], Any]) -> list[Any]:
@@ -158,7 +122,7 @@ def per_cell(cells: Sequence[str], work: Callable[[str], Any]) -> list[Any]:
 def canonical(text: str) -> str:
     """1900.0 is 1900 and 0,5 is 0.5, but 007 and chapter 1.10 stay as they are."""
     match = _DECIMAL.fullmatch(text)
-    if not match or (match[2] == "," and _UNCLEAR.fullmatch(text)):
+    if not match or (match[2] == "," and UNCLEAR.fullmatch(text)):
         return text
     return f"{match[1]}.{match[3]}" if match[3].strip("0") else match[1]
 
@@ -166,72 +130,17 @@ def canonical(text: str) -> str:
 def _unclear(text: str, column: str) -> InputError:
     return InputError(
         f"{shown(text)} in column {shown(column)} could be a decimal or a number of thousands. "
-        "Write thousands with no mark, or decimals with more or fewer than three places."
+        "Write thousands with no mark, or decimals with more or fewer than three places. If it "
+        "and the matrix both have decimal points, --decimal dot says so."
     )
 
 
 def number_in_cell(text: str, column: str) -> float | None:
     """NaN for a blank, NA or "n.d.", and None for text. Either decimal mark will do."""
-    if "," in text and _UNCLEAR.fullmatch(text):
+    if "," in text and UNCLEAR.fullmatch(text):
         raise _unclear(text, column)
     number = to_number(text) if text and not _UNDATED.fullmatch(text) else math.nan
     return to_number(text, ",") if number is None else number
-
-
-def decimal_mark(cells: Iterable[str]) -> str:
-    """The one that most cells show beyond doubt, as 0,5 and 1.200.000 do; "" if none does."""
-    marks: Counter[str] = Counter()
-    for cell in cells:
-        if ("." in cell or "," in cell) and not _UNCLEAR.fullmatch(cell):
-            if match := _GROUPED.fullmatch(cell):
-                marks["," if match[1] == "." else "."] += 1
-            elif match := _DECIMAL.fullmatch(cell):
-                marks[match[2]] += 1
-    return max(marks, key=marks.__getitem__, default="")
-
-
-def settled(cells: list[str], column: str, file_mark: str, counts: bool) -> list[str]:
-    """The column with no doubt left in its numbers and dates, where the rest of it or of its file
-    can remove it. `counts`: its numbers will be reckoned with, and so must be beyond doubt."""
-    marked = [cell for cell in dict.fromkeys(cells) if not cell.isalnum()]
-    plain = settled_dates(marked)
-    if grouped := [cell for cell in marked if _GROUPED.fullmatch(cell)]:
-        own_mark = decimal_mark(marked)
-        mark = own_mark or file_mark
-        if counts and (mark == NO_MARK or (not own_mark and _are_counts(cells, mark))):
-            raise _unclear(grouped[0], column)
-        for cell in grouped if mark in (".", ",") else ():
-            if (number := to_number(cell, mark, thousands=True)) is not None:
-                plain[cell] = repr(number)
-    return [plain.get(cell, cell) for cell in cells] if plain else cells
-
-
-def _are_counts(cells: list[str], mark: str) -> bool:
-    """980 beside 1.060, where only some other column says that the point is a decimal one."""
-    unclear = (match for cell in cells if (match := _UNCLEAR.fullmatch(cell)))
-    hundreds = (cell for cell in cells if len(cell) == 3 and cell.isdecimal())
-    return any(match[1] == mark and len(match[0]) < 7 for match in unclear) and any(hundreds)
-
-
-def written_like(value: str, cells: Sequence[str], plain: Sequence[str]) -> str:
-    """1.200 in a condition is 1200 if the column's own 1.350 was settled as 1350."""
-    if match := _UNCLEAR.fullmatch(value):
-        for cell, number in zip(cells, plain, strict=True):
-            if match[1] in cell and _UNCLEAR.fullmatch(cell):
-                grouped = number == f"{cell.replace(match[1], '')}.0"
-                return value.replace(match[1], "") if grouped else value
-    return value
-
-
-def gaps_in(cells: Iterable[str]) -> frozenset[str]:
-    """The cells that say "missing". Among other codes of two capitals, NA is Namibia."""
-    distinct = set(cells)
-    gaps = MISSING & distinct
-    if "NA" not in gaps:
-        return gaps
-    others = distinct - gaps - {""}
-    codes = others and all(re.fullmatch("[A-Z]{2}", cell) for cell in others)
-    return gaps - {"NA"} if codes else gaps
 
 
 def weights_in(cells: Sequence[str], column: str, names: Sequence[str] | None) -> Floats:
@@ -245,3 +154,159 @@ def weights_in(cells: Sequence[str], column: str, names: Sequence[str] | None) -
             "Correct it, or leave the document out with --where."
         )
     return weights
+
+
+_YEAR, _MONTH, _DAY = "(?:1[0-9]{3}|20[0-9]{2})", "(?:0?[1-9]|1[0-2])", "(?:1[3-9]|2[0-9]|3[01])"
+_THEN_YEAR = r"[-/.] ?[0-9]{4}(?:[T, ][^\0]*)?"
+# Dates that pass for numbers: 17871027, 178710 and 10.1787. pandas adds .0 beside a gap.
+_COMPACT = rf"{_YEAR}(?:(?:0[0-9]|1[0-2])(?:[0-2][0-9]|3[01])|0[1-9]|1[0-2])(?:[.,]0+)?"
+_DISGUISED = re.compile(rf"{_COMPACT}|{_MONTH}\.{_YEAR}")
+_POINT = rf"(?!{UNCLEAR.pattern}\0)-?[0-9]+(?:(?:C[0-9]{{3}})*P[0-9]+|(?:C[0-9]{{3}}){{2,}})"
+_CLUES = {
+    kind: re.compile(rf"\0({form})\0")
+    for kind, form in {
+        "NA": "NA",
+        "code": "(?!NA)[A-Z]{2}",
+        "no code": rf"(?!(?:[A-Z]{{2}}|{'|'.join(sorted(MISSING))})\0)[^\0]+",
+        "day first": rf"{_DAY}[-/.] ?{_MONTH}{_THEN_YEAR}",
+        "month first": rf"{_MONTH}[-/.] ?{_DAY}{_THEN_YEAR}",
+        "either first": rf"{_MONTH}[-/.] ?{_MONTH}{_THEN_YEAR}",
+        "year first": r"[0-9]{4}[-/][0-9][^\0]*",
+        ".": _POINT.replace("P", r"\.").replace("C", ","),  # beyond doubt the decimal mark
+        ",": _POINT.replace("P", ",").replace("C", r"\."),
+        "unclear": UNCLEAR.pattern,
+        "round": f"{UNCLEAR.pattern}(?<=0)",
+        "count": "[1-9][0-9]+",
+        "disguised": _DISGUISED.pattern,
+        "no date": rf"(?!(?:{_DISGUISED.pattern}|{_YEAR}(?:[.,]0+)?)\0)-?[0-9]+(?:[.,][0-9]+)?",
+        "small": "-?[0-9]{1,2}(?:[.,][0-9]+)?",
+        "year": "-?(?:[01]?[0-9]{3}|2[01][0-9]{2})(?:[.,][0-9]+)?",
+        "late": "-?(?:2[2-9]|[3-9][0-9])[0-9]{2}(?:[.,][0-9]+)?",
+        "large": r"-?(?:[0-9]{5,}(?:[.,][0-9]+)?|[0-9][.,][0-9]+[eE]\+[0-9]+)",
+    }.items()
+}
+_SAYS_TIME = re.compile(
+    r"date|datum|fecha|year|jahr|jaar|ann[eé]e|\b(?:yr|año|anno|ts|when|period|born|died)\b|time\b"
+    r"|zeit|stamp|epoch|created|published|posted|issued|written"
+)
+_SAYS_COUNT = re.compile(r"word|token|char|count(?!r|y)|length|size|page|wört|\b(?:n|len|id)\b")
+
+
+def clues_in(cells: Iterable[str]) -> dict[str, str]:
+    """One cell of each telling kind. Those of a column's parts add up to those of the whole."""
+    text = "\0".join(["", *dict.fromkeys(cells), ""])
+    return {kind: found[1] for kind, form in _CLUES.items() if (found := form.search(text))}
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The one that cells such as 0,5 and 1.200.000 show beyond doubt; "" unless there is one."""
+    marks = clues_in(cell for cell in cells if "." in cell or "," in cell).keys() & {".", ","}
+    return marks.pop() if len(marks) == 1 else ""
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """How to read a column's cells, by the clues in it and two from outside: the decimal mark of
+    its "file" (";" for semicolons and no decimals), and the one that is "stated" for it."""
+
+    column: str
+    clues: Mapping[str, str]
+    in_years: bool = False  # it is compared with a year, or grouped by years
+
+    @cached_property
+    def mark(self) -> str:
+        """The decimal one, or "" where 1.350 could be read either way."""
+        clues = self.clues
+        if own := clues.keys() & {".", ","}:
+            return own.pop() if len(own) == 1 else ""
+        if "round" in clues and "count" in clues:  # nothing writes both 980 and 1.350 as decimals
+            return "," if "." in clues["round"] else "."
+        theirs, file = "," if "," in clues.get("unclear", "") else ".", clues.get("file", "")
+        if file in (".", ",") and (file != theirs or "count" not in clues):
+            return file
+        return clues.get("stated") or (
+            "." if (theirs, file) == (".", "") and "count" not in clues else ""
+        )
+
+    @cached_property
+    def gaps(self) -> frozenset[str]:
+        """The cells that say "missing". Among other codes of two capitals, NA is Namibia."""
+        return MISSING - {"NA"} if "code" in self.clues and "no code" not in self.clues else MISSING
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has a cell that only more of the column can settle."""
+        kinds = self.clues.keys()
+        return (
+            ("unclear" in kinds and kinds.isdisjoint(".,"))
+            or ("either first" in kinds and kinds.isdisjoint(["day first", "month first"]))
+            or ("NA" in kinds and "no code" not in kinds)
+        )
+
+    def read(self, cell: str) -> str:
+        """With no doubt left in a number or a date, where the column can remove it."""
+        clues = self.clues
+        if self.in_years and "no date" not in clues and _DISGUISED.fullmatch(cell):
+            date = (
+                cell.replace(".", "/") if "." in cell[:3] else cell.replace(",", ".").split(".")[0]
+            )
+            return iso_date(date_readings(date if "/" in date else date.ljust(8, "0"))[0])
+        if grouped := _GROUPED.fullmatch(cell):
+            mark = self.mark if UNCLEAR.fullmatch(cell) else ",."[grouped[1] == ","]
+            return repr(to_number(cell, mark, thousands=True)) if mark else cell
+        one_order = ("day first" in clues) != ("month first" in clues)
+        if one_order and len(both := date_readings(cell)) == 2:
+            return iso_date(both["month first" in clues])
+        return cell
+
+    def all_read(self, cells: list[str], counts: bool = True) -> list[str]:
+        """`counts`: its numbers will be reckoned with, and so must be beyond doubt."""
+        if counts and "unclear" in self.clues and not self.mark:
+            raise _unclear(self.clues["unclear"], self.column)
+        is_plain = self.clues.keys().isdisjoint([".", ",", "unclear", "either first", "disguised"])
+        return cells if is_plain else per_cell(cells, self.read)
+
+    def check_part(self, part: "Meaning") -> None:
+        """A block of documents was read by the clues that were known by then."""
+        for cell in filter(None, map(part.clues.get, _CLUES)):
+            if (part.read(cell), cell in part.gaps) != (self.read(cell), cell in self.gaps):
+                raise InputError(
+                    f"Cells far apart in column {shown(self.column)} disagree on what "
+                    f"{shown(cell)} means. Write dates like 1900-12-31 and thousands with no mark, "
+                    "and leave gaps blank; or give the column with --metadata, which is read whole."
+                )
+
+    def check_years(self, asked: str, way_out: str, is_compared: bool) -> None:
+        """Excel's day numbers and Unix's seconds would pass any test of being after 1950."""
+        cells = {cell: to_number(self.read(cell).replace(",", ".")) for cell in self.clues.values()}
+        sizes = {cell: abs(size) for cell, size in cells.items() if size and math.isfinite(size)}
+        title = plain(self.column)
+        if not sizes or _SAYS_COUNT.search(title):
+            return
+        largest = max(sizes, key=sizes.__getitem__)
+        is_time = _SAYS_TIME.search(title) or any(kind.endswith("first") for kind in self.clues)
+        if is_compared:
+            odd = not 100 <= sizes[largest] < 2200 if is_time else min(sizes.values()) >= 10_000
+        else:
+            odd = bool(is_time) and sizes[largest] >= 10_000
+        if odd:
+            raise InputError(
+                f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. It "
+                "may be one of Excel's day numbers, a Unix time or a year cut short. Write dates "
+                f"like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
+            )
+
+    def note(self) -> None:
+        if {"round", "count"} <= self.clues.keys() and self.clues.keys().isdisjoint(".,"):
+            notice(
+                f"Took {shown(self.clues['round'])} in column {shown(self.column)} as a number of "
+                f"thousands, since it stands beside {shown(self.clues['count'])}. If it is a "
+                "decimal, write it without its last 0.",
+                f"The mark in the numbers of column {shown(self.column)} was taken to group thousands.",
+            )
+
+
+def settled_dates(cells: Sequence[str]) -> dict[str, str]:
+    """Dates that could be swapped, as 1901-03-12, if others such as 13/03/1901 show the order."""
+    meaning = Meaning("", clues_in(cells))
+    return {cell: meaning.read(cell) for cell in cells if len(date_readings(cell)) == 2}

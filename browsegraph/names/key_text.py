@@ -31,7 +31,6 @@ from browsegraph.names.words import (
     written_by_code,
 )
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.source import decode
 
 # --- Topic words that a program printed: an id starts a line, or heads a block or a column.
 
@@ -245,7 +244,7 @@ def parsed_object(data: bytes, name: str, limits: Limits) -> Any:
     if data[:100].lstrip()[:1] not in (b"[", b"{", b"("):
         return None
     limits.check("json-bytes", len(data), f"{name} is too large. Keep fewer words for each topic")
-    text = unwrapped(decode(data)).strip()
+    text = unwrapped(data.decode()).strip()
     for whole in (text, "[" + ",".join(filter(str.strip, text.splitlines())) + "]"):
         for parse in (json.loads, _literal)[: 1 + (len(whole) < _MOST_PRINTED)]:
             try:

@@ -13,7 +13,7 @@ from browsegraph.metadata.side_files import (
     Side,
     TextRows,
     below_titles,
-    open_sheet,
+    read_sheet,
     text_or_blank,
 )
 from browsegraph.names.key_tables import table_readings
@@ -28,7 +28,7 @@ from browsegraph.names.key_text import (
 from browsegraph.names.words import Reading, Words
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.names import number_in
-from browsegraph.read.source import decode, is_frame
+from browsegraph.read.source import is_frame
 from browsegraph.read.text import to_number
 
 # --- Matching the topics of a side file with those of the matrix.
@@ -125,8 +125,8 @@ def read_labels(
     if hasattr(given, "items") and not is_frame(given):
         rows = [[str(topic), text_or_blank(label)] for topic, label in given.items()]
         return Labels("labels", [["topic", "label"], *rows])
-    opened = open_sheet(Side(given, "--labels", sheet, encoding), limits)
-    rows = below_titles(opened.rows, opened.name)
+    opened = read_sheet(Side(given, "--labels", sheet, encoding), limits)
+    rows = list(below_titles(opened))
     if len(rows[0]) < 2:
         raise InputError(f"{opened.name} has one column. --labels takes a table of topic,label.")
     return Labels(opened.name, rows)
@@ -261,12 +261,12 @@ class Keys:
     def _readings(self, ids: Collection[str]) -> list[Reading]:
         if self.sheet is None:
             return object_readings(self.value, ids)
-        text = decode(self.sheet.data)
+        text = b"".join(self.sheet.text()).decode()
         if found := from_mallet(text):
             return found
         lines = lines_of(text)
         try:
-            rows = columns_in(lines) or self.sheet.rows
+            rows = columns_in(lines) or list(self.sheet.rows())
         except InputError:  # printed text need not close its quote marks
             if not (found := printed_readings(lines)):
                 raise
@@ -322,6 +322,6 @@ def read_keys(
 ) -> Keys:
     if isinstance(given, Mapping | list | tuple) or hasattr(type(given), "tolist"):
         return Keys("keys", value=given)
-    opened = open_sheet(Side(given, "--keys", sheet, encoding), limits)
-    value = parsed_object(opened.data, opened.name, limits)
+    opened = read_sheet(Side(given, "--keys", sheet, encoding), limits)
+    value = parsed_object(b"".join(opened.text()), opened.name, limits)
     return Keys(opened.name, opened if value is None else None, value)

@@ -26,7 +26,7 @@ from browsegraph.read.block import (
 )
 from browsegraph.read.parsers import Parsed, all_fine, checked_rows, settle
 from browsegraph.read.shards import LoadedShard, Piece, Shard
-from browsegraph.read.source import Source, damaged, decode, pieces
+from browsegraph.read.source import Source, damaged, pieces
 from browsegraph.read.text import CHUNK_BYTES, chunks, split_cells
 
 # --- Bare matrices: NumPy arrays and .npy, SciPy matrices, .npz and Matrix Market.
@@ -212,7 +212,7 @@ SPACES = Dialect(" ", quoted=False)
 
 def read_matrix_market(source: Source, limits: Limits) -> Matrix:
     head, source = source.peek(1_000_000)
-    lines = [decode(line).lower().split() for line in head.splitlines()]
+    lines = [line.decode("latin-1").lower().split() for line in head.splitlines()]
     start = next((i for i, line in enumerate(lines) if line and line[0][0] != "%"), 0)
     banner, sizes = lines[0], lines[start]
     listed = banner[2:3] == ["coordinate"]
@@ -254,21 +254,18 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
 def _numbers(source: Source, skip: int, width: int, limits: Limits) -> Iterator[Floats]:
     before = skip
     try:
-        with source.open() as stream:
-            for chunk in chunks(
-                pieces(stream, CHUNK_BYTES, "utf-8", source.name), SPACES, skip, limits
-            ):
-                cells = split_cells(chunk.data.replace(b"\t", b" "), SPACES)
-                bad = cells.width != width
-                if len(cells) and not bad.any():
-                    values = cells.numbers(range(width))[0]
-                    bad = np.asarray(np.isinf(values).any(axis=1))
-                    yield values
-                if bad.any():
-                    row = int(np.argmax(bad))
-                    text = shown(" ".join(cells.row(row)))
-                    raise cells.fault(row, f"{text} is no entry; the file is damaged or cut short.")
-                before += cells.lines
+        for chunk in chunks(pieces(source, CHUNK_BYTES), SPACES, skip, limits):
+            cells = split_cells(chunk.data.replace(b"\t", b" "), SPACES)
+            bad = cells.width != width
+            if len(cells) and not bad.any():
+                values = cells.numbers(range(width))[0]
+                bad = np.asarray(np.isinf(values).any(axis=1))
+                yield values
+            if bad.any():
+                row = int(np.argmax(bad))
+                text = shown(" ".join(cells.row(row)))
+                raise cells.fault(row, f"{text} is no entry; the file is damaged or cut short.")
+            before += cells.lines
     except LineError as error:
         raise InputError(
             f"{source.name}, line {before + error.line + 1}: {error.problem}"

@@ -1,8 +1,7 @@
 """The terms of reading: the flags, the layout that they settle, and the blocks that come out."""
 
-import codecs
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -33,6 +32,7 @@ class Wanted:
     between_topics: bool = True  # so some document must have two
     reread: bool = False  # so a stream must be spooled
     reserved: str | None = None  # a column that is no topic
+    clues: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # to each column's meaning
 
     def among(self, available: Sequence[str]) -> list[str]:
         return [name for name in available if self.all_columns or name in self.columns]
@@ -214,6 +214,13 @@ DECIMALS = {"dot": ".", "comma": ","}
 TEXT_ONLY = ("delimiter", "decimal", "encoding", "header", "skip_rows")
 
 
+def check_encoding(flag: str, encoding: str | None) -> None:
+    try:
+        "a".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        raise UsageError(f"{flag} {encoding} is not known. Try utf-8, cp1252 or utf-16.") from None
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     input_format: str | None = None
@@ -253,13 +260,7 @@ class ReadOptions:
             self.topic_columns is not None and self.layout not in ("wide", "vector"),
             f"--topic-columns cannot apply to --input-format {self.layout}.",
         )
-        if self.encoding is not None:
-            try:
-                "a".encode(self.encoding)
-            except (LookupError, ValueError):
-                raise UsageError(
-                    f"--encoding {self.encoding} is not known. Try utf-8, cp1252 or utf-16."
-                ) from None
+        check_encoding("--encoding", self.encoding)
 
     @property
     def layout(self) -> str | None:
@@ -276,10 +277,6 @@ class ReadOptions:
     @property
     def decimal_mark(self) -> str | None:
         return DECIMALS.get(self.decimal or "", self.decimal)
-
-    @property
-    def codec(self) -> str | None:
-        return codecs.lookup(self.encoding).name if self.encoding else None
 
     @property
     def long_columns(self) -> list[str]:

@@ -39,15 +39,7 @@ from browsegraph.read.block import (
 from browsegraph.read.detect.layout import detect_layout, detect_state
 from browsegraph.read.detect.sample import SAMPLE_MIN_ROWS, is_mallet_text, sample_text
 from browsegraph.read.parsers import PARSERS, Entries, Parsed, check_widths, parse_rows
-from browsegraph.read.source import (
-    Source,
-    decode,
-    detect_encoding,
-    head_text,
-    pieces,
-    reading_errors,
-    taken_as_windows,
-)
+from browsegraph.read.source import Source, head_text, pieces, reading_errors
 from browsegraph.read.text import (
     CHUNK_BYTES,
     Cells,
@@ -143,7 +135,7 @@ def opening_of(head: bytes, layout: Layout) -> Opening | None:
         return None
     columns = layout.topic_columns if layout.kind == "wide" else [layout.value_column]
     try:
-        row = next(csv.reader([decode(lines[-1])], delimiter=dialect.delimiter))
+        row = next(csv.reader([lines[-1].decode()], delimiter=dialect.delimiter))
         values = [row[column] for column in columns if column is not None]
         total = sum(map(float, values if dialect.decimal == "." else map(_with_dot, values)))
     except (csv.Error, IndexError, ValueError):
@@ -254,13 +246,10 @@ class TextShard:
         size = max(CHUNK_BYTES, min(8 * len(self.layout.topics) ** 2, 32_000_000))
         if self.layout.kind == "pairs":  # twice the cells to a byte, and they should stay in cache
             size //= 2
-        samples: list[str] = []
-        way_out = "name its encoding, as in --encoding cp1251 for Cyrillic"
-        with self.source.open() as stream:
-            data = pieces(stream, size, dialect.encoding, self.name, samples.append)
-            for chunk in chunks(data, dialect, self.layout.data_line, limits):
-                remark = taken_as_windows(self.name, samples.pop(), way_out) if samples else ""
-                yield TextPiece(chunk, remark)
+        remarks: list[str] = []
+        data = pieces(self.source, size, dialect.encoding, remark=remarks.append)
+        for chunk in chunks(data, dialect, self.layout.data_line, limits):
+            yield TextPiece(chunk, remarks.pop() if remarks else "")
 
 
 def open_text(
@@ -285,10 +274,8 @@ def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, 
     size = HEAD_BYTES
     skip = reading.skip_rows or 0
     while True:
-        raw, source = source.peek(size)
-        encoding = reading.codec or detect_encoding(raw, source.name)
-        head = head_text(raw, encoding, source.name)
-        if len(raw) < size:
+        head, encoding, source, is_all = head_text(source, size, reading.encoding)
+        if is_all:
             return head + b"\n", encoding, source, size == HEAD_BYTES
         end = last_row_end(head, Dialect(quoted=False))
         lines = count_lines(head[:end]) - skip

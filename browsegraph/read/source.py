@@ -5,66 +5,51 @@ import io
 import os
 import re
 import sys
+import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
+from importlib import import_module
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
+
+import pyarrow as pa
 
 from browsegraph.core.errors import InputError, Limits, UsageError, listed, notice, shown
-
-if TYPE_CHECKING:
-    from zipfile import ZipInfo
-
 
 # --- Compressed files, and zip archives that hold one file.
 
 
-PACKINGS = {
+PACKINGS = {  # by the module that unpacks each, where Python has one
     b"\x1f\x8b": "gzip",
-    **{b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)},
-    b"\xfd7zXZ\x00": "xz",
+    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
+    b"\xfd7zXZ\x00": "lzma",
     b"\x28\xb5\x2f\xfd": "zstd",
     b"PK\x03\x04": "zip",
 }
 
 
 def unpacked(raw: IO[bytes], packing: str) -> Any:
-    if packing == "gzip":
-        import gzip
-
-        return gzip.GzipFile(fileobj=raw)
-    if packing == "bzip2":
-        import bz2
-
-        return bz2.BZ2File(raw)
-    if packing == "xz":
-        import lzma
-
-        return lzma.LZMAFile(raw)
-    if packing == "zip":
-        import zipfile
-
-        member = zip_members(raw)[0]
-        if member.flag_bits & 1:
-            raise OSError(0, "it has a password; unpack it first")
-        try:
-            return zipfile.ZipFile(raw).open(member)
-        except NotImplementedError:
-            raise OSError(0, "its kind of zip is not supported; unpack it first") from None
-        except ValueError as error:
-            raise zipfile.BadZipFile(error) from None
-    import pyarrow as pa
-
-    return pa.CompressedInputStream(pa.PythonFile(raw, mode="r"), "zstd")
+    if packing == "zstd":
+        return pa.CompressedInputStream(pa.PythonFile(raw, mode="r"), "zstd")
+    if packing != "zip":
+        return import_module(packing).open(raw)
+    member = zip_members(raw)[0]
+    if member.flag_bits & 1:
+        raise OSError(0, "it has a password; unpack it first")
+    try:
+        return zipfile.ZipFile(raw).open(member)
+    except NotImplementedError:
+        raise OSError(0, "its kind of zip is not supported; unpack it first") from None
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from None
 
 
-def zip_members(file: Path | IO[bytes]) -> list["ZipInfo"]:
+def zip_members(file: Path | IO[bytes]) -> list[zipfile.ZipInfo]:
     """The files in an archive, without folders and what macOS adds."""
-    import zipfile
-
     try:
         with zipfile.ZipFile(file) as archive:
             entries = archive.infolist()
@@ -88,7 +73,6 @@ MOST_PACKINGS = 3  # one inside another, as in a zip of a gzip
 CONTAINERS = {
     b"PAR1\x15": "parquet",
     b"\x93NUMPY": "npy",
-    b"PK\x03\x04": "zip",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"%%MatrixMarket": "matrix market",
 }
@@ -105,28 +89,15 @@ class Replay(io.RawIOBase):
     """Bytes already taken from a stream, followed by the rest of it."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self.head = head
-        self.rest = rest
-
-    def read(self, size: int = -1) -> bytes:
-        if size < 0:
-            data, self.head = self.head + self.rest.read(), b""
-            return data
-        data, self.head = self.head[:size], self.head[size:]
-        return data + self.rest.read(size - len(data)) if len(data) < size else data
+        self.head, self.rest = io.BytesIO(head), rest
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
+        data = self.head.read(len(buffer)) or self.rest.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
-
-
-def replayed(head: bytes, rest: IO[bytes]) -> IO[bytes]:
-    stream: Any = Replay(head, rest)
-    return stream  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -160,7 +131,7 @@ class Source:
         with reading_errors(self.name):
             stream = reduce(unpacked, self.packings, self.stream)
             head = stream.read(size)
-        return head, Source(self.name, stream=replayed(head, stream))
+        return head, Source(self.name, stream=io.BufferedReader(Replay(head, stream)))
 
     def whole(self, limits: Limits, limit: str, way_out: str) -> bytes:
         """All the bytes. Unpacking stops at the limit, since a packed size proves nothing."""
@@ -188,8 +159,8 @@ def reading_errors(name: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{name}: cannot be read ({error.strerror}).") from None
-        unpacking = type(error).__module__ in ("_lzma", "zipfile")  # imported only when needed
-        if unpacking or isinstance(error, OSError | EOFError | zlib.error):
+        is_lzma = type(error).__module__ == "_lzma"  # which some builds of Python lack
+        if is_lzma or isinstance(error, OSError | EOFError | zlib.error | zipfile.BadZipFile):
             raise damaged(name, error) from None
         raise
 
@@ -214,9 +185,15 @@ def open_source(
             if isinstance(file, io.BytesIO):
                 source = Source(source.name, data=file.getvalue())
             with reading_errors(source.name):
-                members = zip_members(file)
-            if len(members) != 1 or members[0].filename.endswith(".npy"):
-                break
+                members = [member.filename for member in zip_members(file)]
+            if members and all(member.endswith(".npy") for member in members):
+                return source, "npz"
+            if any(member.startswith("xl/") or member == "content.xml" for member in members):
+                return source, "workbook"
+            if len(members) != 1:
+                raise InputError(
+                    f"{source.name} is a zip archive holding {listed(members)}. Unpack it first."
+                )
         if packing is None:
             break
         head, source = replace(source, packings=(*source.packings, packing)).peek(START_BYTES)
@@ -228,8 +205,6 @@ def open_source(
 
 
 def _spooled(source: Source, cleanup: ExitStack) -> Source:
-    import tempfile
-
     def parts() -> Iterator[bytes]:
         with source.open() as stream:
             yield from iter(lambda: stream.read(COPY_BYTES), b"")
@@ -272,116 +247,84 @@ def _starting(head: bytes, known: dict[bytes, str]) -> str | None:
     return next((value for start, value in known.items() if head.startswith(start)), None)
 
 
-# --- Bytes to text. UTF-8 and Windows-1252 are parsed as they are; the rest becomes UTF-8 first.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+GUESSED = "windows-1252"  # as opposed to cp1252, which is what it is called when a flag names it
+_NOT_ASCII = bytes(range(128, 256))
 
 
-AS_IS = ("utf-8", "windows-1252")
-_CELL_END = re.compile(rb'[,;\t\r\n"]')
-_CONTROLS = bytes([*range(9), *range(14, 27)])
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+def detect_encoding(data: bytes, name: str) -> str:
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"  # nothing to tell apart yet, and chardet takes long to load
+    from chardet import detect
 
-
-def detect_encoding(head: bytes, name: str) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    start = head[:4096]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 and min(even, odd) < len(start) / 40:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    controls = len(start) - len(start.translate(None, _CONTROLS))
-    if controls > max(2, len(start) / 50):
+    found = detect(data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False)
+    if not (encoding := found["encoding"]):
         raise InputError(
-            f"{name} is a binary file of a kind that browsegraph cannot read. "
-            "Export the document-topic matrix as CSV."
+            f"{name} is a binary file of a kind that browsegraph cannot read. Export it as CSV."
         )
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "windows-1252"
-    return "utf-8"
-
-
-def decode(data: bytes) -> str:
-    """The first accent of a Windows file may come long after the part that detection saw."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return {"cp1252": GUESSED, "utf-8-sig": "utf-8"}.get(encoding, encoding)
 
 
 def pieces(
-    stream: IO[bytes],
+    source: Source,
     size: int,
-    encoding: str,
-    name: str,
-    not_utf8: Callable[[str], None] | None = None,
+    encoding: str = "utf-8",
+    flag: str = "--encoding",
+    remark: Callable[[str], object] = notice,
 ) -> Iterator[bytes]:
-    """The stream in pieces, without a byte-order mark and fit for parsing as bytes.
-
-    The first text that `decode` will take as Windows-1252 goes to `not_utf8`, or into a notice.
-    """
-    as_is = encoding in AS_IS
-    decoder = codecs.getincrementaldecoder("utf-8" if as_is else encoding)()
-    first, watching = True, as_is
-    while data := stream.read(size):
-        if not as_is:
-            data = _transcoded(decoder, data, False, encoding, name)
-        elif watching and (sample := _not_utf8(decoder, data, final=len(data) < size)):
-            watching = False
-            if not_utf8:
-                not_utf8(sample)
-            else:
-                notice(taken_as_windows(name, sample, "save the file again as UTF-8"))
-        yield data.removeprefix(codecs.BOM_UTF8) if first else data
-        first = False
-    if not as_is:
-        yield _transcoded(decoder, b"", True, encoding, name)
+    """The text in pieces of UTF-8, with no byte-order mark. `remark` hears of a guess."""
+    decoder = None
+    with source.open() as stream:
+        while data := stream.read(size):
+            if decoder is None and encoding in ("utf-8", GUESSED) and data.isascii():
+                yield data
+                continue
+            if decoder is None:
+                if encoding == "utf-8":  # the first accent may come long after the file's head
+                    data += stream.read(3)
+                    encoding = detect_encoding(data, source.name)
+                if encoding == GUESSED:
+                    remark(_guessed(source.name, data, flag))
+                decoder = _decoder(encoding, source.name, flag)
+            yield decoder(data)
+    if decoder:
+        yield decoder(b"")
 
 
-def _not_utf8(decoder: codecs.IncrementalDecoder, data: bytes, final: bool) -> str:
-    try:
-        if not data.isascii() or decoder.getstate()[0]:
-            decoder.decode(data, final)
-    except UnicodeDecodeError as error:
-        text, at = error.object, error.start
-        before, after = (
-            _CELL_END.split(text[max(at - 20, 0) : at]),
-            _CELL_END.split(text[at : at + 20]),
-        )
-        return decode(before[-1] + after[0])
-    return ""
+def head_text(
+    source: Source, size: int, encoding: str | None, flag: str = "--encoding"
+) -> tuple[bytes, str, Source, bool]:
+    """The text's start as UTF-8, its encoding, a source that still has it, and if that is all."""
+    raw, source = source.peek(size)
+    if not (is_all := len(raw) < size):
+        raw = raw.rstrip(_NOT_ASCII) or raw  # half a letter would look like another encoding
+    if (encoding := codecs.lookup(encoding or "utf-8").name) == "utf-8":
+        encoding = detect_encoding(raw, source.name)
+    return _decoder(encoding, source.name, flag)(raw), encoding, source, is_all
 
 
-def taken_as_windows(name: str, sample: str, way_out: str) -> str:
+def _decoder(encoding: str, name: str, flag: str) -> Callable[[bytes], bytes]:
+    decoder = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
+
+    def as_utf8(data: bytes) -> bytes:
+        try:
+            return decoder.decode(data, final=not data).encode()
+        except UnicodeError as error:
+            raise InputError(
+                f"{name} is not valid {encoding} text ({getattr(error, 'reason', error)}). "
+                f"It may be cut short; or name its encoding with {flag}."
+            ) from None
+
+    return as_utf8
+
+
+def _guessed(name: str, data: bytes, flag: str) -> str:
+    cells = re.finditer(rb'[^,;\t\r\n"]{1,60}', data)
+    sample = next(cell[0] for cell in cells if not cell[0].isascii()).decode("cp1252", "replace")
     return (
         f"{name} is not UTF-8, and was read as Windows-1252, which gives {shown(sample)}. If that "
-        f"looks wrong, {way_out}."
+        f"looks wrong, name its encoding, as in {flag} cp1251 for Cyrillic."
     )
-
-
-def head_text(head: bytes, encoding: str, name: str) -> bytes:
-    """As `pieces`, for the start of a file, which may stop in the middle of a character."""
-    if encoding not in AS_IS:
-        head = _transcoded(codecs.getincrementaldecoder(encoding)(), head, False, encoding, name)
-    return head.removeprefix(codecs.BOM_UTF8)
-
-
-def _transcoded(
-    decoder: codecs.IncrementalDecoder, data: bytes, final: bool, encoding: str, name: str
-) -> bytes:
-    try:
-        return decoder.decode(data, final).encode()
-    except UnicodeError as error:
-        raise InputError(
-            f"{name} is not valid {encoding} text ({getattr(error, 'reason', error)}). "
-            "It may be cut short; or name its encoding with --encoding."
-        ) from None
 
 
 def is_path(given: object) -> bool:
@@ -393,13 +336,3 @@ def is_frame(given: object) -> bool:
     return hasattr(given, "columns") and (
         hasattr(given, "iloc") or hasattr(given, "__arrow_c_stream__")
     )
-
-
-def zip_content(file: Path | IO[bytes], name: str) -> str:
-    with reading_errors(name):
-        members = [member.filename for member in zip_members(file)]
-    if members and all(member.endswith(".npy") for member in members):
-        return "npz"
-    if any(member.startswith("xl/") or member == "content.xml" for member in members):
-        return "workbook"
-    raise InputError(f"{name} is a zip archive holding {listed(members)}. Unpack it first.")

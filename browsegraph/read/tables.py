@@ -148,9 +148,15 @@ class ColumnarShard:
     index: tuple[int, ...] = ()  # the columns that are a DataFrame's index
     schema: Any = None  # of the file
     batch_rows: int = SAMPLE_ROWS
+    cells: int = 0  # of the file
 
     def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
         return self.batches(self.batch_rows, _needed(self.layout, wanted))
+
+    def rows(self) -> Iterator[list[str]]:
+        """As text, under the columns' names."""
+        for place, batch in enumerate(self.batches(1000)):
+            yield from ([] if place else [column_names(batch)]) + batch.rows()
 
     def batches(self, rows: int, needed: set[int] | None = None) -> Iterator[Batch]:
         """Columns that are not needed may come as nulls."""
@@ -212,7 +218,8 @@ def parquet_shard(
     folders = path.relative_to(folder.absolute()).parts[:-1] if path and folder else ()
     pairs = (name.split("=", 1) for name in folders if "=" in name)
     with _parquet_errors(source.name):
-        schema = _parquet_file(path, data).schema_arrow
+        parquet = _parquet_file(path, data)
+        schema = parquet.schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", ())
     return ColumnarShard(
         source.name,
@@ -222,6 +229,7 @@ def parquet_shard(
         data=data,
         index=tuple(i for i, name in enumerate(schema.names) if name in index),
         schema=schema,
+        cells=parquet.metadata.num_rows * len(schema),
     )
 
 
@@ -320,21 +328,22 @@ _NEGATIVE_CELL = re.compile(rb' r="([A-Z]+)([0-9]+)"[^>/]*><(?:\w+:)?v>(-[0-9.]+
 
 
 def sheets_as_text(
-    file: Path | IO[bytes], name: str, sheet: str | int | None, limits: Limits | None = None
+    file: Path | IO[bytes], name: str, sheet: str | int | None, limits: Limits, flag: str
 ) -> dict[str, bytes]:
     """The chosen sheet, or every sheet that has cells."""
     try:
         from python_calamine import CalamineWorkbook
     except ImportError:
         raise missing_extra(f"Reading {name}", "excel", "python-calamine") from None
-    limits, sheets = limits or Limits(), {}
+    sheets = {}
     stream = file.open("rb") if isinstance(file, Path) else file
     with stream:
         try:
             parts = _sheet_parts(stream, name, limits)
             stream.seek(0)
             book = CalamineWorkbook.from_filelike(stream)
-            for title in book.sheet_names if sheet is None else [_title(sheet, book.sheet_names)]:
+            titles = book.sheet_names
+            for title in titles if sheet is None else [_title(sheet, titles, flag)]:
                 where = f"{name}, sheet {title}"
                 xml = zipfile.ZipFile(stream).read(parts[title]) if title in parts else b""
                 _check_reach(_reach(xml), where, limits)  # before calamine fills the rectangle
@@ -349,16 +358,16 @@ def sheets_as_text(
             raise damaged(name, Exception(str(error))) from None
     texts = {title: _as_text(rows) for title, rows in sheets.items()}
     if not any(text.strip() for text in texts.values()):
-        raise InputError(f"{name}: nothing is in {listed(texts)}. See --sheet.")
+        raise InputError(f"{name}: nothing is in {listed(texts)}. See {flag}.")
     return {title: text for title, text in texts.items() if text.strip()}
 
 
-def _title(sheet: str | int, titles: list[str]) -> str:
+def _title(sheet: str | int, titles: list[str], flag: str) -> str:
     if str(sheet) in titles:
         return str(sheet)
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
         return titles[int(sheet) - 1]
-    raise UsageError(f"--sheet: there is no sheet {sheet!r}. {suggestion(str(sheet), titles)}")
+    raise UsageError(f"{flag}: there is no sheet {sheet!r}. {suggestion(str(sheet), titles)}")
 
 
 def _sheet_parts(stream: IO[bytes], name: str, limits: Limits) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, islice
@@ -26,7 +25,6 @@ from browsegraph.core.arrays import (
 )
 from browsegraph.core.errors import Limits
 from browsegraph.read.block import Dialect, LineError
-from browsegraph.read.source import decode
 
 # --- Finding the quoted cells of a chunk, inside which delimiters and line ends are just text.
 
@@ -240,7 +238,7 @@ def parse_numbers(
     known: dict[bytes, float] = {}
     for i, start, end in zip(odd, starts.flat[odd].tolist(), ends.flat[odd].tolist(), strict=True):
         if (cell := data[start:end]) not in known:
-            number = to_number(decode(cell), dialect.decimal, dialect.thousands)
+            number = to_number(cell.decode(), dialect.decimal, dialect.thousands)
             known[cell] = np.inf if number is None else number
         values[i] = known[cell]
     return values.reshape(starts.shape), None
@@ -348,6 +346,12 @@ class Cells:
         cells = self.first[row] + np.arange(self.width[row])
         return self.between(cells, cells)
 
+    def rows(self) -> list[list[str]]:
+        every = np.arange(len(self.starts))
+        texts = self.between(every, every)
+        spans = zip(self.first.tolist(), self.width.tolist(), strict=True)
+        return [texts[first : first + width] for first, width in spans]
+
     def codes(self, column: int) -> Any:
         cells = self.first + column
         return compute("drop_null", cells_in_place(self.data, self.starts[cells], self.ends[cells]))
@@ -367,11 +371,10 @@ def cell_texts(cells: list[bytes], quoted: bool) -> list[str]:
     def unquoted(text: str) -> str:
         return text.replace('""', '"').replace("\r\n", "\n") if quoted else text
 
-    with suppress(UnicodeDecodeError):  # all at once is several times faster
-        texts = unquoted(b"\0".join(cells).decode()).split("\0")
-        if len(texts) == len(cells):
-            return list(map(str.strip, texts))
-    return [unquoted(decode(cell)).strip() for cell in cells]
+    texts = unquoted(b"\0".join(cells).decode()).split("\0")  # at once is several times faster
+    if len(texts) != len(cells):
+        texts = [unquoted(cell.decode()) for cell in cells]
+    return list(map(str.strip, texts))
 
 
 def split_cells(data: bytes, dialect: Dialect, keep_bare_separators: bool = False) -> Cells:
