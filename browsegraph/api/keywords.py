@@ -139,6 +139,9 @@ class PassageKeywords(TypedDict, total=False):
         File | Shaped | Sequence[str] | None,
         "The documents' text, for excerpts: a folder, a table or MALLET's import file.",
     ]
+    texts_sheet: Annotated[str | int | None, "The sheet that holds the texts."]
+    texts_encoding: Annotated[str | None, "The encoding of the texts."]
+    texts_column: Annotated[str | int | None, "The column of the texts, where two could be."]
     show: Annotated[str | Sequence[str] | None, "Metadata to show with each document: author,date."]
     link: Annotated[str | None, "The metadata column that holds each document's web address."]
 

@@ -205,6 +205,9 @@ _MEASURE_HELP = "\n".join(f"{name}: {measure.summary}" for name, measure in MEAS
 PASSAGES = under(
     "Showing documents",
     option("--texts", type=FILE, metavar="PATH"),
+    option("--texts-sheet", metavar="NAME"),
+    option("--texts-encoding", metavar="NAME"),
+    option("--texts-column", metavar="COLUMN"),
     option("--show", metavar="COLUMNS"),
     option("--link", metavar="COLUMN"),
 )

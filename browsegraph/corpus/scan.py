@@ -40,7 +40,6 @@ from browsegraph.read.block import (
 )
 from browsegraph.read.parsers import Parsed
 from browsegraph.read.shards import LoadedPiece, Piece, Shard, TextPiece, TextShard
-from browsegraph.read.source import decode
 from browsegraph.read.text import Chunk, count_lines
 
 # --- What a whole read shows about the values, and the traps that only a whole read can catch.
@@ -392,6 +391,6 @@ def _together(job: Job[Value], bundle: list[Task]) -> list[Outcome[Value]]:
 
 
 def _ends_in_a_total(text: bytes, layout: Layout) -> bool:
-    last = decode(text.rstrip().rpartition(b"\n")[2])
+    last = text.rstrip().rpartition(b"\n")[2].decode()
     cells = last.replace("\r", "\n").replace((layout.dialect or Dialect()).delimiter, "\n")
     return any(TOTAL.fullmatch(c.strip(' "')) for c in cells.split("\n") if not c[-1:].isdigit())

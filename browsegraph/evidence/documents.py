@@ -285,4 +285,4 @@ def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table:
     if isinstance(passages.texts, list | tuple):
         note_taken_in_order(corpus, "texts")
     documents = Documents(corpus.tally.documents, named, name_columns)
-    return open_texts(passages.texts, documents, corpus.cleanup, corpus.running.limits)
+    return open_texts(passages, documents, corpus.cleanup, corpus.running.limits)
