@@ -238,7 +238,7 @@ def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
 
 def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
     """For each set of topics, the works with the largest sums and their shares; 0 pads a row."""
-    runs = even_runs(works.sizes.astype(float), works.copy.shares.batch_rows)
+    runs = even_batches(works.sizes.astype(float), works.copy.shares.batch_rows)
     totals, sums = np.zeros(len(members)), np.zeros((len(members), 0))
     chosen = sums.astype(np.int64)
     for total, more, among in in_order(partial(_best_of, works, members, count), runs, threads):
@@ -300,4 +300,4 @@ def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None
     if isinstance(passages.texts, list | tuple):
         note_taken_in_order(corpus, "texts")
     documents = Documents(corpus.tally.documents, named, corpus.naming_columns)
-    return open_texts(passages.texts, documents, corpus.cleanup, corpus.running.limits)
+    return open_texts(passages, documents, corpus.cleanup, corpus.running.limits)
