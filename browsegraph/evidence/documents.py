@@ -238,7 +238,7 @@ def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
 
 def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
     """For each set of topics, the works with the largest sums and their shares; 0 pads a row."""
-    runs = even_batches(works.sizes.astype(float), works.copy.shares.batch_rows)
+    runs = even_slices(works.sizes.astype(float), works.copy.shares.batch_rows)
     totals, sums = np.zeros(len(members)), np.zeros((len(members), 0))
     chosen = sums.astype(np.int64)
     for total, more, among in in_order(partial(_best_of, works, members, count), runs, threads):
