@@ -19,6 +19,7 @@ from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.evidence.works import Works
 from browsegraph.read.block import rows_per_block
+from browsegraph.evidence.works import at_breaks
 
 LEVEL = 0.05  # an edge passes if its q is at most this
 FEWEST_ROWS, FEWEST_TOPICS, FEW_IN_A_GROUP = 30, 4, 20
@@ -51,7 +52,8 @@ def against_chance(works: Works, periods: Groups | None, threads: int) -> Chance
         has = "has" if count == len(rows) else "with these weights has in effect"
         return Chance(untested=f"the test needs {FEWEST_ROWS} documents, and {has} {count}")
     with one_blas_thread():
-        if works.are_alike:
+        if are_alike := works.are_alike:
+            works = at_breaks(works)
             sums = _among_neighbours([works], threads)
         else:
             sums = _independent(copy, [np.sort(rows)], threads)
@@ -61,13 +63,13 @@ def against_chance(works: Works, periods: Groups | None, threads: int) -> Chance
         idle = _idle_topics(works, sums.moments, used)
         judged = partial(_judged, sums.products, used, idle)
         columns = dict(zip(("excess", "p", "q"), judged(sums.cumulants), strict=True))
-        if works.are_alike:
+        if are_alike:
             columns["q_independent"] = judged(_cumulants(sums.moments[None], False))[2]
         names = [copy.topics[topic] for topic in idle.tolist()]
         caveats = _about_idle(names)
         if periods is not None:
             each = _by_period(works, periods)
-            if works.are_alike:
+            if are_alike:
                 sums = _among_neighbours(each, threads)
             else:
                 sums = _independent(copy, [np.sort(own.rows) for own in each], threads)

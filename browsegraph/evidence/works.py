@@ -117,6 +117,26 @@ def chosen(orders: Sequence[Works], kept: Mask | None = None) -> Works:
     best = max(by_name, key=lambda own: own.likeness, default=by_file)
     return by_file if not best.are_alike and by_file.are_alike else best
 
+def at_breaks(works: Works) -> Works:
+    """Where nothing names the works but their passages are much alike, the breaks show them.
+
+    All topics jump together at a break, which the likeness of each by itself does not tell.
+    """
+    if len(works.starts) > 1:
+        return works
+    shares = works.copy.shares
+
+    def steps(rows: Ints) -> Floats:
+        return np.asarray((np.diff(np.sqrt(shares.dense(rows)), axis=0) ** 2).sum(axis=1))
+
+    sample = np.random.default_rng(0).choice(works.rows, 8 * WINDOW)
+    batches = slices(len(works.rows) - 1, shares.batch_rows)
+    near = np.concatenate([steps(works.rows[own.start : own.stop + 1]) for own in batches])
+    usual, far = np.median(near), np.median(steps(sample))
+    if usual > 0.7 * far:
+        return works
+    return replace(works, work=np.append(0, np.cumsum(near > (usual + far) / 2)))
+
 
 def possible_orders(corpus: Corpus, evidence: EvidenceOptions) -> list[Works]:
     """Those that the names or columns suggest, and last the input's own."""
