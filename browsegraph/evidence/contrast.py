@@ -2,7 +2,8 @@
 
 The sides are shuffled among whole units, such as authors, and p is the share of arrangements whose
 largest |t| reaches the real one's. So it allows for the number of topics or pairs. What passes must
-then show in the figures that users print, prevalence or lift, in the same direction.
+then show in the figures that users print, prevalence or lift, in the same direction. Each p is
+divided by its test's share of the risk, so that the two tests together err once in twenty.
 """
 
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ from browsegraph.evidence.works import (
 from browsegraph.measures.scores import RARE
 from browsegraph.metadata.conditions import BLANK_GROUP, Grouping
 
-SHUFFLES = 1000
+SHUFFLES, RISK_OF_TOPICS = 2000, 0.8
 FEWEST_UNITS = 5  # a side; with fewer, hardly any arrangement differs from the real one
 MOST_UNITS, MOST_FOR_PAIRS = 2000, 300  # more are pooled, which costs no power to speak of
 FEWEST_ROWS = 8  # of a unit, to see which topics meet in it
@@ -245,6 +246,7 @@ def _topics(design: _Design, prevalence: Floats, evidence: EvidenceOptions) -> F
     mass = sums_by_work(design.works)
     sizes = mass.sum(axis=1, keepdims=True)
     t, p = _by_shuffling(design, np.sqrt(mass / sizes), evidence.seed, 1)
+    p = np.minimum(1, p / RISK_OF_TOPICS)
     at = np.flatnonzero(p <= LEVEL)
     terms = [(1, mass[:, at]), (-1, sizes)]
     p[at] = np.maximum(
@@ -277,6 +279,7 @@ def _pairs(
 
     each = in_order(correlations, np.split(works.rows, works.starts[1:]), running.threads)
     t, p = _by_shuffling(design, np.array(list(each)), evidence.seed, running.threads)
+    p = np.minimum(1, p / (1 - RISK_OF_TOPICS))
     low, high, at = topics[first], topics[second], np.flatnonzero(p <= LEVEL)
     if len(at):
         one, other, mass = low[at], high[at], sums_by_work(works)

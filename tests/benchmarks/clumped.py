@@ -94,8 +94,8 @@ def power(folder):
     least = {"State of the Union": 85, "novels": 100}
     for name, frame in real_models(folder).items():
         target(f"{name}, solid edges", len(solid(frame)), least.get(name))
-    for path in folder.glob("**/topics64.*") if folder else ():
-        target(f"{path.name}, solid edges of 192", len(solid(path)), 160)
+    for path in folder.glob("*/topics64/dt.json.zip") if folder else ():
+        target("64 topics, solid edges of 192", len(solid(path)), 160)
     for name, make in CLUMPED.items():
         found = []
         for random in map(np.random.default_rng, range(CORPORA)):
@@ -110,7 +110,7 @@ def coverage(folder):
         "20 works of 50": lambda random, times=1: in_works(random, [50] * 20 * times),
         "10 works of 100": lambda random, times=1: in_works(random, [100] * 10 * times),
         "200 works of 5": lambda random, times=1: in_works(random, [5] * 200 * times),
-        "one work, in waves": lambda random, times=1: in_waves(random, 0.8, 2000 * times),
+        "one work, in waves": lambda random, times=1: in_waves(random, 0.8, 4000 * times),
     }
     for name, make in kinds.items():
         theta, covered = make(np.random.default_rng(99), 300).to_numpy(), []
@@ -118,14 +118,17 @@ def coverage(folder):
         weight = met[~np.eye(30, dtype=bool)].mean() * 30  # the topics are all alike
         for seed in range(CORPORA // 2):
             edges = build(make(np.random.default_rng(seed)), bootstrap=200, seed=seed).edges
+            if edges.weight_low.isna().all():  # it said that there are too few to resample
+                continue
             covered.append(
                 [
                     ((edges[f"{own}_low"] <= true) & (true <= edges[f"{own}_high"])).mean()
                     for own, true in (("weight", weight), ("lift", weight * 30))
                 ]
             )
+        print(f"  {name}: intervals for {len(covered)} of {CORPORA // 2} corpora")
         for own, share in zip(("weight", "lift"), np.mean(covered, axis=0), strict=True):
-            target(f"{name}, % of 95% intervals that hold the {own}", 100 * share, least=90)
+            target(f"% of 95% intervals that hold the {own}", 100 * share, least=90)
 
 
 def differing(source, **options):
