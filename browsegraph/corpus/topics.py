@@ -113,13 +113,17 @@ def _topics_in(given: Any, mark: str, ids: Sequence[str], labels: Sequence[str])
 
 def _with_members(names: Names, ids: Sequence[str], merges: list[list[str]]) -> Names:
     members, words = [""] * len(ids), names.words and list(names.words)
+    labels = names.labels and list(names.labels)
+    given = {frozenset(row[0].split("+")): row[1] for row in names.sheet[1:]}
     for merge in merges:
         first, *others = places(merge, ids).tolist()
         members[first] = "+".join(merge)
+        if labels:
+            labels[first] = given.get(frozenset(merge)) or labels[first]
         if words:
             words[first] = list(dict.fromkeys(w for node in (first, *others) for w in words[node]))
     own = {f"user_{n}" if n.lower() == "members" else n: c for n, c in names.attributes.items()}
-    return replace(names, words=words, attributes=own | {"members": members})
+    return replace(names, labels=labels, words=words, attributes=own | {"members": members})
 
 
 def _note_same_labels(ids: Sequence[str], labels: Sequence[str], dropped: frozenset[str]) -> None:

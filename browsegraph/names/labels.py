@@ -108,12 +108,16 @@ class Names:
     labels: list[str] | None = None
     words: list[list[str]] | None = None
     attributes: dict[str, list[str]] = field(default_factory=dict)
+    # The whole of --labels, under its header: id, label and the other columns. A row such as 1+2
+    # names the node that --merge makes of those topics.
+    sheet: TextRows = field(default_factory=list)
 
     def take(self, nodes: Sequence[int]) -> "Names":
         return Names(
             self.labels and [self.labels[i] for i in nodes],
             self.words and [self.words[i] for i in nodes],
             {name: [cells[i] for i in nodes] for name, cells in self.attributes.items()},
+            self.sheet,
         )
 
 
@@ -148,13 +152,22 @@ def name_nodes(
         names = [topics[i].label or " ".join(topics[i].words[:LABEL_WORDS]) or i for i in ids]
     if labels is None:
         return Names(names, words)
-    columns, table = _label_table(labels, [*ids, *left_out])
-    found = joined(ids, table, labels.name, all_known, left_out)
-    rows = [row or [""] * len(columns) for row in found]
+    every, known = [*ids, *left_out], set(ids)
+    columns, table = _label_table(labels, every)
+    single = {key: key for key in table if key in known or not known.issuperset(key.split("+"))}
+    keys = joined(every, single, labels.name, all_known)
+    rows = [table.pop(key or "", [""] * len(columns)) for key in keys]
+    header = ["id" if "topic" in columns else "topic", *columns]
+    sheet = [
+        header,
+        *([id_, *row] for id_, row in (*zip(every, rows, strict=True), *table.items())),
+    ]
+    rows = rows[: len(ids)]
     if unlabelled := sum(not row[0] for row in rows):
         notice(f"{labels.name} has no label for {counted(unlabelled, 'node')}.")
     attributes = {name: [row[i] for row in rows] for i, name in enumerate(columns) if i and name}
-    return Names([row[0] or name for row, name in zip(rows, names, strict=True)], words, attributes)
+    names = [row[0] or name for row, name in zip(rows, names, strict=True)]
+    return Names(names, words, attributes, sheet)
 
 
 def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
