@@ -160,10 +160,12 @@ def _nodes(map_: Map) -> dict[str, Any]:
         replace(map_, networks={None: slots}), 2 + 2 * bool(checks.sides)
     )
     titles = {
-        map_.colors[own[0]]: (c, f"Community {c}") for c, own in map_.community_members().items()
+        map_.colors[own[0]]: (str(c), f"Community {c}")
+        for c, own in map_.community_members().items()
     }
     for side, name in enumerate(checks.sides, 2):
         titles[style.SIDE_COLORS[side]] = name, caption.capital(checks.about_topics(side))
+    answers = (caption.capital(checks.about_topics(side)) for side in whole.sides.tolist())
     return {
         "ids": ids,
         "labels": list(whole.labels),
@@ -181,13 +183,8 @@ def _nodes(map_: Map) -> dict[str, Any]:
         "unstable": np.flatnonzero(map_.unstable).tolist(),
         "unstableMeans": caption.UNSTABLE,
         "findings": {name: numbers(values) for name, values in whole.findings.items()},
-        "contrast": checks.sides
-        and {
-            "question": QUESTIONS["sides"],
-            "sides": checks.sides,
-            "answers": [caption.capital(checks.about_topics(own)) for own in whole.sides.tolist()],
-        }
-        or None,
+        "sides": checks.sides,
+        "differs": checks.sides and [(QUESTIONS["sides"], answer) for answer in answers],
     }
 
 
