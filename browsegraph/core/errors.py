@@ -115,6 +115,13 @@ def one_line(text: str, longest: int = _LONGEST) -> str:
     return printable(text, longest).replace("\n", " ")
 
 
+def shell_word(word: str) -> str:
+    """Double quotes work in every shell, Windows included, unless the word holds one of these."""
+    if re.fullmatch(r"[\w.,:=+-]+", word):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
+
+
 # --- Size limits, checked before the allocation they guard.
 
 
@@ -134,6 +141,7 @@ LIMITS = {
     "file-edges": (2_000_000, "edges in a GEXF file"),
     "networkx-edges": (500_000, "edges in a GraphML or JSON file"),
     "picture-edges": (50_000, "edges in a picture"),
+    "report-edges": (3_000, "edges in a report"),
 }
 
 

@@ -1,4 +1,4 @@
-"""What lies behind topics and pairs: the documents, and the works, with most of w·θ[d,i]·θ[d,j]·…"""
+"""Behind a topic or a pair: the documents, and the works, with most of w·θ[d,i]·θ[d,j]·…"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,6 @@ from browsegraph.core.arrays import (
     Ints,
     Matrix,
     dense,
-    even_runs,
     is_sparse,
     ratio,
     row_sums,
@@ -177,7 +176,7 @@ def finder_of(
     passages: PassageOptions,
     words: Mapping[str, Sequence[str]],
 ) -> Finder:
-    """The suppliers are the values of the first column of --show that repeats, or else the works."""
+    """The suppliers are the values of the first column of --show that repeats, or the works."""
     whole = works[None]
     supplier = (whole.column or "work") if whole.are_passages else ""
     for column in passages.shown:
@@ -239,7 +238,7 @@ def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
 
 def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
     """For each set of topics, the works with the largest sums and their shares; 0 pads a row."""
-    runs = even_runs(works.sizes.astype(float), works.copy.shares.batch_rows)
+    runs = even_batches(works.sizes.astype(float), works.copy.shares.batch_rows)
     totals, sums = np.zeros(len(members)), np.zeros((len(members), 0))
     chosen = sums.astype(np.int64)
     for total, more, among in in_order(partial(_best_of, works, members, count), runs, threads):
@@ -301,4 +300,4 @@ def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None
     if isinstance(passages.texts, list | tuple):
         note_taken_in_order(corpus, "texts")
     documents = Documents(corpus.tally.documents, named, corpus.naming_columns)
-    return open_texts(passages.texts, documents, corpus.cleanup, corpus.running.limits)
+    return open_texts(passages, documents, corpus.cleanup, corpus.running.limits)

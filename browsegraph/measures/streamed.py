@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, ratio, scale_rows
+from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, column_sums, ratio, scale_rows
 from browsegraph.core.errors import InputError
-from browsegraph.measures.matrix import FAINT, ORDINARY, Columns, Pairs, levels_of, lowered
+from browsegraph.measures.matrix import Columns, Pairs
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores
-from browsegraph.measures.statistics import Arrays, Statistic, add
+from browsegraph.measures.statistics import Arrays, add
+
+SMALLEST_TO_SQUARE = 3e-145
+OUT_OF_RANGE = "The values are too large or too small to multiply. Rescale them."
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,12 @@ class Sums:
     pairs: Arrays  # the measure's own statistic, merged by its rule
     margins: Arrays  # per node or overall; these simply add up
     periods: Arrays  # the mass of each --within group
-    period_sizes: Arrays
+    period_sizes: Arrays  # and its sum over all topics, whichever are taken later
 
     def merge(self, other: "Sums", measuring: MeasureOptions) -> "Sums":
         with np.errstate(all="ignore"):
             return Sums(
-                _merged(measuring.statistic, self.pairs, other.pairs),
+                measuring.statistic.merge(self.pairs, other.pairs),
                 add(self.margins, other.margins),
                 add(self.periods, other.periods),
                 add(self.period_sizes, other.period_sizes),
@@ -67,15 +70,6 @@ class Sums:
         return Sums(*({name: pick(values) for name, values in own.items()} for own in fields))
 
 
-def _merged(statistic: Statistic, one: Arrays, other: Arrays) -> Arrays:
-    levels = {
-        name: np.maximum(one[name], other[name]) for name in ("x_level", "y_level") if name in one
-    }
-    if statistic.faint == "lifted":
-        one, other = lowered(one, **levels), lowered(other, **levels)
-    return statistic.merge(one, other) | levels
-
-
 def sums_of(
     documents: Documents, measuring: MeasureOptions, periods: list[str], period_of: Ints
 ) -> Sums:
@@ -83,11 +77,12 @@ def sums_of(
     with np.errstate(all="ignore"):
         raw = Columns(documents.values, measuring.presence, documents.listed)
         columns = Columns(documents.for_browsing) if measuring.kind.on_shares else raw
-        pairs = columns.pairs(slice(0, documents.values.shape[1]))
+        pairs = Pairs(columns, slice(0, documents.values.shape[1]))
         mass = documents.mass
         margins = {"mass": mass, "all mass": np.array(mass.sum())}
-        levels = settle_faint(columns, measuring.statistic)
-        own = take_sums(measuring.statistic, pairs, levels)
+        own = measuring.statistic.take(pairs)
+        if measuring.statistic.squares:
+            margins["size"] = column_sums(abs(documents.values))
         if measuring.uses_presence:
             present = raw.mask(measuring.counts_listed_zeros)
             margins["seen"] = own["y"][0] if "both" in own else present.sum(axis=0, dtype=float)
@@ -95,58 +90,37 @@ def sums_of(
     masses: Arrays = {}
     if periods:
         table = np.zeros((len(periods), len(mass)))
-        np.add.at(
-            table,
-            period_of,
-            scale_rows(documents.values, ratio(documents.weights, documents.lengths)),
-        )
+        shares = scale_rows(documents.values, ratio(documents.weights, documents.lengths))
+        np.add.at(table, period_of, shares)
         masses = dict(zip(periods, table, strict=True))
     return Sums(own, margins, masses, {name: np.array(m.sum()) for name, m in masses.items()})
 
 
-def settle_faint(columns: Columns, statistic: Statistic) -> Floats | None:
-    """Lift the faint columns if the statistic allows it. Gives the levels, if they matter."""
-    if statistic.faint == "harmless":
-        return None
-    levels = levels_of(columns.values)
-    if statistic.faint == "lifted":
-        columns.lift(levels)
-    return levels
-
-
-def take_sums(statistic: Statistic, pairs: Pairs, levels: Floats | None) -> Arrays:
-    sums = statistic.take(pairs)
-    if levels is None:
-        return sums
-    return sums | {"x_level": pairs.source(levels), "y_level": pairs.target(levels)}
-
-
-def check_faint(statistic: Statistic, levels: Floats) -> None:
-    allowed = {"lone": 1, "refused": 0}.get(statistic.faint, len(levels))
-    if FAINT in levels and np.count_nonzero(levels != ORDINARY) > allowed:
-        raise out_of_range()
+def check_squarable(sizes: Floats) -> None:
+    """`sizes` holds the sum of each node's absolute values."""
+    if ((sizes > 0) & (sizes < SMALLEST_TO_SQUARE)).any():
+        raise InputError(
+            "All the values of some node are under 3e-145, too small for this measure to square. "
+            "Rescale them, or set them to 0."
+        )
 
 
 def check_finite(*sums: Floats, times: float = 1) -> None:
     """`times` leaves room for the formula's own steps."""
     with np.errstate(all="ignore"):
         if not all(np.isfinite(values * times).all() for values in sums):
-            raise out_of_range()
+            raise InputError(OUT_OF_RANGE)
 
 
 def check_mass(mass: Floats) -> None:
     if not (mass.sum() == 0 or 1e-290 < mass.sum() < np.inf):
-        raise out_of_range()
-
-
-def out_of_range() -> InputError:
-    return InputError("The values are too large or too small to multiply. Rescale them.")
+        raise InputError(OUT_OF_RANGE)
 
 
 def scores_of(sums: Sums, measuring: MeasureOptions, has_negatives: bool) -> Scores:
     check_finite(*sums.pairs.values(), times=2 * float(np.max(sums.pairs.get("n", 1))))
-    if "y_level" in sums.pairs:
-        check_faint(measuring.statistic, sums.pairs["y_level"][0])
+    if measuring.statistic.squares:
+        check_squarable(sums.margins["size"])
     mass = sums.margins["mass"]
     if not has_negatives:
         check_mass(mass)

@@ -13,7 +13,7 @@ import browsegraph
 @pytest.fixture
 def sparse_path(monkeypatch):
     """Options under which a dense matrix of nodes would be refused."""
-    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_RUN", 2000)
+    monkeypatch.setattr("browsegraph.measures.matrix.PRODUCTS_PER_BATCH", 2000)
     return {"limit": {"dense-nodes": 5}}
 
 
@@ -86,7 +86,7 @@ def test_min_count_drops_nodes_and_changes_no_weight():
 
 
 def test_documents_as_nodes_in_blocks(monkeypatch):
-    monkeypatch.setattr("browsegraph.measures.in_memory.VALUES_PER_RUN", 1)
+    monkeypatch.setattr("browsegraph.measures.in_memory.VALUES_PER_BATCH", 1)
     theta = random_theta(300, 6)
     expected = theta / theta.sum(axis=0) @ theta.T
     np.fill_diagonal(expected, 0)
