@@ -160,11 +160,14 @@ def _nodes(map_: Map) -> dict[str, Any]:
         replace(map_, networks={None: slots}), 2 + 2 * bool(checks.sides)
     )
     titles = {
-        map_.colors[own[0]]: (str(c), f"Community {c}")
+        map_.colors[own[0]]: {"id": str(c), "title": f"Community {c}"}
         for c, own in map_.community_members().items()
     }
     for side, name in enumerate(checks.sides, 2):
-        titles[style.SIDE_COLORS[side]] = name, caption.capital(checks.about_topics(side))
+        titles[style.SIDE_COLORS[side]] = {
+            "id": name,
+            "title": caption.capital(checks.about_topics(side)),
+        }
     answers = (caption.capital(checks.about_topics(side)) for side in whole.sides.tolist())
     return {
         "ids": ids,
@@ -176,7 +179,7 @@ def _nodes(map_: Map) -> dict[str, Any]:
         "y": numbers(-map_.positions[:, 1], 6),  # a screen's y points down
         "colors": map_.colors,
         "colorMeans": f"Colour: {meaning}",
-        "colorKeys": [(color, text, *titles.get(color, ())) for color, text in keys.items()],
+        "colorKeys": [{"color": c, "text": text} | titles.get(c, {}) for c, text in keys.items()],
         "communities": None if map_.communities is None else map_.communities.tolist(),
         "focal": list(map_.focal),
         "matches": [list(sentences) for sentences in whole.matches],

@@ -211,7 +211,7 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, side: int) ->
         "method": caption.caveats(settings, network),
         "warnings": list(dict.fromkeys([*checks.caveats, *network.caveats, *map_.notices])),
         "verdicts": [_verdict(map_, checks.verdicts[code]) for code in occurring],
-        "resampled": counted(scores.resampled, "work") if scores.resampled else "the documents",
+        "resampled": "whole works or runs of passages" if scores.resampled else "the documents",
         "prevalence": numbers(scores.prevalence),
         "stay": numbers(scores.stay),
         "sizes": numbers(true_sizes_of(network)),

@@ -3,7 +3,7 @@
 let lastCause = null;
 
 function addressOf({ view, tab, opening, top, ranking, heatBy, selection }) {
-  const { node, source, target, community } = selection ?? {};
+  const { node, source, target, color } = selection ?? {};
   const parts = {
     group: view === data.views[0] ? null : view.group,
     view: tab === "heat" && tab,
@@ -13,28 +13,31 @@ function addressOf({ view, tab, opening, top, ranking, heatBy, selection }) {
     [noun]: nodes[node]?.id,
     from: nodes[source]?.id,
     to: nodes[target]?.id,
-    community,
+    community: colorKey(color)?.id,
   };
   return new URLSearchParams(Object.entries(parts).filter(([, value]) => isPresent(value))).toString();
 }
 
-// Whatever this page lacks is passed over.
 function stateOf(address) {
   const parts = new URLSearchParams(address);
-  const [node, source, target] = [noun, "from", "to"].map((name) => data.ids.indexOf(parts.get(name)));
-  const { community } = data.namedCommunities.find((own) => `${own.community}` === parts.get("community")) ?? {};
-  const among = (name) => RANKINGS.find((ranking) => ranking === parts.get(name));
-  const top = clamp(Number.parseInt(parts.get("top"), 10), 1, data.most);
+  function take(name, things, idOf = (thing) => thing) {
+    const found = parts.has(name) ? things.find((thing) => idOf(thing) === parts.get(name)) : undefined;
+    if (found !== undefined) parts.delete(name);
+    return found;
+  }
+  const nodeAt = (name) => take(name, nodes, ({ id }) => id)?.index;
+  const [node, source, target] = [noun, "from", "to"].map(nodeAt);
+  const color = take("community", data.colorKeys, ({ id }) => id)?.color;
+  const [top, ranking] = [take("top", data.rules[RANKINGS[0]].map((_, i) => i + 1), String), take("rank", RANKINGS)];
   return {
-    view: data.views.find(({ group }) => group === parts.get("group")) ?? data.views[0],
-    tab: parts.get("view") === "heat" ? "heat" : "map",
-    opening: !top && !among("rank"),
-    top: top || data.start.top,
-    ranking: among("rank") ?? START_RANKING,
-    heatBy: among("shade") ?? RANKINGS[0],
-    selection: node >= 0 ? { node }
-      : source >= 0 && target >= 0 ? { source, target }
-        : community === undefined ? null : { community },
+    view: take("group", data.views, ({ group }) => group) ?? data.views[0],
+    tab: take("view", ["map", "heat"]) ?? "map",
+    opening: !top && !ranking,
+    top: top ?? data.start.top,
+    ranking: ranking ?? data.start.ranking,
+    heatBy: take("shade", RANKINGS) ?? RANKINGS[0],
+    selection: node >= 0 ? { node } : source >= 0 && target >= 0 ? { source, target } : color ? { color } : null,
+    missing: [...parts].map(([name, value]) => `${name}=${isolated(value)}`),
   };
 }
 
@@ -55,4 +58,5 @@ function followAddress() {
   lastCause = null;
   clearSearch();
   change(stateOf(location.hash.slice(1)));
+  reveal();
 }

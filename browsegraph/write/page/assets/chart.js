@@ -2,26 +2,25 @@
 
 const MOST_CHART_ROWS = 8;
 
-// `barOf` gives a view's {value, low, high, pen}.
+// `barOf` gives a view's {value, low, high, verdict}.
 function groupChart(title, text, barOf) {
   const bars = data.views.filter((view) => view.group !== null).map((view) => ({ view, ...barOf(view) }));
   if (bars.length < 2) return null;
   const known = bars.flatMap(({ value, low, high }) => [value, low, high]).filter(isPresent);
   const [least, most] = [Math.min(0, ...known), Math.max(0, ...known)];
-  function span(attributes, ...ends) {
-    const element = html("span", attributes);
+  function span(kind, look, ...ends) {
+    const element = html("span", { class: kind });
+    if (look) element.style.background = PENS[look].color;
     const [from, to] = ends.sort((a, b) => a - b).map((end) => (100 * (end - least)) / (most - least || 1));
     element.style.setProperty("--from", `${from}%`);
     element.style.setProperty("--length", `${to - from}%`);
     return element;
   }
-  const isTested = data.views.some((view) => !view.untested);
-  const isHollow = ({ view, pen }) => pen && (pen.doubted || (isTested && view.untested));
   const isWide = bars.length > MOST_CHART_ROWS;
   const valueOf = ({ value }) => (isPresent(value) ? text(value) : "none");
   const items = bars.map((bar, place) => {
-    const { view, value, low, high, pen } = bar;
-    const said = `${isolated(view.name)}: ${valueOf(bar)}${pen ? `, ${view.meanings[pen.kind]}` : ""}`;
+    const { view, value, low, high, verdict } = bar;
+    const said = `${isolated(view.name)}: ${valueOf(bar)}${verdict ? `. ${verdict.words}` : ""}`;
     function show() {
       go({ view });
       byId("details").querySelectorAll(".chart button")[place].focus({ preventScroll: true });
@@ -30,18 +29,19 @@ function groupChart(title, text, barOf) {
       html("button", { class: "row", title: said, "aria-label": said, "aria-pressed": `${view === state.view}`, onclick: show },
         html("bdi", { class: "name" }, view.name),
         html("span", { class: "track" },
-          isPresent(value) && span({ class: isHollow(bar) ? "bar hollow" : "bar" }, 0, value),
-          isPresent(low) && isPresent(high) && span({ class: "whisker" }, low, high)),
+          isPresent(value) && span("bar", verdict?.look, 0, value),
+          isPresent(low) && isPresent(high) && span("whisker", null, low, high)),
         html("span", { class: "value" }, valueOf(bar))));
   });
   const peak = bars.reduce((best, bar) => ((bar.value ?? -Infinity) > (best.value ?? -Infinity) ? bar : best));
+  const looks = new Map(bars.filter(({ verdict }) => verdict).map(({ verdict }) => [verdict.words, verdict.look]));
   return [
     html("h3", {}, `${title}, by ${data.splitBy}`),
     html("ul", { class: isWide ? "chart columns" : "chart" }, items),
     isWide && html("p", { class: "note ends" }, [bars[0], bars.at(-1)].map(({ view }) => html("bdi", {}, view.name))),
+    html("ul", { class: "note" }, [...looks].map(([words, look]) => legendRow({ symbol: squareSymbol(PENS[look].color), text: words }))),
     note([
       isWide && `Highest: ${valueOf(peak)}, in ${isolated(peak.view.name)}. `,
-      bars.some(isHollow) && "A hollow bar failed a check in its group, or was not tested. ",
       bars.some(({ low }) => isPresent(low)) && "Lines are 95% intervals. ",
       "Differences between the bars are not tested.",
     ]),
@@ -57,10 +57,7 @@ function pairChart(source, target) {
     const edge = edgeBetween(source, target, view);
     if (!edge) return {};
     // A distance's intervals are those of its weight, which is on another scale.
-    const bound = (end) => {
-      const column = edge.code === null || data.distance ? null : view.uncertainty?.[`${ranking}_${end}`];
-      return column?.[edge.code] ?? column?.[edge.code ^ 1];
-    };
-    return { value: scoreOf(edge, ranking), low: bound("low"), high: bound("high"), pen: edge.pen };
+    const [low, high] = ["low", "high"].map((end) => (data.distance ? null : edge.get(`${ranking}_${end}`)));
+    return { value: edge.get(ranking), low, high, verdict: edge.verdict };
   });
 }

@@ -1,67 +1,55 @@
-// What lies behind a node or a pair: documents with their excerpts, or else the topics they share.
+// What lies behind a node or a pair: works and documents, or else the topics that documents share.
+
+const { behind } = data;
+const NO_EXCERPT = { "-1": "No text was found for it.", "-2": "The page had no room for this excerpt; “browsegraph explain” gives it." };
 
 function excerptElement(place) {
-  if (place < 0) return note("No text was found for it.");
-  const [topics, ...parts] = data.excerpts[place];
+  if (place < 0) return note(NO_EXCERPT[place]);
+  const [topics, ...parts] = behind.excerpts[place];
   return html("blockquote", { dir: "auto" },
     parts.map((part, i) => (i % 2 ? html("mark", { class: `of-${topics[i >> 1]}` }, part) : part)));
 }
 
-function documentName(place) {
-  const [name, href] = [data.documentNames[place], data.documentLinks?.[place]];
-  return href ? html("a", { href, target: "_blank", rel: "noopener noreferrer" }, name) : name;
-}
+const linked = (place, name) =>
+  (behind.links?.[place] ? html("a", { href: behind.links[place], target: "_blank", rel: "noopener noreferrer" }, name) : name);
 
-const documentDetails = (place, excerpt) => [
-  data.documentFacts?.[place] ? html("p", { class: "note about", dir: "auto" }, data.documentFacts[place]) : null,
+const documentDetails = ([place, , excerpt]) => [
+  behind.facts?.[place] ? html("p", { class: "note about", dir: "auto" }, behind.facts[place]) : null,
   excerpt !== undefined && excerptElement(excerpt),
 ];
 
+const shareRow = (name, share, details) =>
+  html("li", {}, html("div", { class: "row" }, rowParts(html("bdi", {}, name), `${(100 * share).toFixed(2)}%`)), details);
+
 // `kind` is "nodes" or "pairs".
-function evidenceRows(kind, place) {
-  const { evidence } = state.view;
-  const [packed, quoted] = [evidence[kind][place], evidence.quoted?.[kind][place]];
-  return packed.filter((_, i) => i % 2 === 0).map((own, i) => {
-    const name = noun === "topic" ? documentName(own) : numbered(data.documentNames[own], "topic");
-    const parts = rowParts(html("bdi", {}, name), `${(100 * packed[2 * i + 1]).toFixed(2)}%`);
-    return html("li", {}, html("div", { class: "row" }, parts), documentDetails(own, quoted?.[i]));
-  });
-}
-
-const lacksExcerpts = (kind, place) =>
-  state.view.evidence.quoted?.[kind][place] === null &&
-  note("The page had no room for these excerpts. The command “browsegraph explain” gives them.");
-
-function nodeEvidence(index) {
-  if (!state.view.evidence) return null;
-  const rows = evidenceRows("nodes", index);
-  if (noun === "topic") {
-    return [listing("documents", "Top documents", "Each one’s share of all of this topic.", rows), lacksExcerpts("nodes", index)];
-  }
-  const [own, quoted] = data.ownDocuments?.[index] ?? [];
+function behindListings(kind, place, title, explanation, key) {
+  const found = behind.views[data.views.indexOf(state.view)][kind][place];
+  if (!found) return [html("h3", {}, title), note("This page lists them only for the stronger pairs; “browsegraph explain” does for any pair of topics.")];
+  const [documents, suppliers] = found;
   return [
-    own !== undefined && [data.documentLinks?.[own] ? html("p", {}, documentName(own)) : null, documentDetails(own, quoted?.[0])],
-    listing("documents", "Main topics", "Each one’s share of this document.", rows),
+    listing("suppliers", `Supplied most, by ${behind.supplier}`, explanation,
+      suppliers.map(([own, share]) => shareRow(behind.suppliers[own], share))),
+    listing("documents", title, [explanation, key], documents.map((row) =>
+      shareRow(noun === "topic" ? linked(row[0], behind.names[row[0]]) : numbered(behind.names[row[0]], "topic"), row[1], documentDetails(row))))
+      ?? [html("h3", {}, title), note("None.")],
   ];
 }
 
-function pairEvidence({ place, source, target }) {
-  const { evidence } = state.view;
-  if (!evidence) return null;
-  const title = noun === "topic" ? "Documents behind it" : "Shared topics";
-  if (!evidence.pairs[place]) {
-    return [html("h3", {}, title), note(`This page lists ${otherNoun}s only for the stronger pairs.` +
-      (noun === "topic" ? " The command “browsegraph explain” gives them for any pair." : ""))];
-  }
+function nodeEvidence(index) {
+  const own = behind.own?.[index];
+  return [
+    own && [behind.links?.[own[0]] ? html("p", {}, linked(own[0], labelOf(index))) : null, documentDetails(own)],
+    behindListings("nodes", index, noun === "topic" ? "Top documents" : "Main topics", `Each one’s share of this ${noun}.`),
+  ];
+}
+
+function pairEvidence({ place, source, target, get }) {
+  if (get("weight") < 0) return note(`The two ${noun}s keep apart, so no ${otherNoun}s lie behind this edge.`);
   const explanation = isBrowsing
     ? "Each one’s share of this edge’s weight."
     : `Each one’s share of the overlap between the two ${noun}s${noun === "topic" ? "" : ", in which rare topics count for more"}.`;
   const ends = [...new Set([source, target])].sort((a, b) => a - b);
-  const key = evidence.quoted && data.words && [" Words of ",
-    ends.map((node, i) => [i > 0 && " and of ", html("mark", { class: `of-${i}` }, isolated(nodes[node].label))]), "."];
-  return [
-    listing("documents", title, [explanation, key], evidenceRows("pairs", place)) ??
-      note(noun === "topic" ? "No document holds both topics." : "The two documents share no topic."),
-    lacksExcerpts("pairs", place),
-  ];
+  const key = behind.excerpts.length > 0 && data.words && [" Words of ",
+    ends.map((node, i) => [i > 0 && " and of ", html("mark", { class: `of-${i}` }, labelOf(node))]), "."];
+  return behindListings("pairs", place, noun === "topic" ? "Documents behind it" : "Shared topics", explanation, key);
 }

@@ -38,11 +38,13 @@ const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `100px ${FONT}`;
 const textWidth = (text, size) => (ruler.measureText(text).width * size) / 100;
 
+// In the middle, since long labels often begin alike.
 function cutTo(text, width, size) {
-  if (textWidth(text, size) <= width) return text;
-  const letters = Array.from(text).slice(0, width / 2);
-  while (letters.length > 1 && textWidth(`${letters.join("")}…`, size) > width) letters.pop();
-  return `${letters.join("").trimEnd()}…`;
+  const letters = Array.from(text);
+  for (let kept = Math.min(letters.length, width >> 1); kept > 1 && textWidth(text, size) > width; kept--) {
+    text = `${letters.slice(0, kept - (kept >> 1)).join("")}…${letters.slice(-(kept >> 1)).join("")}`;
+  }
+  return text;
 }
 
 // Some scripts have no spaces to break at.

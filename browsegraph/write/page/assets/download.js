@@ -1,94 +1,92 @@
-// What the reader sees, as an SVG file with its own caption and legend.
+// What the reader sees, as an SVG file with its own caption and legend. It is 170 mm wide and holds
+// at most WIDEST pixels of the screen, so that no text prints under 6 points.
 
-const ENLARGEMENTS = [1, 1.25, 1.6, 2, 2.5, 3.2];
-const FADED = 0.18;
+const [NARROWEST, WIDEST] = [700, 960];
 
-// The part of the map that is on screen, enlarged until every label in it has room.
+// The screen without its empty margins. One that is too wide is drawn smaller, but for its text.
 function mapPicture() {
   drawMap();
-  const [screen, { camera }] = [mapFrame(), mapView];
-  let picture;
-  for (const step of ENLARGEMENTS) {
-    const factor = step * Math.max(1, 760 / screen.width);
-    const frame = { width: factor * screen.width, height: factor * screen.height, fontSize: 13, isWhole: true };
-    const larger = { ...camera, scale: factor * camera.scale, x: factor * camera.x, y: factor * camera.y };
-    const scene = drawScene(larger, frame, focusedNodes());
-    picture = { ...frame, scene, element: scene.element };
-    if (scene.labels.length === scene.visible) break;
+  let [frame, { scene, camera }] = [mapFrame(), mapView];
+  const edges = [...scene.spots.flatMap(({ x, r }) => [x - r, x + r]), ...scene.labels.flatMap(({ box }) => [box.left, box.right])];
+  let left = clamp(edges.reduce((a, b) => Math.min(a, b)) - 12, 0, frame.width);
+  frame.width = clamp(edges.reduce((a, b) => Math.max(a, b)) + 12, left + 1, frame.width) - left;
+  const factor = WIDEST / frame.width;
+  if (factor < 1) {
+    frame = { ...frame, width: WIDEST, height: factor * frame.height };
+    const [scale, fitScale, x, y] = [camera.scale, camera.fitScale, camera.x - left, camera.y].map((own) => factor * own);
+    [scene, left] = [drawScene({ ...camera, scale, fitScale, x, y }, frame, focusedNodes()), 0];
   }
-  const { element, lettering, labels, visible } = picture.scene;
-  // Many editors ignore paint-order and would draw the halo over the letters.
-  const halo = lettering.cloneNode(true);
-  for (const text of halo.children) text.setAttribute("class", "halo");
-  halo.setAttribute("aria-hidden", "true");
-  lettering.setAttribute("stroke", "none");
-  lettering.before(halo);
-  for (const faded of element.querySelectorAll(".faded")) {
-    faded.setAttribute("opacity", faded.matches(".label") ? 0.45 : FADED);
-  }
-  picture.remarks = [
+  const { labels, visible } = scene;
+  const remarks = [
     visible < nodes.length && `This is part of the map: ${visible} of its ${counted(nodes.length, noun)}.`,
     focusedNodes() && `Brought out: ${focusName()}.`,
-    labels.length < visible && `${counted(visible - labels.length, "label")} found no room; zoom in for them.`,
+    labels.length < visible && `Labels: ${labels.length} of ${visible}, those that fit.`,
   ];
-  return picture;
+  return { ...frame, left, top: 0, scene, remarks };
 }
 
 function focusName() {
-  const { node, source, target, community } = state.selection ?? {};
+  const { node, source, target, color } = state.selection ?? {};
   if (state.matches) return `the ${noun}s that match “${isolated(byId("search").value)}”`;
-  if (community !== undefined) return `community ${community}`;
-  return node === undefined ? edgeName({ source, target }) : `${isolated(fullName(nodes[node]))} and its neighbours`;
+  if (color) return colorKey(color).title;
+  return `${node === undefined ? `${labelOf(source)} and ${labelOf(target)}` : `${labelOf(node)} and its neighbours`}, in yellow`;
 }
 
+// Its names are smaller than the map's, so it may be less wide.
 function heatPicture() {
-  const scene = drawHeatScene(clamp(600 / heatPlace.size, 14, 44), heatMargin(700));
+  const [{ cell, margin, size }, heat] = [heatView.drawn, byId("heat")];
+  const [width, height] = [heat.clientWidth, heat.clientHeight].map((room) => Math.min(room, size));
+  const scene = drawHeatScene(cell, margin);
+  const [left, top] = [heat.scrollLeft, heat.scrollTop];
   placeCursor(scene);
-  return { element: scene.element, width: Math.max(760, scene.size + 20), height: scene.size + 10, remarks: [] };
+  pinHeatAxes(scene);
+  const shown = Math.min(width, cell < SMALLEST_NAMED_CELL ? width : 78 * Math.min(12, cell));
+  const factor = Math.min(1, WIDEST / shown);
+  return { width: shown, height, factor, left, top, scene, remarks: [Math.min(shown, height) < size - 4 && "This is part of the heat map."] };
 }
 
-function pictureFooter({ width, scene, remarks }) {
+function pictureText() {
+  const picture = state.tab === "map" ? mapPicture() : heatPicture();
+  const { factor = 1, left, top, scene, remarks } = picture;
+  const width = Math.ceil(Math.max(NARROWEST, factor * picture.width));
   const parts = [];
-  let y = 10;
-  function write(text, x, room, attributes) {
-    for (const line of wrapped(text, room, 13)) parts.push(svg("text", { x, y: (y += 18), ...attributes }, line));
+  let y = 4;
+  function write(text, x = 16, room = width - 32, attributes = {}) {
+    const isBold = "font-weight" in attributes;
+    for (const line of wrapped(text, isBold ? room / 1.1 : room, 13)) parts.push(svg("text", { x, y: (y += 17), ...attributes }, line));
   }
-  write(`${pageTitle()} · ${summaryText()}`, 24, width - 110, { "font-weight": "bold" });
-  write(state.tab === "map" ? `${mapCaption()} ${ruleFlags()}`.trim() : heatCaption(), 24, width - 48);
-  for (const text of [...remarks, shownHeadline(), ...data.selection, ...state.view.caveats]) {
-    if (text) write(text, 24, width - 48);
-  }
-  const sections = legendSections(scene);
-  const [top, column] = [y + 12, Math.min(480, (width - 48) / sections.length)];
-  const bottoms = sections.map(({ title, entries }, place) => {
-    const x = 24 + place * column;
-    const indent = Math.max(SYMBOL_WIDTH, ...entries.map(({ size = 0 }) => size));
-    y = top;
-    write(title, x, column - 40, { "font-weight": "bold" });
-    for (const { symbol, text, size = 0 } of entries) {
-      parts.push(svg("g", { transform: `translate(${x + (indent - SYMBOL_WIDTH) / 2} ${(y += 2) + 6})` }, symbol));
+  const title = (text, x, room) => write(text, x, room, { "font-weight": "bold" });
+  title(`${pageTitle()} · ${summaryText()}`);
+  title(shownWords().headline);
+  parts.push(svg("svg", { // it cuts off what is out of view
+    x: tenths((width - factor * picture.width) / 2), y: y + 8, width: tenths(factor * picture.width), height: tenths(factor * picture.height),
+    viewBox: [left, top, picture.width, picture.height].map(tenths).join(" "),
+  }, scene.element.cloneNode(true)));
+  // Each section goes under the shorter of two columns.
+  const [bottoms, column] = [[0, 0].fill(y + factor * picture.height + 10), width / 2 - 16];
+  for (const section of legendSections(scene)) {
+    const side = Number(bottoms[1] < bottoms[0]);
+    const [x, indent] = [16 + side * column, Math.max(SYMBOL_WIDTH, ...section.entries.map(({ size = 0 }) => size))];
+    y = bottoms[side];
+    title(section.title, x, column - 16);
+    for (const { symbol, text, size = 0 } of section.entries) {
+      parts.push(svg("g", { transform: `translate(${x + (indent - SYMBOL_WIDTH) / 2} ${(y += 1) + 5})` }, symbol));
       const around = Math.max(0, size - 14) / 2;
       y += around;
       write(text, x + indent + 8, column - indent - 24);
       y += around;
     }
-    return y;
-  });
-  return { parts, height: Math.max(...bottoms) + 24 };
-}
-
-function pictureText() {
-  const picture = state.tab === "map" ? mapPicture() : heatPicture();
-  const footer = pictureFooter(picture);
-  const [width, height] = [picture.width, picture.height + footer.height].map(Math.ceil);
-  const root = svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` },
+    bottoms[side] = y + 8;
+  }
+  y = Math.max(...bottoms);
+  const caption = state.tab === "map" ? shownRule().caption : heatCaption();
+  write([caption, ...remarks, ...data.selection, ...state.view.method, ...state.view.warnings].filter(Boolean).join(" "));
+  const height = Math.ceil(y + 14);
+  const root = svg("svg", { width: "170mm", height: `${tenths((170 * height) / width)}mm`, viewBox: `0 0 ${width} ${height}` },
     svg("title", {}, pageTitle()),
     svg("desc", {}, data.provenance),
     svg("rect", { width, height, fill: "#fff" }),
-    svg("svg", { width, height: tenths(picture.height) }, picture.element), // cuts off what is out of view
-    svg("g", {
-      transform: `translate(0 ${tenths(picture.height)})`, "font-family": FONT, "font-size": 13, fill: INK,
-    }, footer.parts));
+    svg("g", { "font-family": FONT, "font-size": 13, fill: INK }, parts));
   // XML has no way to write most control characters, and one in a label would spoil the file.
   const notXml = /[^\t\n\r\u0020-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
   const text = new XMLSerializer().serializeToString(root).replace(notXml, "\ufffd");

@@ -5,22 +5,16 @@ const heatView = { cell: null, drawn: null }; // a cell of null is sized to suit
 
 const shading = () => state.view.heat.shadings[state.heatBy];
 
-// Only a pair that passed every check fills its cell.
-const cellShape = (pen) =>
-  pen.faint ? { look: "Small", path: "m.3 .3h.4v.4h-.4z" }
-    : pen.doubted ? { look: "Half", path: "h1l-1 1z" } : { look: "Full", path: "h1v1h-1z" };
+const heatNodes = () => state.view.heat.nodes;
 
 function heatCells(cell) {
-  const [side, { shades, colors }] = [heatPlace.size, shading()];
-  const shapes = data.pens.map((pen) => cellShape(pen).path);
+  const [side, { shades, colors }, { verdicts, heat }] = [heatNodes().length, shading(), state.view];
   const paths = {};
-  for (let place = 0; place < shades.length; place++) {
-    const x = place % side;
-    const y = (place - x) / side;
-    const shape = x === y ? cellShape(PLAIN).path : shapes[state.view.heat.kinds[place]];
-    (paths[shades[place]] ??= []).push(`M${x} ${y}${shape}`);
-  }
-  const communities = data.heatNodes.map((index) => nodes[index].community);
+  heat.cells.verdict.forEach((verdict, place) => {
+    const [x, y, pen] = [place % side, Math.floor(place / side), PENS[verdicts[verdict].look]];
+    if (x !== y) (paths[pen.is_bold ? pen.color : colors[shades[place]]] ??= []).push(`M${x} ${y}${pen.cell}`);
+  });
+  const communities = heatNodes().map((index) => data.communities?.[index] ?? null);
   const outlines = [...new Set(communities)].filter((c) => c !== null).map((community) => {
     const first = communities.indexOf(community);
     const size = communities.lastIndexOf(community) - first + 1;
@@ -29,59 +23,66 @@ function heatCells(cell) {
     });
   });
   return svg("g", { transform: `scale(${cell})`, "shape-rendering": "crispEdges" },
-    Object.entries(paths).map(([shade, cells]) => svg("path", { class: "cells", d: cells.join(""), fill: colors[shade] })), outlines);
+    Object.entries(paths).map(([color, cells]) => svg("path", { class: "cells", d: cells.join(""), fill: color })), outlines);
 }
 
-function heatAxis(cell, margin, isTop) {
+// Labels that are still the same once cut get their ids.
+function heatNames(room, size) {
+  const cut = heatNodes().map((index) => cutTo(nodes[index].label, room, size));
+  return heatNodes().map((index, place) =>
+    (cut.indexOf(cut[place]) === cut.lastIndexOf(cut[place]) ? cut[place] : cutTo(`${nodes[index].id}: ${nodes[index].label}`, room, size)));
+}
+
+function heatAxis(cell, margin, names, isTop) {
   const size = Math.min(12, cell);
   const turned = (x, y, width, height) =>
     isTop ? { x: y, y: x, width: height, height: width } : { x, y, width, height };
   return svg("g", { "font-family": FONT, "font-size": size, fill: INK },
-    svg("rect", { ...turned(-margin, -margin, margin, margin + cell * heatPlace.size + 1), fill: "#fff" }),
-    data.heatNodes.map((index, place) => {
+    svg("rect", { ...turned(-margin, -margin, margin, margin + cell * heatNodes().length + 1), fill: "#fff" }),
+    heatNodes().map((index, place) => {
       const along = tenths((place + 0.5) * cell + 0.35 * size);
       const position = isTop
         ? { transform: `translate(${along} -12) rotate(-90)` }
         : { x: -12, y: along, "text-anchor": "end" };
       return [
         svg("rect", { ...turned(-8, place * cell, 6, cell), fill: nodes[index].color, "shape-rendering": "crispEdges" }),
-        cell >= SMALLEST_NAMED_CELL && svg("text", position, cutTo(nodes[index].label, margin - 16, size)),
+        names && svg("text", { ...position, "font-weight": data.focal.includes(index) && "bold" }, isolated(names[place])),
       ];
     }));
 }
 
 const heatMargin = (most) =>
-  Math.ceil(Math.min(most, 22 + Math.max(...data.heatNodes.map((i) => textWidth(nodes[i].label, 12)))));
+  Math.ceil(Math.min(most, 22 + Math.max(...heatNodes().map((i) => textWidth(nodes[i].label, 12)))));
 
 function drawHeatScene(cell, margin) {
-  const axes = [heatAxis(cell, margin, false), heatAxis(cell, margin, true)];
+  const names = cell >= SMALLEST_NAMED_CELL && heatNames(margin - 16, Math.min(12, cell));
+  const axes = [false, true].map((isTop) => heatAxis(cell, margin, names, isTop));
   const corner = svg("rect", { x: -margin, y: -margin, width: margin, height: margin, fill: "#fff" });
   const cursor = svg("rect", { id: "cursor", width: 0, height: 0, fill: "none", stroke: "#000", "stroke-width": 2 });
   const element = svg("g", { transform: `translate(${margin} ${margin})` }, heatCells(cell), cursor, axes, corner);
-  return { element, axes, corner, cursor, cell, margin, size: margin + cell * heatPlace.size + 4 };
+  return { element, axes, corner, cursor, cell, margin, size: margin + cell * heatNodes().length + 4 };
 }
 
 function heatRoom() {
   const { width, height } = byId("stage").getBoundingClientRect();
   const [room, margin] = [Math.min(width, height) - 8, heatMargin(Math.min(165, width / 3.4))];
-  const named = Math.min(44, (room - margin) / heatPlace.size);
-  const bare = Math.min(SMALLEST_NAMED_CELL - 0.1, (room - 14) / heatPlace.size);
+  const named = Math.min(44, (room - margin) / heatNodes().length);
+  const bare = Math.min(SMALLEST_NAMED_CELL - 0.1, (room - 14) / heatNodes().length);
   return { margin, fit: named >= SMALLEST_NAMED_CELL ? named : bare };
 }
 
 function drawHeat() {
   const { margin, fit } = heatRoom();
   // A small table is worth scrolling for its names. A large one is first seen whole.
-  const cell = heatView.cell ?? (heatPlace.size <= 60 ? Math.max(fit, SMALLEST_NAMED_CELL) : fit);
+  const cell = heatView.cell ?? (heatNodes().length <= 60 ? Math.max(fit, SMALLEST_NAMED_CELL) : fit);
   const drawn = (heatView.drawn = drawHeatScene(cell, cell >= SMALLEST_NAMED_CELL ? margin : 14));
   fill(byId("heat"), svg("svg", { width: drawn.size, height: drawn.size }, drawn.element));
-  pinHeatAxes();
+  pinHeatAxes(drawn);
   markHeatCell();
 }
 
-function pinHeatAxes() {
+function pinHeatAxes({ axes, corner }) {
   const { scrollLeft: x, scrollTop: y } = byId("heat");
-  const { axes, corner } = heatView.drawn;
   axes[0].setAttribute("transform", `translate(${x} 0)`);
   axes[1].setAttribute("transform", `translate(0 ${y})`);
   corner.setAttribute("transform", `translate(${x} ${y})`);
@@ -89,9 +90,8 @@ function pinHeatAxes() {
 
 function selectedCell() {
   const { node, source = node, target = node } = state.selection ?? {};
-  return heatPlace.has(source) && heatPlace.has(target)
-    ? [heatPlace.get(source), heatPlace.get(target)]
-    : null;
+  const cell = [source, target].map((end) => state.view.heat.places.get(end));
+  return cell.includes(undefined) ? null : cell;
 }
 
 function placeCursor({ cursor, cell }) {
@@ -121,10 +121,10 @@ function zoomHeat(factor) {
 
 function listenToHeat() {
   const heat = byId("heat");
-  const last = heatPlace.size - 1;
+  const last = heatNodes().length - 1;
 
   function selectionAt([row, column]) {
-    const [source, target] = [data.heatNodes[row], data.heatNodes[column]];
+    const [source, target] = [heatNodes()[row], heatNodes()[column]];
     return row === column ? { node: source } : { source, target };
   }
 
@@ -138,7 +138,7 @@ function listenToHeat() {
     return x >= -margin && place.every((i) => i >= 0 && i <= last) ? selectionAt(place) : null;
   }
 
-  heat.addEventListener("scroll", pinHeatAxes);
+  heat.addEventListener("scroll", () => pinHeatAxes(heatView.drawn));
   heat.addEventListener("click", (event) => select(selectionUnder(event)));
   heat.addEventListener("pointerleave", () => showTip(null));
   heat.addEventListener("pointermove", (event) => {

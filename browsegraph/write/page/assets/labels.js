@@ -1,19 +1,18 @@
 // Placing labels, most important first. One that finds no room waits for a closer zoom.
 
 const LABEL_WIDTHS = [7.5, 4.5, 12]; // in ems: the first is preferred
-const WHOLE_LABEL_WIDTHS = [7.5, 12, 18, 30];
 const MARGIN = 6; // a font may paint a little wider than it measures
 const SIDES = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]];
 
-// The ways to break a label into a few lines, each with its width in ems. On screen an essay is cut.
-function labelShapes(node, isWhole) {
-  const text = isWhole ? node.label : node.label.slice(0, 200);
-  const breaks = (isWhole ? WHOLE_LABEL_WIDTHS : LABEL_WIDTHS).map((ems) => wrapped(text, ems, 1));
+// The ways to break a label into a few lines, each with its width in ems. An essay is cut.
+function labelShapes({ label }) {
+  const text = label.length > 200 ? `${label.slice(0, 140)}…${label.slice(-60)}` : label;
+  const breaks = LABEL_WIDTHS.map((ems) => wrapped(text, ems, 1));
   const fitting = breaks.filter((lines) => lines.length <= 3);
   const distinct = new Map(
     (fitting.length ? fitting : breaks.slice(-1)).map((lines) => [lines.join("\n"), lines]));
   return [...distinct.values()].map((all) => {
-    const lines = isWhole || all.length <= 4 ? all : [...all.slice(0, 3), cutTo(all.slice(3).join(" "), 144, 12)];
+    const lines = all.length <= 4 ? all : [...all.slice(0, 3), cutTo(all.slice(3).join(" "), 144, 12)];
     return { lines, width: Math.max(0, ...lines.map((line) => textWidth(line, 1))) };
   });
 }
@@ -81,7 +80,7 @@ function placeLabels(spots, frame, focus) {
 
   const placed = [];
   for (const node of visible.sort((a, b) => rank(b) - rank(a) || bySize(a, b))) {
-    const all = frame.isWhole ? labelShapes(node, true) : (node.shapes ??= labelShapes(node, false));
+    const all = (node.shapes ??= labelShapes(node));
     const shapes = visible.length > 150 ? all.slice(0, 1) : all;
     // A label may cover faded circles. In a crowd, the first few may cover any, or none would show.
     const blocks = (index) => !rank(node) || focus.has(index);
@@ -102,9 +101,16 @@ function placeLabels(spots, frame, focus) {
   return { labels: placed, visible: visible.length };
 }
 
-function labelElement({ node, box }, size) {
+// Each line lies on a pale patch. A halo would need paint-order, which many editors ignore.
+function labelElement({ node, box }, size, color) {
   const x = tenths([box.right, (box.left + box.right) / 2, box.left][box.dx + 1]);
-  const anchor = ["end", "middle", "start"][box.dx + 1];
-  return svg("text", { class: "label", "data-node": node.index, "text-anchor": anchor },
-    box.lines.map((line, row) => svg("tspan", { x, y: tenths(box.top + size * (0.9 + 1.15 * row)) }, isolated(line))));
+  const patches = box.lines.map((line, row) => {
+    const width = tenths(textWidth(line, size));
+    return `M${pointText(x - (width * (1 - box.dx)) / 2, box.top + size * (0.12 + 1.15 * row))}h${width}v${size}h-${width}z`;
+  });
+  return [
+    svg("path", { d: patches.join(""), fill: "#fff", "fill-opacity": 0.8 }),
+    svg("text", { class: "label", "data-node": node.index, "text-anchor": ["end", "middle", "start"][box.dx + 1], fill: color },
+      box.lines.map((line, row) => svg("tspan", { x, y: tenths(box.top + size * (0.9 + 1.15 * row)) }, isolated(line)))),
+  ];
 }

@@ -7,95 +7,79 @@ function lineSymbol(pen, width, hasHead) {
   return lineElement(lineShapes(a, b, width, hasHead, false), width, pen, {});
 }
 
+const penSymbol = (pen) => lineSymbol(pen, pen.is_bold ? 3.4 : 1.1 + pen.weight, false);
 const circleSymbol = (r, looks) => svg("circle", { cx: SYMBOL_WIDTH / 2, cy: Math.max(7, r), r: tenths(r), ...looks });
 const squareSymbol = (fill, stroke) => svg("rect", { x: 4, y: 0.5, width: 22, height: 13, fill, stroke });
-const cellSymbol = (pen, fill) => svg("path", { transform: "translate(8 0) scale(14)", d: `M0 0${cellShape(pen).path}`, fill });
-const pensIn = ({ meanings }) =>
-  Object.entries(meanings).map(([kind, meaning]) => [data.pens.find((pen) => pen.kind === kind), meaning]);
+const cellSymbol = (pen, shade) =>
+  svg("path", { transform: "translate(8 0) scale(14)", d: `M0 0${pen.cell}`, fill: pen.is_bold ? pen.color : shade });
 
-function mapEntries() {
-  const drawn = pensIn(state.view).map(([pen, meaning]) => {
-    const count = state.edges.filter((edge) => edge.pen === pen).length;
-    const symbol = lineSymbol(pen, pen.faint ? 1 : 1.8, false);
-    return count && { symbol, text: `${pen.look}, ${counted(count, "edge")}: ${meaning}` };
-  });
-  const from = isBrowsing ? "Readers go from one to the other" : `From a ${noun} to those most like it`;
-  return [
-    ...drawn,
-    state.edges.some(({ between, pen }) => between && pen.receded !== pen.color) &&
-      { symbol: lineSymbol({ color: PLAIN.receded }, 1.8, false), text: `Lighter: ${data.betweenMeans}` },
-    extraLink() && { symbol: lineSymbol(EXTRA_PEN, 1.4, false), text: "The selected pair, which this map does not draw" },
-    hasHeads() && { symbol: lineSymbol(PLAIN, 1.2, true), text: from },
-    unstable.size && {
-      symbol: circleSymbol(5, ringLooks("#767c84", 5)), text: `Hollow, ${counted(unstable.size, noun)}: ${data.unstableMeans}`,
-    },
-    nodes.some((node) => isUnused(node.index)) && {
-      symbol: circleSymbol(4, { fill: "#fff", stroke: "#767c84" }), text: `A ${noun} that does not occur here`,
-    },
-  ];
-}
+const mapEntries = () => [
+  ...Object.entries(shownWords().keys).map(([look, text]) => ({ symbol: penSymbol(PENS[look]), text })),
+  unstable.size && {
+    symbol: circleSymbol(5, ringLooks("#767c84", 5)), text: `Hollow, ${counted(unstable.size, noun)}: ${data.unstableMeans}`,
+  },
+  data.focal.length && { symbol: circleSymbol(6, FOCAL), text: "Ringed: the focus" },
+  nodes.some((node) => isUnused(node.index)) && {
+    symbol: circleSymbol(4, { fill: "#fff", stroke: "#767c84" }), text: `A ${noun} that does not occur here`,
+  },
+];
 
 // Drawn just as large as they are in this scene.
 function scaleEntries({ spots, thinning }) {
-  const { prevalence, sizes } = state.view;
+  const [{ prevalence, sizes }, { samples, sampled }] = [state.view, shownChoice()];
   const used = nodes.filter(({ index }) => !isUnused(index)).sort(bySize);
-  const name = rankingName(shownRanking());
+  const from = isBrowsing ? "Readers go from one to the other" : `From a ${noun} to those most like it`;
   return [
-    ...shownWidths().samples.map(([value, width]) =>
-      ({ symbol: lineSymbol(PLAIN, thinning * width, false), text: `Width: ${name} ${value}` })),
+    ...samples.map(([value, width]) =>
+      ({ symbol: lineSymbol(PENS[sampled], lineWidth(width, thinning), false), text: `Width: ${data.rankings[state.ranking]} ${value}` })),
+    data.directed && { symbol: lineSymbol(PENS[sampled], 1.2, true), text: from },
     ...(prevalence && new Set(sizes).size > 1 ? [used.at(-1), used[0]] : []).map(({ index }) => ({
       symbol: circleSymbol(spots[index].r, { fill: "#9aa0a6" }),
       size: 2 * spots[index].r,
-      text: `Size: ${percent(prevalence[index])} of the corpus`,
+      text: `Size: ${percent(prevalence[index])} of ${corpusName()}`,
     })),
-  ];
+  ].filter(Boolean);
 }
 
-function heatEntries() {
-  const kinds = new Set(state.view.heat.kinds);
-  const shapes = pensIn(state.view).filter(([pen]) => kinds.has(`${data.pens.indexOf(pen)}`));
-  return [
-    ...shading().legend.map(([color, text]) => ({ symbol: squareSymbol(color, "#dcdad4"), text })),
-    ...shapes.map(([pen, meaning]) => ({
-      symbol: cellSymbol(pen, "#767c84"),
-      text: `${cellShape(pen).look}: ${meaning}`,
-    })),
-    data.namedCommunities.length && { symbol: squareSymbol("none", INK), text: "Pairs in one community" },
-  ];
-}
-
-const strongestEntries = () => shading().strongest.map((cell) => {
-  const [source, target] = [Math.floor(cell / heatPlace.size), cell % heatPlace.size].map((i) => data.heatNodes[i]);
-  const edge = edgeBetween(source, target);
-  const text = `${edgeName({ ...edge, both: state.heatBy !== "weight" })}: ${scoreText(edge, state.heatBy)}`;
-  return { symbol: cellSymbol(edge.pen, shading().colors[shading().shades[cell]]), text, selection: { source, target } };
-});
-
-const communityEntries = () => data.sides.length ? [] : [
-  ...data.namedCommunities.map(({ community, members }) => ({
-    selection: { community },
-    symbol: circleSymbol(6, { fill: nodes[members[0]].color }),
-    text: `${community}: ${communityName(community)}`,
-  })),
-  data.greyMeans && { symbol: circleSymbol(6, { fill: data.otherColor }), text: data.greyMeans },
+const heatEntries = () => [
+  ...Object.entries(state.view.heat.keys).map(([look, text]) => ({ symbol: cellSymbol(PENS[look], "#767c84"), text })),
+  data.communities && { symbol: squareSymbol("none", INK), text: "Pairs in one community" },
 ];
 
-const legendSections = (scene) => [
-  ...state.tab === "map"
-    ? [["Legend", mapEntries()], ["Scale", scaleEntries(scene)]]
-    : [[capital(scoreName(state.heatBy)), heatEntries()], ["Strongest pairs here", strongestEntries()]],
-  ["Communities", communityEntries()],
-].map(([title, entries]) => ({ title, entries: entries.filter(Boolean) })).filter(({ entries }) => entries.length);
+const strongestEntries = () => shading().strongest.map((code) => edgeOf(code)).map((edge) => ({
+  symbol: cellSymbol(edge.pen, "#767c84"),
+  text: `${edgeName({ ...edge, both: state.heatBy !== "weight" })}: ${scoreText(edge, state.heatBy)}${edge.verdict.isListed ? `. ${edge.verdict.words}` : ""}`,
+  selection: { source: edge.source, target: edge.target },
+}));
 
-function legendRow({ symbol, text, selection, size = 0 }) {
-  const width = Math.max(SYMBOL_WIDTH, size);
-  const height = Math.max(14, size);
-  const parts = [
-    svg("svg", { width, height, viewBox: `${(SYMBOL_WIDTH - width) / 2} 0 ${width} ${height}`, "aria-hidden": "true" }, symbol),
-    html("span", { class: "name" }, text),
-  ];
-  if (!selection) return html("li", { class: "row" }, parts);
-  return html("li", {}, html("button", { class: "row", onclick: () => follow(selection) }, parts));
+const colorEntries = () => data.colorKeys.map(({ color, text, id, title }) => ({
+  selection: title && { color },
+  symbol: circleSymbol(6, { fill: color }),
+  text: (title && !data.sides.length ? `${id}: ` : "") + withLabels(text),
+}));
+
+function legendSections(scene) {
+  const [first, ...rest] = state.tab === "map"
+    ? [["Lines", mapEntries()], ["Scale", scaleEntries(scene)]]
+    : [
+      ["Cells", heatEntries()],
+      [capital(scoreName(state.heatBy)), shading().legend.map(([color, text]) => ({ symbol: squareSymbol(color, "#dcdad4"), text }))],
+      ["Strongest pairs", strongestEntries()],
+    ];
+  const colors = [data.colorMeans, colorEntries()];
+  return (data.sides.length ? [colors, first, ...rest] : [first, colors, ...rest])
+    .map(([title, entries]) => ({ title, entries: entries.filter(Boolean) })).filter(({ entries }) => entries.length);
+}
+
+function icon({ symbol, size = 0 }) {
+  const [width, height] = [Math.max(SYMBOL_WIDTH, size), Math.max(14, size)];
+  return svg("svg", { width, height, viewBox: `${(SYMBOL_WIDTH - width) / 2} 0 ${width} ${height}`, "aria-hidden": "true" }, symbol);
+}
+
+function legendRow(entry) {
+  const parts = [icon(entry), html("span", { class: "name" }, entry.text)];
+  if (!entry.selection) return html("li", { class: "row" }, parts);
+  return html("li", {}, html("button", { class: "row", onclick: () => follow(entry.selection) }, parts));
 }
 
 function showLegend() {

@@ -17,7 +17,7 @@ function showControls() {
   byId("ranking-name").textContent = isMap ? "Rank by" : "Shade by";
   fill(byId("ranking"),
     isOwn && html("option", { value: "", disabled: "" }, "the author’s rule"),
-    RANKINGS.map((value) => html("option", { value }, rankingName(value))));
+    RANKINGS.map((value) => html("option", { value }, data.rankings[value])));
   byId("ranking").value = isOwn ? "" : isMap ? state.ranking : state.heatBy;
   byId("reset").disabled = state.opening && !isMoved();
 }
@@ -25,51 +25,57 @@ function showControls() {
 function showCaption() {
   const isMap = state.tab === "map";
   const isBare = !isMap && heatView.drawn?.cell < SMALLEST_NAMED_CELL;
-  byId("caption").textContent = isMap ? mapCaption() : heatCaption() + (isBare ? " Zoom in for names." : "");
-  byId("flags").textContent = isMap ? ruleFlags() : "";
+  byId("caption").textContent = isMap ? shownRule().caption : heatCaption() + (isBare ? " Zoom in for names." : "");
+  byId("flags").textContent = isMap ? shownRule().flags : "";
 }
 
-const drawStage = () => (state.tab === "map" ? drawMap() : drawHeat());
+function drawStage() {
+  if (state.tab === "map") drawMap();
+  else drawHeat();
+  showCaption();
+}
+
+// All but the details, where a name may be being typed.
+function redraw() {
+  const { view, missing } = state;
+  document.title = byId("title").textContent = pageTitle();
+  byId("summary").textContent = summaryText();
+  byId("headline").textContent = shownWords().headline;
+  fill(byId("missing"), missing.length > 0 &&
+    warning(`This page has nothing for ${missing.join(", ")} in the address, so it may not show what was cited.`));
+  fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), view.warnings.map(warning));
+  fill(byId("method"), note(view.method.join(" ")));
+  document.body.classList.toggle("selecting", Boolean(state.selection));
+  showTip(null);
+  showControls();
+  showNames();
+  drawStage();
+  showLegend();
+}
 
 function change(changes) {
   Object.assign(state, changes);
   state.edges = shownEdges();
   state.links = linksOf(state.edges);
-  document.title = byId("title").textContent = pageTitle();
-  byId("summary").textContent = summaryText();
-  byId("headline").textContent = shownHeadline();
-  fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), state.view.caveats.map(warning));
-  document.body.classList.toggle("selecting", Boolean(state.selection));
-  showTip(null);
-  showControls();
-  drawStage();
-  showCaption();
-  showLegend();
-  showNames();
+  redraw();
   showDetails();
 }
 
 // A change that Back undoes.
 function go(changes, cause) {
-  change(changes);
+  change({ missing: [], ...changes });
   remember(cause);
-}
-
-function showSelection() {
-  const hadExtra = mapView.scene?.element.querySelector(".extra");
-  document.body.classList.toggle("selecting", Boolean(state.selection));
-  if (state.tab === "map") drawMap();
-  else markHeatCell();
-  if (state.tab === "map" && (hadExtra || extraLink())) showLegend();
-  showDetails();
 }
 
 function select(selection, cause) {
   state.selection = selection;
   clearSearch();
   remember(cause);
-  if (state.tab === "map" && selection && "node" in selection) reveal(selection.node);
-  showSelection();
+  document.body.classList.toggle("selecting", Boolean(selection));
+  if (state.tab === "map") drawMap();
+  else markHeatCell();
+  reveal();
+  showDetails();
   if (!selection) return;
   const panel = byId("details");
   panel.parentElement.scrollTop = 0;
@@ -91,7 +97,7 @@ function dismiss() {
 function reset() {
   for (const node of nodes) [node.x, node.y] = [data.x[node.index], data.y[node.index]];
   mapView.isFitted = true;
-  go({ opening: true, top: data.start.top, ranking: START_RANKING });
+  go({ opening: true, top: data.start.top, ranking: data.start.ranking });
   byId("map").focus({ preventScroll: true });
 }
 
@@ -154,6 +160,10 @@ function start() {
   listenToSearch();
   followAddress();
   addEventListener("popstate", followAddress);
+  addEventListener("storage", () => { // another tab has renamed a topic
+    restoreNames();
+    redraw();
+  });
   addEventListener("pageshow", showControls); // over whatever the browser has put back in them
   let size = mapFrame();
   new ResizeObserver(() => {
@@ -161,7 +171,7 @@ function start() {
     size = mapFrame();
     if (size.width === before.width && size.height === before.height) return;
     drawStage();
-    showCaption();
+    reveal();
   }).observe(byId("stage"));
 }
 

@@ -4,7 +4,7 @@ const mapView = { camera: null, scene: null, isFitted: true, pending: 0, cost: 0
 
 function mapFrame() {
   const { width, height } = byId("stage").getBoundingClientRect();
-  return { width, height, fontSize: width < 500 ? 11 : 12.5 };
+  return { width, height, fontSize: width < 500 ? 11 : 13 };
 }
 
 function drawMap() {
@@ -46,11 +46,15 @@ function fitMap() {
   drawMap();
 }
 
-// Brings a node into the frame if it is outside.
-function reveal(index) {
-  const { width, height } = mapFrame();
-  const { x, y } = spotsOf(mapView.camera)[index];
-  if (x < 8 || y < 8 || x > width - 8 || y > height - 8) panMap(width / 2 - x, height / 2 - y);
+// Brings the selection to the middle of a map that was moved, if it is outside the frame.
+function reveal() {
+  const { node, source = node, target = node } = state.selection ?? {};
+  if (state.tab !== "map" || mapView.isFitted || source === undefined) return;
+  const [{ width, height }, spots] = [mapFrame(), spotsOf(mapView.camera)];
+  const [a, b] = [spots[source], spots[target]];
+  if ([a, b].every(({ x, y }) => x > 12 && y > 12 && x < width - 48 && y < height - 12)) return;
+  panMap((width - a.x - b.x) / 2, (height - a.y - b.y) / 2);
+  drawMap();
 }
 
 function nearest(things, distanceOf, reach) {

@@ -1,4 +1,4 @@
-// The details of the selected node, pair or community.
+// The details of the selected node, pair or colour.
 
 const NEIGHBOURS = 5;
 const note = (text) => html("p", { class: "note" }, text);
@@ -6,36 +6,36 @@ const warning = (text) => html("p", { class: "warning" }, text);
 const rowParts = (name, value) =>
   [html("span", { class: "name" }, name), html("span", { class: "value" }, value)];
 const factRow = (name, value) => html("li", { class: "row" }, rowParts(name, value));
+const penIcon = (pen) => icon({ symbol: penSymbol(pen) });
 
 function listing(name, title, explanation, rows) {
   if (!rows.length) return null;
   return [html("h3", {}, title), explanation && note(explanation), html("ul", { class: name }, rows)];
 }
 
-const buttonRow = (node, name, value, selection) =>
-  html("li", {}, html("button", { class: "row", onclick: () => follow(selection) },
-    dot(node.color), rowParts(name, value)));
+const answerTo = (question, answer, rows) => html("div", { class: "question" },
+  html("p", {}, html("span", {}, question), " ", html("strong", {}, answer)), html("ul", {}, rows));
 
-function edgeRow(edge, index, value, prefix = "") {
-  const { source, target, pen } = edge;
+const buttonRow = (node, name, value, selection, after) =>
+  html("li", {}, html("button", { class: "row", onclick: () => follow(selection) },
+    dot(node.color), rowParts(name, value), after));
+
+function edgeRow(edge, index, ranking, prefix = "") {
+  const { source, target, verdict, pen } = edge;
   const other = source === index ? target : source;
-  const row = buttonRow(nodes[other], prefix + labelOf(other), value, { source, target });
-  if (pen.doubted) row.append(html("p", { class: "note doubt" }, verdictOf(edge)));
+  const row = buttonRow(nodes[other], prefix + labelOf(other), scoreText(edge, ranking), { source, target }, penIcon(pen));
+  if (verdict.isListed) row.append(html("p", { class: "note doubt" }, verdict.words));
   return row;
 }
 
 function neighbourListings(index) {
   const { near, into } = state.view;
-  const rows = (codes, test) => codes.map((code) => edgeOf(code)).filter(test)
-    .sort((a, b) => strengthOf(b.value) - strengthOf(a.value))
+  const rows = (codes, ...ends) => codes.map((code) => edgeOf(code))
+    .filter((edge) => ends.some((end) => edge[end] === index))
     .slice(0, NEIGHBOURS)
-    .map((edge) => edgeRow(edge, index, valueText(edge.value)));
-  if (!data.directed) {
-    const closest = rows(near, (edge) => edge.source === index || edge.target === index);
-    return listing("next", data.distance ? "Nearest" : "Most alike", `By ${measureName}.`, closest);
-  }
-  const next = rows(near, (edge) => edge.source === index);
-  const previous = rows(into, (edge) => edge.target === index);
+    .map((edge) => edgeRow(edge, index, "weight"));
+  if (!data.directed) return listing("next", data.distance ? "Nearest" : "Most alike", `By ${measureName}.`, rows(near, "source", "target"));
+  const [next, previous] = [rows(near, "source"), rows(into, "target")];
   return isBrowsing
     ? [
       listing("next", "Where readers go next", `The chance of going from here to each ${noun}.`, next),
@@ -44,89 +44,72 @@ function neighbourListings(index) {
     : [listing("next", "Strongest edges out", null, next), listing("previous", "Strongest edges in", null, previous)];
 }
 
-// The strongest first, as the map ranks them.
 function drawnListing(index) {
-  const score = (link) => strengthOf(scoreOf(link, state.ranking));
-  const drawn = state.links.filter((link) => link.source === index || link.target === index);
-  const arrow = (link) => (!hasHeads() ? "" : link.both ? "↔ " : link.source === index ? "→ " : "← ");
-  const rows = drawn.sort((a, b) => score(b) - score(a))
-    .map((link) => edgeRow(link, index, scoreText(link, state.ranking), arrow(link)));
+  const score = (link) => (data.distance ? -1 : 1) * link.get(state.ranking);
+  const arrow = (link) => (!hasHeads(link) ? "" : link.both ? "↔ " : link.source === index ? "→ " : "← ");
+  const rows = linksAt(index).sort((a, b) => score(b) - score(a)).map((link) => edgeRow(link, index, state.ranking, arrow(link)));
   return listing("drawn", "Neighbours on the map", `With their ${scoreName(state.ranking)}.`, rows);
 }
 
-function fateListing(index) {
-  const fates = data.fates[index] ?? [];
-  return fates.length > 0 && [
-    html("h3", {}, "In other training runs"),
-    unstable.has(index) && warning(`This is ${data.unstableMeans}.`),
-    html("ul", { class: "fates" }, fates.map((text) => html("li", {}, text))),
-  ];
-}
-
 function nodeDetails(index) {
-  const { id, community, words } = nodes[index];
+  const { id, color, words, label, given } = nodes[index];
   const { prevalence, stay } = state.view;
-  const members = data.members?.[index];
+  const [members, key, found] = [data.members?.[index], colorKey(color), (name) => data.findings[name][index]];
   return [
     html("h2", { dir: "auto" }, fullName(nodes[index])),
     note([
       `${capital(noun)} ${isolated(id)}`,
-      Boolean(members) && members !== id && ` · merged from ${isolated(members)}`,
-      Boolean(communityName(community)) && !data.sides.length &&
-        [" · ", html("button", { class: "link", onclick: () => follow({ community }) }, `Community ${community}`)],
-      canRename && [" · ", renameControl(nodes[index])],
+      Boolean(members) && ` · merged from ${isolated(members)}`,
+      label !== given && given !== id && ` · was “${isolated(given)}”`,
+      key?.title && [" · ", html("button", { class: "link", onclick: () => follow({ color }) }, key.title)],
+      data.sheet && [" · ", renameControl(nodes[index])],
     ]),
     words.length > 0 && html("p", { class: "words", dir: "auto" }, words.join(", ")),
+    data.differs[index] && answerTo(...data.differs[index], [
+      data.sides.map((side, i) => factRow(`Prevalence in ${isolated(side)}`, percent(found(`prevalence_${"ab"[i]}`)))),
+      found("p_contrast") !== null && factRow("p", figure(found("p_contrast"))),
+    ]),
     html("ul", { class: "facts" },
-      prevalence && factRow("Prevalence (share of the corpus)", percent(prevalence[index])),
+      prevalence && factRow(`Prevalence (share of ${corpusName()})`, percent(prevalence[index])),
       isBrowsing && stay && factRow(`Readers who stay with this ${noun}`, percent(stay[index]))),
     nodeChart(index),
     drawnListing(index),
-    nodeEvidence(index),
-    fateListing(index),
+    behind && nodeEvidence(index),
+    listing("fates", "In other training runs", unstable.has(index) && `Hollow: ${data.unstableMeans}.`,
+      (data.matches[index] ?? []).map((text) => html("li", {}, text))),
     neighbourListings(index),
   ];
 }
 
-function uncertaintyListing(edge) {
-  const columns = state.view.uncertainty;
-  if (!columns) return null;
-  const title = "How sure is this?";
-  const ways = edge.code === null ? [] : [edge.code, edge.code ^ 1].slice(0, edge.source === edge.target ? 1 : 2);
-  const codes = ways.filter((code) => columns.stability[code] !== null);
-  if (!codes.length) return [html("h3", {}, title), note("This page holds no intervals for this pair.")];
-  const span = (name, code, text) =>
-    `${text(columns[`${name}_low`][code])} to ${text(columns[`${name}_high`][code])}`;
-  const way = (code) => (data.directed ? `, to ${labelOf(edgeOf(code).target)}` : "");
-  const weight = isBrowsing ? "Chance" : data.distance ? "Weight, 1 / (1 + distance)" : "Weight";
-  const caveats = state.view.caveats.filter((text) => /interval/i.test(text));
-  const rows = listing("uncertainty", title,
-    `95% intervals from resampling ${data.resampled}; the model is not retrained. Stability is how ` +
-      "often the edge made it onto the map that this page opens with.",
-    [
-      columns.lift_low && factRow("Lift", span("lift", codes[0], times)),
-      ...codes.map((code) => factRow(weight + way(code), span("weight", code, valueText))),
-      ...codes.map((code) => factRow(`Stability${way(code)}`, `${tenths(100 * columns.stability[code])}%`)),
-    ]);
-  return [rows, caveats.map(warning)];
+// `ways` are the pair's edges, one or two.
+function uncertaintyListing(ways) {
+  const [{ get, verdict }] = ways;
+  if (!state.view.ways.weight_low) return null;
+  if (get("weight_low") === null) return [html("h3", {}, "How sure is this?"), note("This page holds no intervals for this pair.")];
+  const span = (edge, name, text) => `${text(edge.get(`${name}_low`))} to ${text(edge.get(`${name}_high`))}`;
+  const way = ({ target }) => (data.directed ? `, to ${labelOf(target)}` : "");
+  const weight = isBrowsing ? "Probability" : data.distance ? "Weight, 1 / (1 + distance)" : "Weight";
+  const stable = ways.filter((edge) => edge.get("stability") !== null);
+  return [
+    listing("uncertainty", "How sure is this?",
+      `95% intervals from resampling ${state.view.resampled}; the model is not retrained.` +
+        (stable.length ? " Stability is how often the edge made it onto the map that this page opens with." : ""),
+      [
+        isBrowsing && factRow("Lift", span(ways[0], "lift", times)),
+        ways.map((edge) => factRow(weight + way(edge), span(edge, "weight", valueText))),
+        stable.map((edge) => factRow(`Stability${way(edge)}`, share(edge.get("stability")))),
+      ]),
+    verdict.ofInterval ? note(verdict.ofInterval) : null,
+  ];
 }
 
-function verdictListing(edge) {
-  const { pen, column } = edge;
-  const row = (name, title, text) => column(name) !== null && factRow(title, text(column(name)));
-  const rows = [
-    row("excess", "Times as often as unrelated topics would meet", times),
-    row("q", data.sides.length ? "q, of both sides together" : "q", figure),
-    row("excess_within", `The same within ${data.within}`, times),
-    row("q_within", "q within", figure),
-    ...["lift_a", "lift_b"].map((name, side) => row(name, `Lift in ${data.sides[side]}`, times)),
-    row("p_contrast", "p of that difference", figure),
-    row("replication", "Other training runs that have it", (share) => `${Math.round(100 * share)}%`),
-  ];
+function verdictListing({ verdict, pen, get }) {
+  const text = (name) => (name === "replication" ? share : /^[pq]/.test(name) ? figure : times)(get(name));
   return [
-    html("h3", {}, data.sides.length ? "Does it differ?" : "Could it be chance?"),
-    html("p", { class: pen.doubted ? "verdict warning" : "verdict" }, verdictOf(edge)),
-    html("ul", { class: "chance" }, rows),
+    html("p", { class: "verdict row" }, penIcon(pen), verdict.words),
+    verdict.answers.map(([question, answer, names]) =>
+      answerTo(question, answer, names.map((name) => get(name) !== null && factRow(data.figures[name], text(name))))),
+    note(state.view.method.join(" ")),
   ];
 }
 
@@ -134,46 +117,36 @@ function pairDetails({ source, target }) {
   const edge = edgeBetween(source, target);
   const name = (index) => html("button", { dir: "auto", onclick: () => follow({ node: index }) }, nodes[index].label);
   const heading = html("h2", {}, name(source), data.directed ? " → " : " – ", name(target));
-  if (!edge) return [heading, note("This pair is not among the stronger ones in this group."), pairChart(source, target)];
-  const way = (from, to, value) => factRow(`${labelOf(from)} → ${labelOf(to)}`, valueText(value));
+  if (!edge) return [heading, note("This page holds numbers only for the stronger pairs; “browsegraph explain” gives them for any pair of topics."), pairChart(source, target)];
+  const ways = data.directed && source !== target ? [edge, edgeBetween(target, source)] : [edge];
+  const isDrawn = state.links.some((link) => link.place === edge.place);
   return [
     heading,
-    state.tab === "map" && extraLink() && note("The map does not draw this pair, so a dotted line stands in."),
-    data.directed
-      ? listing("facts", isBrowsing ? "The chance that a reader goes" : capital(measureName), null,
-        [way(source, target, edge.value), source !== target && way(target, source, edge.reverse)])
-      : html("ul", { class: "facts" }, factRow(capital(measureName), figure(edge.value))),
-    isBrowsing && [
-      listing("lift", "Lift", liftSentence(edge.lift), [
-        factRow("Lift", times(edge.lift)),
-        state.view.pairs.within && factRow(capital(rankingName("lift_within")), times(edge.within)),
-      ]),
-    ],
-    source !== target && verdictListing(edge),
+    state.tab === "map" && !isDrawn && note("The map has no line for this pair."),
+    verdictListing(edge),
+    isBrowsing && listing("lift", "Lift", liftSentence(edge.get("lift")),
+      RANKINGS.filter((own) => own !== "weight").map((own) => factRow(capital(scoreName(own)), scoreText(edge, own)))),
+    listing("facts", isBrowsing ? "The chance that a reader goes" : capital(measureName), null,
+      ways.map((way) => factRow(`${labelOf(way.source)} ${data.directed ? "→" : "–"} ${labelOf(way.target)}`, scoreText(way, "weight")))),
     pairChart(source, target),
-    uncertaintyListing(edge),
-    pairEvidence(edge),
+    uncertaintyListing(ways),
+    behind && pairEvidence(edge),
   ];
 }
 
-function communityDetails(community) {
+function colorDetails(color) {
   const { prevalence } = state.view;
-  const members = nodes.filter((node) => node.community === community).sort(bySize);
-  const share = (node) => (prevalence ? percent(prevalence[node.index]) : "");
+  const members = nodes.filter((node) => node.color === color).sort(bySize);
   return [
-    html("h2", {}, `Community ${community}`),
-    note(communityName(community)),
-    listing("members", counted(members.length, noun), prevalence && "With their shares of the corpus.",
-      members.map((node) => buttonRow(node, labelOf(node.index), share(node), { node: node.index }))),
+    html("h2", {}, colorKey(color).title),
+    listing("members", counted(members.length, noun), prevalence && `With their shares of ${corpusName()}.`,
+      members.map((node) => buttonRow(node, labelOf(node.index), prevalence && percent(prevalence[node.index]), { node: node.index }))),
   ];
 }
 
 function showDetails() {
   const { selection } = state;
-  const panel = byId("details");
-  panel.hidden = byId("close").hidden = !selection;
-  if (!selection) return fill(panel);
-  fill(panel,
-    "node" in selection ? nodeDetails(selection.node)
-      : "source" in selection ? pairDetails(selection) : communityDetails(selection.community));
+  byId("details").hidden = byId("close").hidden = !selection;
+  fill(byId("details"), selection && (
+    "node" in selection ? nodeDetails(selection.node) : "source" in selection ? pairDetails(selection) : colorDetails(selection.color)));
 }

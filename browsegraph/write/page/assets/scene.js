@@ -1,11 +1,12 @@
 // Drawing the map in pixels, for the screen and for the download alike. Looks are attributes,
 // not style rules, so that a saved picture needs nothing else.
 
-const PLAIN = data.pens.find(({ kind }) => kind === "plain");
-const EXTRA_PEN = { color: "#000", dashes: [1.5, 4] };
+const FOCAL = { fill: "none", stroke: INK, "stroke-width": 1.5 };
+const FADED = { "fill-opacity": 0.2, "stroke-opacity": 0.2 }; // far quicker to paint than opacity
 
-// The pairs of a contrast have no direction.
-const hasHeads = () => data.directed && !(state.opening && data.sides.length);
+// A pair that differs has no direction.
+const hasHeads = ({ pen }) => data.directed && !pen.is_bold;
+const lineWidth = (width, thinning) => Math.max(0.7, thinning * width);
 
 // The scale and offset at which the whole map fits a frame, with room for labels.
 function fitted(width, height) {
@@ -72,37 +73,23 @@ function lineElement({ shaft, heads }, width, { color, dashes }, attributes) {
     heads ? svg("path", { d: heads, fill: "currentColor" }) : null);
 }
 
-function edgeElements(spots, frame, focus, thinning) {
-  const { selection, links, matches } = state;
-  const isBright = ({ source, target }) =>
-    !matches && "node" in selection
-      ? source === selection.node || target === selection.node
-      : focus.has(source) && focus.has(target);
+// A line never fades, since a faded one would look like chance. Those selected lie on a glow.
+function edgeElements(spots, frame, thinning) {
+  const { node, source, target } = (!state.matches && state.selection) || {};
+  const shapesOf = ({ source: from, target: to }, width, heads = [false, false]) =>
+    (from === to ? loopShapes(spots[from]) : lineShapes(spots[from], spots[to], width, ...heads));
   // Lines well outside the frame are left out until the next drawing.
-  const isAway = (a, b, axis, size) =>
-    Math.max(a[axis], b[axis]) < -size / 2 || Math.min(a[axis], b[axis]) > 1.5 * size;
-  const lines = links.map((link) => {
-    const [a, b] = [spots[link.source], spots[link.target]];
-    if (isAway(a, b, "x", frame.width) || isAway(a, b, "y", frame.height)) return null;
-    const width = thinning * link.width;
-    const shapes = a === b ? loopShapes(a) : lineShapes(a, b, width, hasHeads(), hasHeads() && link.both);
-    const emphasis = !focus ? "" : !isBright(link) ? " faded" : selection && "source" in selection ? " chosen" : "";
-    return lineElement(shapes, width, link.pen, {
-      class: `edge ${link.pen.kind}${emphasis}`,
-      ...(link.between && (!focus || emphasis === " faded") && { color: link.pen.receded }),
-      ...(emphasis === " chosen" && link.pen === PLAIN && { color: "#000" }),
-      "data-source": link.source,
-      "data-target": link.target,
-      "data-both": link.both ? "" : null,
-    });
-  });
-  const [a, b] = [spots[selection?.source], spots[selection?.target]];
-  if (!a || a === b) return lines;
-  // A glow shows the selected pair without making a faint line look like a finding.
+  const isAway = (link, axis, size) =>
+    [-1, 1].some((side) => [link.source, link.target].every((end) => side * (spots[end][axis] - size / 2) > size));
+  const chosen = source === undefined ? linksAt(node) : [{ source, target }];
   return [
-    lineElement(lineShapes(a, b, 9, false, false), 9, { color: "#fff3bf" }, {}),
-    lines,
-    extraLink() && lineElement(lineShapes(a, b, 1.4, hasHeads(), false), 1.4, EXTRA_PEN, { class: "extra" }),
+    chosen.map((link) => lineElement(shapesOf(link, 9), 9, { color: "#ffe873" }, { class: "glow" })),
+    state.links.filter((link) => !isAway(link, "x", frame.width) && !isAway(link, "y", frame.height)).map((link) => {
+      const width = lineWidth(link.width, link.pen.is_bold ? Math.max(0.8, thinning) : thinning);
+      return lineElement(shapesOf(link, width, [hasHeads(link), hasHeads(link) && link.both]), width, link.pen, {
+        class: `edge ${link.pen.look}`, "data-source": link.source, "data-target": link.target, "data-both": link.both ? "" : null,
+      });
+    }),
   ];
 }
 
@@ -121,25 +108,18 @@ function drawScene(camera, frame, focus) {
   const circles = nodes.map((node) => {
     const { x, y, r } = spots[node.index];
     const chosen = focus && state.selection?.node === node.index;
-    return svg("circle", {
-      class: `node${isFaded(node) ? " faded" : ""}${chosen ? " chosen" : ""}`,
-      "data-node": node.index,
-      cx: tenths(x), cy: tenths(y), r: tenths(r),
-      ...nodeLooks(node, r, chosen),
-    });
+    const place = { cx: tenths(x), cy: tenths(y), ...(isFaded(node) && FADED) };
+    const kind = `node${isFaded(node) ? " faded" : ""}${chosen ? " chosen" : ""}`;
+    return [
+      data.focal.includes(node.index) && svg("circle", { class: "focal", ...place, r: tenths(r + 3.5), ...FOCAL }),
+      svg("circle", { class: kind, "data-node": node.index, ...place, r: tenths(r), ...nodeLooks(node, r, chosen) }),
+    ];
   });
   const { labels, visible } = placeLabels(spots, frame, focus);
-  const texts = labels.map((label) => {
-    const element = labelElement(label, frame.fontSize);
-    element.classList.toggle("faded", Boolean(isFaded(label.node)));
-    return element;
-  });
-  const lettering = svg("g", {
-    "font-family": FONT, "font-size": frame.fontSize, fill: INK,
-    stroke: "#fff", "stroke-width": 3, "stroke-linejoin": "round", "paint-order": "stroke",
-  }, texts);
+  const lettering = svg("g", { "font-family": FONT, "font-size": frame.fontSize },
+    labels.map((label) => labelElement(label, frame.fontSize, isFaded(label.node) ? "#92989f" : INK)));
   const thinning = clamp(Math.sqrt(camera.scale * 5), 0.4, 1) * (state.links.length > 5 * nodes.length ? 0.7 : 1);
   const element = svg("g", {},
-    svg("g", {}, edgeElements(spots, frame, focus, thinning)), svg("g", {}, circles), lettering);
-  return { element, lettering, spots, labels, visible, thinning, camera: { ...camera } };
+    svg("g", {}, edgeElements(spots, frame, thinning)), svg("g", {}, circles), lettering);
+  return { element, spots, labels, visible, thinning, camera: { ...camera } };
 }

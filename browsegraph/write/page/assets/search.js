@@ -1,23 +1,27 @@
 // Finding nodes by label, id or word, whatever the case and accents.
 
 const MOST_RESULTS = 30;
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").replace(/[‘’]/g, "'").toLowerCase();
+// Accents, the vowel marks of Hebrew and Arabic, the hamza and the tatweel.
+const MARKS = /[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u0621\u0640\u064b-\u065f\u0670\u06d6-\u06ed]/g;
+const ALIKE = { "‘": "'", "’": "'", "ς": "σ", "\u0671": "\u0627", "\u0649": "\u064a", "\u06cc": "\u064a", "\u0629": "\u0647", "\u06a9": "\u0643" };
+const folded = (text) => text.normalize("NFKD").replace(MARKS, "").toLowerCase().replace(/[^\w ]/g, (own) => ALIKE[own] ?? own);
+const spaced = (text) => ` ${text.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ")} `;
 
-// Best first: an exact name, then part of a label or id, then the topic's words.
+// 0 for a whole word of the text, 1 for the start of one, 2 for any part, and otherwise 3.
+const fit = (term, text) =>
+  (!text.includes(term) ? 3 : spaced(text).includes(spaced(term)) ? 0 : spaced(text).includes(spaced(term).trimEnd()) ? 1 : 2);
+
+// Best first: an exact name, then by how well the terms fit, and then by where: the label or id
+// before the topic's words.
 function searchFor(query) {
-  const terms = query.split(/\s+/);
   const bare = query.replace(new RegExp(`^(?:${noun}[\\s_#]*|#)`), ""); // "Topic 93" is 93
   const found = nodes.map((node) => {
-    node.folded ??= { label: folded(node.label), id: folded(node.id), words: node.words.map(folded) };
-    const { label, id, words } = node.folded;
-    if ([query, bare].some((text) => text === label || text === id)) return { node, rank: 0 };
-    const missing = terms.filter((term) => !label.includes(term) && !id.includes(term));
-    if (!missing.length) return { node, rank: label.startsWith(query) ? 1 : 2 };
-    const places = missing.map((term) => words.findIndex((word) => word.includes(term)));
-    if (places.includes(-1)) return null;
-    return { node, rank: 3 + Math.max(...places), words: places.map((place) => node.words[place]) };
+    const texts = (node.folded ??= [node.label, node.id, ...node.words].map(folded));
+    if (texts.slice(0, 2).some((text) => text === query || text === bare)) return { node, rank: -1 };
+    const ranks = query.split(/\s+/).map((term) => Math.min(...texts.map((text, place) => 100 * fit(term, text) + place)));
+    return { node, rank: Math.max(...ranks), words: ranks.flatMap((rank) => node.words[(rank % 100) - 2] ?? []) };
   });
-  return found.filter(Boolean).sort((a, b) => a.rank - b.rank || bySize(a.node, b.node));
+  return found.filter(({ rank }) => rank < 300).sort((a, b) => a.rank - b.rank || bySize(a.node, b.node));
 }
 
 function clearSearch() {
@@ -47,7 +51,7 @@ function listenToSearch() {
     clearSearch();
     open(false);
     if (selection) follow(selection);
-    else showSelection();
+    else redraw();
   }
 
   function update() {

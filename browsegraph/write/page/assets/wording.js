@@ -15,30 +15,23 @@ function figure(value) {
 const percent = (value) =>
   value > 0 && value < 1e-5 ? "<0.001%" : value === null ? "undefined" : `${figure(100 * value)}%`;
 const times = (value) => (value === null ? "undefined" : `${figure(value)}×`);
+const share = (value) => `${tenths(100 * value)}%`;
 const valueText = (value) => (isBrowsing ? percent(value) : figure(value));
-const scoreText = (edge, ranking) =>
-  (ranking === "weight" ? valueText : times)(scoreOf(edge, ranking));
-
-const rankingName = (ranking) => data.rankings[ranking];
+const scoreText = (edge, ranking) => (ranking === "weight" ? valueText : times)(edge.get(ranking));
 // A distance is shown as it is, though it is ranked and drawn by its weight.
-const scoreName = (ranking) => (ranking === "weight" ? measureName : rankingName(ranking));
+const scoreName = (ranking) => (ranking === "weight" ? measureName : data.rankings[ranking]);
+const corpusName = () => (data.sides.length ? "both groups" : state.view.group === null ? "the corpus" : "the group");
 
 const numbered = (name, kind) => (/^\d+$/.test(name) ? `${capital(kind)} ${name}` : name);
 const fullName = ({ label }) => numbered(label, noun);
 const labelOf = (index) => isolated(nodes[index].label);
-const arrowOf = (edge) => (!hasHeads() ? "–" : edge.both ? "↔" : "→");
+const arrowOf = (edge) => (!hasHeads(edge) ? "–" : edge.both ? "↔" : "→");
 const edgeName = (edge) => `${labelOf(edge.source)} ${arrowOf(edge)} ${labelOf(edge.target)}`;
-const communityName = (community) =>
-  data.namedCommunities.find((own) => own.community === community)?.name
-    .replace(/\{(\d+)\}/g, (_, index) => isolated(fullName(nodes[index])));
+const withLabels = (text) => text.replace(/\ue000(\d+)\ue001/g, (_, index) => isolated(fullName(nodes[index])));
 const edgeTip = (edge, ranking) =>
-  `${edgeName(edge)}\n${capital(scoreName(ranking))}: ${scoreText(edge, ranking)}\n${verdictOf(edge)}`;
-const verdictOf = ({ source, target, pen }) => (source === target ? "" : `${capital(state.view.meanings[pen.kind])}.`);
+  `${edgeName(edge)}\n${capital(scoreName(ranking))}: ${scoreText(edge, ranking)}\n${edge.verdict.words}`;
 
 const pageTitle = () => [data.title, state.view.title].filter(Boolean).map(isolated).join(" · ");
-
-// It is about the edges that the page opens with, and stands for as long as no others pass.
-const shownHeadline = () => (state.opening || state.edges.every(({ pen }) => pen.faint || pen.kind === "untested") ? state.view.headline : "");
 
 function summaryText() {
   const parts = [counted(nodes.length, noun)];
@@ -47,21 +40,13 @@ function summaryText() {
   return [...parts, measureName].join(" · ");
 }
 
-// With --focus, another rule would choose other neighbours, so no flags give that view.
-const ruleFlags = () =>
-  showsOwnRule() ? data.start.flags : data.start.isFocused ? "" : `--backbone --top ${state.top} --rank-by ${state.ranking} ${data.start.kept}`.trim();
-
-const mapCaption = () => (state.opening ? data.openingCaption : data.captions[state.ranking][state.top - 1]);
-
 function heatCaption() {
-  const which = state.view.prevalence ? "most prevalent" : "best linked";
+  const [which, shown] = [state.view.prevalence ? "most prevalent" : "best linked", state.view.heat.nodes.length];
   return [
     `${capital(scoreName(state.heatBy))} of each pair`,
     data.directed && state.heatBy === "weight" ? ", from row to column" : "",
     data.communities ? ", ordered by community." : ".",
-    heatPlace.size < nodes.length
-      ? ` Only the ${heatPlace.size} ${which} of the ${counted(nodes.length, noun)} are shown.`
-      : "",
+    shown < nodes.length ? ` Shown: ${shown} of the ${counted(nodes.length, noun)}, those of the strongest pairs and the ${which}.` : "",
   ].join("");
 }
 
@@ -71,7 +56,7 @@ function liftSentence(lift) {
 }
 
 function guideParagraphs() {
-  const invitation = `Select a ${noun} or an edge to see ${state.view.evidence ? `the ${otherNoun}s behind it` : "its numbers"}.`;
+  const invitation = `Select a ${noun} or an edge to see ${data.behind ? `the ${otherNoun}s behind it` : "its numbers"}.`;
   if (!isBrowsing) {
     const sense = data.distance ? "smaller" : "higher";
     return [
