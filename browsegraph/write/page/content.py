@@ -84,6 +84,7 @@ def content_of(
     # All the pages on a disk may share one store of names. This tells models apart, whatever the
     # flags. Names that readers have stored are found by it, so it must never change.
     model = json.dumps([float(f"{total:.6g}") for total in topic_sums.tolist()])
+    nearby = ", among neighbours" * all(n.checks.among_neighbours for n in map_.networks.values())
     sides = dict(zip(("lift_a", "lift_b"), checks.sides, strict=False))
     return {
         "title": settings.picture.title or f"{settings.noun.capitalize()} map",
@@ -97,7 +98,7 @@ def content_of(
         "noun": settings.noun,
         "splitBy": settings.grouping("--split-by"),
         "figures": {
-            **dict.fromkeys(("excess", "excess_within"), "Times as often as chance gives"),
+            **dict.fromkeys(("excess", "excess_within"), f"Times what chance gives{nearby}"),
             **dict.fromkeys(("q", "q_within"), "q"),
             **{name: f"Lift in {side}" for name, side in sides.items()},
             "p_contrast": "p",
@@ -156,9 +157,7 @@ def _nodes(map_: Map) -> dict[str, Any]:
         )
     # The reader may rename a topic, so the legend holds a slot for each label.
     slots = replace(whole, names=Names([f"\ue000{node}\ue001" for node in range(len(ids))]))
-    meaning, keys = caption.node_keys(
-        replace(map_, networks={None: slots}), 2 + 2 * bool(checks.sides)
-    )
+    meaning, keys = caption.node_keys(replace(map_, networks={None: slots}))
     titles = {
         map_.colors[own[0]]: {"id": str(c), "title": f"Community {c}"}
         for c, own in map_.community_members().items()

@@ -224,6 +224,7 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, side: int) ->
         "into": codes(offer.into).tolist(),
         "heat": {
             "nodes": heat.tolist(),
+            "headline": caption.headline(settings, network if checks.sides else once),
             "cells": {"verdict": verdict[len(ways) :].tolist()} | columns(cells, *offer.choices),
             "keys": {
                 look: f"{cells_for(map_)[look][0]}, {counted(count, 'pair')}: {meaning}"
@@ -247,15 +248,16 @@ def _shown(edges: Edges, name: str) -> Floats:
 
 
 def _verdict(map_: Map, verdict: Verdict) -> dict[str, Any]:
-    answers = sorted(verdict.answers.items(), key=lambda own: own[0] != "sides")
+    answers = {
+        key: (QUESTIONS[key], caption.capital(answer), FIGURES[key] * (verdict.look != "negative"))
+        for key, answer in verdict.answers.items()
+    }
     return {
         "words": caption.capital(verdict.words),
         "look": verdict.look,
         "isListed": map_.pens[verdict.look].name != "Solid",  # spelled out in lists too
-        "answers": [
-            (QUESTIONS[key], caption.capital(answer), FIGURES[key] * (verdict.look != "negative"))
-            for key, answer in answers
-        ],
+        "differs": answers.pop("sides", None),
+        "answers": list(answers.values()),
         "ofInterval": "A lift interval above 1 does not contradict the verdict. The interval "
         "takes this pair alone, and among many pairs some are high by luck. The test allows for "
         "that, and for whatever else the questions above ask."

@@ -29,7 +29,7 @@ function focusName() {
   const { node, source, target, color } = state.selection ?? {};
   if (state.matches) return `the ${noun}s that match “${isolated(byId("search").value)}”`;
   if (color) return colorKey(color).title;
-  return `${node === undefined ? `${labelOf(source)} and ${labelOf(target)}` : `${labelOf(node)} and its neighbours`}, in yellow`;
+  return `${node === undefined ? `${labelOf(source)} and ${labelOf(target)}` : `${labelOf(node)} and its neighbours`}, outlined in yellow`;
 }
 
 // Its names are smaller than the map's, so it may be less wide.
@@ -57,7 +57,7 @@ function pictureText() {
   }
   const title = (text, x, room) => write(text, x, room, { "font-weight": "bold" });
   title(`${pageTitle()} · ${summaryText()}`);
-  title(shownWords().headline);
+  title(shownHeadline());
   parts.push(svg("svg", { // it cuts off what is out of view
     x: tenths((width - factor * picture.width) / 2), y: y + 8, width: tenths(factor * picture.width), height: tenths(factor * picture.height),
     viewBox: [left, top, picture.width, picture.height].map(tenths).join(" "),

@@ -79,6 +79,8 @@ function placeLabels(spots, frame, focus) {
   const rank = ({ index }) => (focus?.has(index) ? 1 + (index === state.selection?.node) : 0);
 
   const placed = [];
+  const buttons = { left: frame.width - 50, right: frame.width, top: frame.height - 108, bottom: frame.height };
+  taken.add(buttons, buttons);
   for (const node of visible.sort((a, b) => rank(b) - rank(a) || bySize(a, b))) {
     const all = (node.shapes ??= labelShapes(node));
     const shapes = visible.length > 150 ? all.slice(0, 1) : all;

@@ -40,7 +40,7 @@ function redraw() {
   const { view, missing } = state;
   document.title = byId("title").textContent = pageTitle();
   byId("summary").textContent = summaryText();
-  byId("headline").textContent = shownWords().headline;
+  byId("headline").textContent = shownHeadline();
   fill(byId("missing"), missing.length > 0 &&
     warning(`This page has nothing for ${missing.join(", ")} in the address, so it may not show what was cited.`));
   fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), view.warnings.map(warning));

@@ -50,6 +50,7 @@ const shownStep = () => (state.opening ? 1 : state.top);
 const shownChoice = () => state.view.choices[state.opening ? "own" : state.ranking];
 const shownRule = () => data.rules[state.opening ? "own" : state.ranking][shownStep() - 1];
 const shownWords = () => shownChoice().said[shownStep() - 1];
+const shownHeadline = () => (state.tab === "map" ? shownWords() : state.view.heat).headline;
 
 // `get` gives the edge's value in a column, or null.
 function edgeWith(view, source, target, place, get) {

@@ -105,10 +105,12 @@ function uncertaintyListing(ways) {
 
 function verdictListing({ verdict, pen, get }) {
   const text = (name) => (name === "replication" ? share : /^[pq]/.test(name) ? figure : times)(get(name));
+  const answered = ([question, answer, names]) =>
+    answerTo(question, answer, names.map((name) => get(name) !== null && factRow(data.figures[name], text(name))));
   return [
+    verdict.differs && [answered(verdict.differs), html("h3", {}, "The two groups together")],
     html("p", { class: "verdict row" }, penIcon(pen), verdict.words),
-    verdict.answers.map(([question, answer, names]) =>
-      answerTo(question, answer, names.map((name) => get(name) !== null && factRow(data.figures[name], text(name))))),
+    verdict.answers.map(answered),
     note(state.view.method.join(" ")),
   ];
 }
@@ -137,10 +139,11 @@ function pairDetails({ source, target }) {
 function colorDetails(color) {
   const { prevalence } = state.view;
   const members = nodes.filter((node) => node.color === color).sort(bySize);
+  const shares = data.sides.length ? [data.findings.prevalence_a, data.findings.prevalence_b] : [prevalence].filter(Boolean);
   return [
     html("h2", {}, colorKey(color).title),
-    listing("members", counted(members.length, noun), prevalence && `With their shares of ${corpusName()}.`,
-      members.map((node) => buttonRow(node, labelOf(node.index), prevalence && percent(prevalence[node.index]), { node: node.index }))),
+    listing("members", counted(members.length, noun), prevalence && `With their shares of ${data.sides.map(isolated).join(" and of ") || corpusName()}.`,
+      members.map((node) => buttonRow(node, labelOf(node.index), shares.map((own) => percent(own[node.index])).join(" · "), { node: node.index }))),
   ];
 }
 

@@ -6,7 +6,7 @@ const FADED = { "fill-opacity": 0.2, "stroke-opacity": 0.2 }; // far quicker to 
 
 // A pair that differs has no direction.
 const hasHeads = ({ pen }) => data.directed && !pen.is_bold;
-const lineWidth = (width, thinning) => Math.max(0.7, thinning * width);
+const lineWidth = (width, thinning) => 0.45 + thinning * width;
 
 // The scale and offset at which the whole map fits a frame, with room for labels.
 function fitted(width, height) {
@@ -73,7 +73,8 @@ function lineElement({ shaft, heads }, width, { color, dashes }, attributes) {
     heads ? svg("path", { d: heads, fill: "currentColor" }) : null);
 }
 
-// A line never fades, since a faded one would look like chance. Those selected lie on a glow.
+// What lies under the circles, and what over them. A line never fades, since a faded one would look
+// like chance. Those selected lie between two rails.
 function edgeElements(spots, frame, thinning) {
   const { node, source, target } = (!state.matches && state.selection) || {};
   const shapesOf = ({ source: from, target: to }, width, heads = [false, false]) =>
@@ -82,14 +83,18 @@ function edgeElements(spots, frame, thinning) {
   const isAway = (link, axis, size) =>
     [-1, 1].some((side) => [link.source, link.target].every((end) => side * (spots[end][axis] - size / 2) > size));
   const chosen = source === undefined ? linksAt(node) : [{ source, target }];
+  const band = (width, color, kind) => (link) => lineElement(shapesOf(link, width), width, { color }, { class: kind });
+  function line(link) {
+    const width = lineWidth(link.width, link.pen.is_bold ? 1 : thinning);
+    return lineElement(shapesOf(link, width, [hasHeads(link), hasHeads(link) && link.both]), width, link.pen, {
+      class: `edge ${link.pen.look}`, "data-source": link.source, "data-target": link.target, "data-both": link.both ? "" : null,
+    });
+  }
+  const links = state.links.filter((link) => !isAway(link, "x", frame.width) && !isAway(link, "y", frame.height));
+  const bold = links.filter(({ pen }) => pen.is_bold);
   return [
-    chosen.map((link) => lineElement(shapesOf(link, 9), 9, { color: "#ffe873" }, { class: "glow" })),
-    state.links.filter((link) => !isAway(link, "x", frame.width) && !isAway(link, "y", frame.height)).map((link) => {
-      const width = lineWidth(link.width, link.pen.is_bold ? Math.max(0.8, thinning) : thinning);
-      return lineElement(shapesOf(link, width, [hasHeads(link), hasHeads(link) && link.both]), width, link.pen, {
-        class: `edge ${link.pen.look}`, "data-source": link.source, "data-target": link.target, "data-both": link.both ? "" : null,
-      });
-    }),
+    [chosen.map(band(11, "#ffe45c", "rails")), chosen.map(band(7, "#fff")), links.filter(({ pen }) => !pen.is_bold).map(line)],
+    [bold.map(band(6.5, "#fff")), bold.map(line)],
   ];
 }
 
@@ -119,7 +124,7 @@ function drawScene(camera, frame, focus) {
   const lettering = svg("g", { "font-family": FONT, "font-size": frame.fontSize },
     labels.map((label) => labelElement(label, frame.fontSize, isFaded(label.node) ? "#92989f" : INK)));
   const thinning = clamp(Math.sqrt(camera.scale * 5), 0.4, 1) * (state.links.length > 5 * nodes.length ? 0.7 : 1);
-  const element = svg("g", {},
-    svg("g", {}, edgeElements(spots, frame, thinning)), svg("g", {}, circles), lettering);
+  const [under, over] = edgeElements(spots, frame, thinning);
+  const element = svg("g", {}, under, circles, over, lettering);
   return { element, spots, labels, visible, thinning, camera: { ...camera } };
 }

@@ -29,7 +29,8 @@ const arrowOf = (edge) => (!hasHeads(edge) ? "–" : edge.both ? "↔" : "→");
 const edgeName = (edge) => `${labelOf(edge.source)} ${arrowOf(edge)} ${labelOf(edge.target)}`;
 const withLabels = (text) => text.replace(/\ue000(\d+)\ue001/g, (_, index) => isolated(fullName(nodes[index])));
 const edgeTip = (edge, ranking) =>
-  `${edgeName(edge)}\n${capital(scoreName(ranking))}: ${scoreText(edge, ranking)}\n${edge.verdict.words}`;
+  `${edgeName(edge)}\n${capital(scoreName(ranking))}: ${scoreText(edge, ranking)}\n${edge.verdict.words}` +
+  (edge.verdict.differs ? `\n${edge.verdict.differs.slice(0, 2).join(" ")}` : "");
 
 const pageTitle = () => [data.title, state.view.title].filter(Boolean).map(isolated).join(" · ");
 
@@ -52,7 +53,7 @@ function heatCaption() {
 
 function liftSentence(lift) {
   if (lift === null) return "One of the two does not occur here, so they have no lift.";
-  return `A reader of one meets the other ${figure(lift)} times as often as a reader of anything does.`;
+  return `A reader of one meets the other ${figure(lift)} times as often as a reader of anything does. It is no test.`;
 }
 
 function guideParagraphs() {
