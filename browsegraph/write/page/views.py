@@ -23,10 +23,10 @@ from browsegraph.settings import Settings
 
 BEST = 5  # neighbours in a topic's panel, and strongest pairs beside the heat map
 UNCERTAINTY = ("weight_low", "weight_high", "lift_low", "lift_high", "stability")
-COOL = ("#6a9fca", "#a1c4df", "#d3e4f0", "#f6f4f0")
+COOL = ("#6a9fca", "#a1c4df", "#cbdff0", "#e6e3dc")
 WARM = ("#f7cfae", "#eda068", "#dc7238", "#bd4b1d", "#932d12")
-SEQUENTIAL = ("#f6f4f0", "#d5e4ea", "#a9cadb", "#76a9c9", "#4f8dba", "#3470a6", "#235690")
-GREYS = tuple(f"#{f'{246 - 19 * step:x}' * 3}" for step in range(9))
+SEQUENTIAL = ("#ebe9e3", "#cfe0e8", "#a9cadb", "#76a9c9", "#4f8dba", "#3470a6", "#235690")
+GREYS = tuple(f"#{f'{232 - 18 * step:x}' * 3}" for step in range(9))
 DARKEST, NO_VALUE = "#14070a", "#d9d2e9"
 LIFT_CUTS = (0.25, 0.5, 0.8, 1.25, 2.0, 4.0)
 # A cell of the heat map for each look: its name, and its outline from the top left corner.
@@ -309,8 +309,8 @@ def _heat_nodes(map_: Map, offer: Offer, side: int) -> Ints:
 
 def _shading(cells: Edges, ranking: str, measure: Measure, is_grey: bool) -> dict[str, Any]:
     """Each cell's shade. The strongest pair has one to itself. A contrast needs the colours."""
-    scores = _shown(cells, ranking)
-    known = np.isfinite(scores) & (cells.source != cells.target)
+    scores, is_pair = _shown(cells, ranking), cells.source != cells.target
+    known = np.isfinite(scores) & is_pair
     strength = np.where(known, rounded(-scores if measure.distance else scores), -np.inf)
     values = scores[known] if known.any() else np.zeros(1)
     text = _writer(ranking, measure)
@@ -329,7 +329,7 @@ def _shading(cells: Edges, ranking: str, measure: Measure, is_grey: bool) -> dic
     return {
         "shades": "".join(ascii_lowercase[shade] for shade in shades.tolist()),
         "colors": dict(zip(ascii_lowercase, [*colors, DARKEST, NO_VALUE], strict=False)),
-        "legend": [*legend, (NO_VALUE, "no value")],
+        "legend": legend + [(NO_VALUE, "no value")] * bool((is_pair & ~known).any()),
     }
 
 

@@ -32,23 +32,24 @@ function focusName() {
   return `${node === undefined ? `${labelOf(source)} and ${labelOf(target)}` : `${labelOf(node)} and its neighbours`}, outlined in yellow`;
 }
 
-// Its names are smaller than the map's, so it may be less wide.
+// The cells shrink as far as their names allow, and what still does not fit is cut off.
 function heatPicture() {
   const [{ cell, margin, size }, heat] = [heatView.drawn, byId("heat")];
-  const [width, height] = [heat.clientWidth, heat.clientHeight].map((room) => Math.min(room, size));
-  const scene = drawHeatScene(cell, margin);
-  const [left, top] = [heat.scrollLeft, heat.scrollTop];
+  const [across, down] = [heat.clientWidth, heat.clientHeight].map((room) => Math.min(room, size) - margin);
+  const letters = cell < SMALLEST_NAMED_CELL ? 0 : Math.min(12, cell);
+  const widest = (WIDEST * (letters || 12)) / 12;
+  const factor = clamp((widest - margin) / across, letters / cell, 1);
+  const [scene, left, top] = [drawHeatScene(factor * cell, margin), factor * heat.scrollLeft, factor * heat.scrollTop];
   placeCursor(scene);
-  pinHeatAxes(scene);
-  const shown = Math.min(width, cell < SMALLEST_NAMED_CELL ? width : 78 * Math.min(12, cell));
-  const factor = Math.min(1, WIDEST / shown);
-  return { width: shown, height, factor, left, top, scene, remarks: [Math.min(shown, height) < size - 4 && "This is part of the heat map."] };
+  pinHeatAxes(scene, left, top);
+  const [width, height] = [Math.min(widest, margin + factor * across), margin + factor * down];
+  return { width, height, left, top, scene, remarks: [Math.min(width, height) < scene.size - 5 && "This is part of the heat map."] };
 }
 
 function pictureText() {
   const picture = state.tab === "map" ? mapPicture() : heatPicture();
-  const { factor = 1, left, top, scene, remarks } = picture;
-  const width = Math.ceil(Math.max(NARROWEST, factor * picture.width));
+  const { left, top, scene, remarks } = picture;
+  const width = Math.ceil(Math.max(NARROWEST, picture.width));
   const parts = [];
   let y = 4;
   function write(text, x = 16, room = width - 32, attributes = {}) {
@@ -59,11 +60,11 @@ function pictureText() {
   title(`${pageTitle()} · ${summaryText()}`);
   title(shownHeadline());
   parts.push(svg("svg", { // it cuts off what is out of view
-    x: tenths((width - factor * picture.width) / 2), y: y + 8, width: tenths(factor * picture.width), height: tenths(factor * picture.height),
+    x: tenths((width - picture.width) / 2), y: y + 8, width: tenths(picture.width), height: tenths(picture.height),
     viewBox: [left, top, picture.width, picture.height].map(tenths).join(" "),
   }, scene.element.cloneNode(true)));
   // Each section goes under the shorter of two columns.
-  const [bottoms, column] = [[0, 0].fill(y + factor * picture.height + 10), width / 2 - 16];
+  const [bottoms, column] = [[0, 0].fill(y + picture.height + 10), width / 2 - 16];
   for (const section of legendSections(scene)) {
     const side = Number(bottoms[1] < bottoms[0]);
     const [x, indent] = [16 + side * column, Math.max(SYMBOL_WIDTH, ...section.entries.map(({ size = 0 }) => size))];

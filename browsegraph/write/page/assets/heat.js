@@ -81,8 +81,7 @@ function drawHeat() {
   markHeatCell();
 }
 
-function pinHeatAxes({ axes, corner }) {
-  const { scrollLeft: x, scrollTop: y } = byId("heat");
+function pinHeatAxes({ axes, corner }, x = byId("heat").scrollLeft, y = byId("heat").scrollTop) {
   axes[0].setAttribute("transform", `translate(${x} 0)`);
   axes[1].setAttribute("transform", `translate(0 ${y})`);
   corner.setAttribute("transform", `translate(${x} ${y})`);

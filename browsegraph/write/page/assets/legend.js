@@ -59,15 +59,15 @@ const colorEntries = () => data.colorKeys.map(({ color, text, id, title }) => ({
 }));
 
 function legendSections(scene) {
-  const [first, ...rest] = state.tab === "map"
+  const sections = state.tab === "map"
     ? [["Lines", mapEntries()], ["Scale", scaleEntries(scene)]]
     : [
       ["Cells", heatEntries()],
       [capital(scoreName(state.heatBy)), shading().legend.map(([color, text]) => ({ symbol: squareSymbol(color, "#dcdad4"), text }))],
       ["Strongest pairs", strongestEntries()],
     ];
-  const colors = [data.colorMeans, colorEntries()];
-  return (data.sides.length ? [colors, first, ...rest] : [first, colors, ...rest])
+  sections.splice(data.sides.length ? 0 : state.tab === "map" ? 1 : 3, 0, [data.colorMeans, colorEntries()]);
+  return sections
     .map(([title, entries]) => ({ title, entries: entries.filter(Boolean) })).filter(({ entries }) => entries.length);
 }
 

@@ -43,8 +43,7 @@ function redraw() {
   byId("headline").textContent = shownHeadline();
   fill(byId("missing"), missing.length > 0 &&
     warning(`This page has nothing for ${missing.join(", ")} in the address, so it may not show what was cited.`));
-  fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), view.warnings.map(warning));
-  fill(byId("method"), note(view.method.join(" ")));
+  fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), note(view.method.join(" ")), view.warnings.map(warning));
   document.body.classList.toggle("selecting", Boolean(state.selection));
   showTip(null);
   showControls();

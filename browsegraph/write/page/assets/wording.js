@@ -44,7 +44,7 @@ function summaryText() {
 function heatCaption() {
   const [which, shown] = [state.view.prevalence ? "most prevalent" : "best linked", state.view.heat.nodes.length];
   return [
-    `${capital(scoreName(state.heatBy))} of each pair`,
+    `${capital(scoreName(state.heatBy))} of each pair${data.sides.length ? " in both groups together" : ""}`,
     data.directed && state.heatBy === "weight" ? ", from row to column" : "",
     data.communities ? ", ordered by community." : ".",
     shown < nodes.length ? ` Shown: ${shown} of the ${counted(nodes.length, noun)}, those of the strongest pairs and the ${which}.` : "",
@@ -53,7 +53,7 @@ function heatCaption() {
 
 function liftSentence(lift) {
   if (lift === null) return "One of the two does not occur here, so they have no lift.";
-  return `A reader of one meets the other ${figure(lift)} times as often as a reader of anything does. It is no test.`;
+  return `A reader of one meets the other ${figure(lift)} times as often as a reader of anything does. Lift by itself is no test.`;
 }
 
 function guideParagraphs() {
