@@ -18,6 +18,7 @@ from browsegraph.corpus.fitted import (
     not_fitted,
     note_unused,
     top_words,
+    words_out,
 )
 from browsegraph.metadata.join import INDEX
 from browsegraph.names.words import Words
@@ -54,6 +55,9 @@ def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     if not topics:
         raise InputError("This BERTopic found only outliers. Fit it with a lower min_topic_size.")
     if model.c_tf_idf_ is None or model.c_tf_idf_.shape[0] != len(classes):
+        raise InputError(OUT_OF_DATE)
+    # Where there were no outliers, delete_topics adds an empty row for them and drops a wrong one.
+    if classes[0] == -1 and not abs(model.c_tf_idf_[:1]).sum():
         raise InputError(OUT_OF_DATE)
     try:
         # Its probabilities_ say how unsure the clustering is, and miss what update_topics changes.
@@ -246,7 +250,7 @@ def _own_words(before: list[Any], last: Any) -> Any:
     if words is None:
         try:
             for step in before:
-                words = step.get_feature_names_out(words)
+                words = words_out(step, words)
         except (AttributeError, ValueError):  # as with a HashingVectorizer
             return None
     made_up = words is None or all(word[:1] == "x" and word[1:].isdecimal() for word in words)

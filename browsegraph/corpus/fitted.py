@@ -11,7 +11,7 @@ import pyarrow as pa
 from browsegraph.core.arrays import Floats, strings
 from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if, shown
 from browsegraph.names.words import Words
-from browsegraph.read.block import ReadOptions
+from browsegraph.read.block import ReadOptions, places
 
 # --- What is kept of a fitted model, and what the libraries' modules share.
 
@@ -53,11 +53,20 @@ def no_corpus(model: object, call: str) -> UsageError:
     return UsageError(f"This {type(model).__name__} does not keep its documents. Call {call}.")
 
 
+def words_out(step: Any, words_in: Any = None) -> Any:
+    """A ColumnTransformer or a FeatureUnion puts its part's name before each: counts__war."""
+    words = step.get_feature_names_out(*([] if words_in is None else [words_in]))
+    inner = [step, *(step.get_params().values() if hasattr(step, "get_params") else ())]
+    if any(classes_of(part, "sklearn") & {"ColumnTransformer", "FeatureUnion"} for part in inner):
+        return np.array([word.rpartition("__")[2] or word for word in words], object)
+    return words
+
+
 def word_list(vocabulary: Any, count: int) -> list[str]:
     """The word of each of the model's `count` columns."""
     if hasattr(vocabulary, "get_feature_names_out"):
         try:
-            vocabulary = vocabulary.get_feature_names_out()
+            vocabulary = words_out(vocabulary)
         except (ValueError, AttributeError):
             raise not_fitted(vocabulary, "counts = vectorizer.fit_transform(texts)") from None
     if isinstance(vocabulary, Mapping):  # id: word, or the reverse, whose order means nothing
@@ -85,9 +94,12 @@ def top_words(topics: Sequence[str], weights: Any, vocabulary: Any) -> dict[str,
             "them, call from_model(model, corpus, vocabulary)."
         )
         return {}
-    words, found = word_list(vocabulary, len(weights[0])), {}
+    columns, found = word_list(vocabulary, len(weights[0])), {}
+    words = list(dict.fromkeys(columns))
+    at = places(columns, words)
     for topic, row in zip(topics, weights, strict=True):
         row = np.asarray(row, dtype=np.float64)
+        row = np.bincount(at, row)  # two columns of texts may have the same word
         size = np.abs(row)
         best = [i for i in np.argsort(-size, kind="stable")[:KEPT_WORDS] if size[i] and words[i]]
         found[topic] = Words([words[i] for i in best], (row[best] / size.sum()).tolist())
@@ -96,7 +108,9 @@ def top_words(topics: Sequence[str], weights: Any, vocabulary: Any) -> dict[str,
 
 def note_unused(kept: int, count: int) -> None:
     if kept < count:
-        notice(f"Left out {count - kept:,} of the model's {count:,} topics, which hold no words.")
+        notice(
+            f"Left out {count - kept:,} of the model's {count:,} topics, which hold no words.", True
+        )
 
 
 # --- A fitted model, or gensim's pairs, as a table with the options that leave nothing to guess.
@@ -171,6 +185,7 @@ def _pairs_table(documents: Any) -> Any:
     if are_counts:
         notice(
             "These pairs hold whole numbers, as a corpus of word counts does. If that is what "
-            "they are, give browsegraph.from_model(model, corpus) instead."
+            "they are, give browsegraph.from_model(model, corpus) instead.",
+            "The input holds whole numbers, and may be word counts rather than topic shares.",
         )
     return pa.table({"topics": strings(cells)})

@@ -215,10 +215,11 @@ class Metadata:
                     f'names. If the numbers do belong together, add --metadata-key "{self.key}".'
                 )
         if matches.unmatched:
+            blank = "whose metadata is left blank."
             lost = f"has no match for {counted(matches.unmatched, 'document')}"
             notice(
-                f"{self.name} {lost} (such as {listed(matches.lost)}), whose metadata is left blank.",
-                f"The table of metadata {lost}, whose metadata is left blank.",
+                f"{self.name} {lost} (such as {listed(matches.lost)}), {blank}",
+                f"The table of metadata {lost}, {blank}",
             )
 
 
@@ -233,7 +234,9 @@ def _index(entries: Iterable[tuple[str, int]]) -> dict[str, int]:
 def _keys_in(block: Block, via: str | None) -> list[str]:
     """The documents' own column of names need not be among the block's columns."""
     names = block.names or []
-    return list(map(work_of, names)) if via == IN_NAME else block.columns.get(via or "", names)
+    if via == IN_NAME:  # a folder's number, as in 1900/a.txt, counts no passages
+        return [work_of(name) if re.search(r"[0-9][^/\\]*$", name) else name for name in names]
+    return block.columns.get(via or "", names)
 
 
 def with_index(table: Any, id_name: str) -> Any:
@@ -329,7 +332,8 @@ def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) 
     if key is None:
         shared = [way for t in own if t in titles for way in ways(t, [t])]
         distinct = (t for t in among if 2 * len(set(table.columns[t])) > table.size)
-        tried = ways(None, among) + shared + ways(IN_NAME, distinct)
+        tried = ways(None, among) + shared
+        tried += [] if any(_found(*way) for way in tried) else ways(IN_NAME, distinct)
     elif key in own:
         tried = ways(key, [key]) + ways(None, [key]) if key in titles else ways(key, titles)
     else:

@@ -78,7 +78,8 @@ def _report_groups(flag: str, text: str, census: Census) -> None:
     if alike := [some for some in census.spellings().values() if len(some) > 1]:
         said = "are separate groups, though they differ only in case, spacing or a full stop."
         notice(
-            f"{flag} {text}: {listed(map(shown, alike[0]))} {said} If they are one, spell them alike.",
+            f"{flag} {text}: {listed(map(shown, alike[0]))} {said} "
+            "If they are one, spell them alike.",
             f"{flag} {text}: some values {said}",
         )
     sizes = {group: count for group, count in census.counts.items() if group != BLANK_GROUP}
@@ -159,7 +160,7 @@ class Selected:
             notice(
                 f"Column {shown(column)} has {listed(sorted(gaps))} for {documents_hit}, which was "
                 "read as a blank. If it is a real name, spell it another way.",
-                f"Column {shown(column)} marks a gap for {documents_hit}, which was read as a blank.",
+                f"Column {shown(column)} has a gap for {documents_hit}, read as a blank.",
             )
         for (flag, text), census in self.groups.items():
             _report_groups(flag, text, census)

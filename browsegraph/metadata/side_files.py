@@ -94,7 +94,8 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
         if len(sheets) > 1:
             notice(
                 f"{name} has the sheets {listed(sheets)}. Read the largest, {title!r}; "
-                f"choose another with {flag}-sheet."
+                f"choose another with {flag}-sheet.",
+                f"Of several sheets given as {flag}, the largest was read.",
             )
         return Sheet(
             name, limits, text=partial(pieces, Source(name, data=sheets[title]), CHUNK_BYTES)

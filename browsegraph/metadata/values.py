@@ -291,8 +291,8 @@ class Meaning:
             odd = bool(is_time) and sizes[largest] >= 10_000
         if odd:
             raise InputError(
-                f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. It "
-                "may be one of Excel's day numbers, a Unix time or a year cut short. Write dates "
+                f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. "
+                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write dates "
                 f"like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
             )
 
@@ -302,7 +302,7 @@ class Meaning:
                 f"Took {shown(self.clues['round'])} in column {shown(self.column)} as a number of "
                 f"thousands, since it stands beside {shown(self.clues['count'])}. If it is a "
                 "decimal, write it without its last 0.",
-                f"The mark in the numbers of column {shown(self.column)} was taken to group thousands.",
+                f"Column {shown(self.column)} was taken to have a mark between thousands.",
             )
 
 

@@ -48,6 +48,7 @@ _HEADINGS = [
 _RESPELLINGS = [
     ("\uff1a", ": "),  # the Chinese colon
     (r"(?<!\w)\*\*(?=\w)|(?<=[\w:])\*\*(?!\w)", ""),  # Markdown
+    (r"(?s)\n\W*(?:Covariate Words|Topic-Covariate Interactions):.*", ""),  # stm's other lists
     (r"(?m)^\[\[([0-9]+)\]\]", r"Topic \1"),  # R's lists
     (r"""(?<=[+"] )'\s+'""", ""),  # pprint wraps gensim's topics
     (r"""(?<="'\)), (?=\([0-9]+, )""", "\n"),  # and print puts them all on one line

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ from browsegraph.names.key_text import (
     parsed_object,
     printed_readings,
 )
-from browsegraph.names.words import Reading, Words
+from browsegraph.names.words import Reading, Words, titles_topic
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.names import number_in
 from browsegraph.read.source import is_frame
@@ -53,37 +54,34 @@ def joined(
     ids = [*wanted, *left_out]
     # BERTopic lists its outliers as topic -1, which has no column.
     entries = {key: entry for key, entry in entries.items() if key != "-1" or key in ids}
-    own: list[str | int | None] = list(ids)
-    theirs: dict[str | int | None, Entry] = dict(entries.items())
-    if theirs.keys().isdisjoint(ids):
-        own = [number_in(id_) for id_ in ids]
-        if all_known and not any(number is not None for number in own):
-            own = list(range(len(ids)))
-        theirs = {number_in(key): entry for key, entry in entries.items()}
-        if len(set(own)) < len(own) or len(theirs) < len(entries) or None in theirs:
-            theirs = {}
-    extra, lacking = theirs.keys() - set(own), set(own) - theirs.keys()
-    shifted = len(extra) == len(lacking) == 1 and {str(*extra), str(*lacking)} == {
-        "0",
-        str(len(ids)),
-    }
-    if len(extra) == len(theirs) or (extra and all_known) or shifted:
-        problem = (
-            f"has topic {min(map(str, extra))}, which the matrix lacks"
-            if extra
-            else "matches no topic"
+    own: list[str | int] = list(ids)
+    keys: list[str | int] = list(entries)
+    if entries.keys().isdisjoint(ids):
+        own, keys = (
+            [k if (n := number_in(k)) is None else n for k in side] for side in (ids, entries)
         )
-        raise _disagree(name, list(entries), ids, problem)
+        if all_known and own == ids:
+            own = list(range(len(ids)))
+        if len(set(own)) < len(own):
+            own = list(ids)
+    theirs, known = dict(zip(keys[::-1], list(entries.values())[::-1], strict=True)), set(own)
+    extra = [given for given, key in zip(entries, keys, strict=True) if key not in known]
     found = [theirs.get(key) for key in own[: len(wanted)]]
-    if complete and None in found:
-        raise _disagree(name, list(entries), ids, f"has no topic {wanted[found.index(None)]}")
-    return found
-
-
-def _disagree(name: str, theirs: Sequence[str], ids: Sequence[str], problem: str) -> InputError:
-    return InputError(
-        f"{name} {problem}. It lists {listed(theirs, 5)} and the matrix has {listed(ids, 5)}. "
-        "Check that both come from the same model and are numbered alike."
+    shifted = {str(key) for key in known ^ theirs.keys()} == {"0", str(len(ids))}
+    advice = "Check that both come from the same model and are numbered alike."
+    if len(extra) == len(entries) or len(theirs) < len(entries):
+        problem = (
+            "matches no topic" if len(theirs) == len(entries) else "has a topic's number twice"
+        )
+    elif extra and (all_known or (shifted and len(extra) == 1)):
+        problem = f"has topic {shown(extra[0])}, which the matrix lacks"
+        advice = advice if None in found else "Every topic has its row, so delete that one."
+    elif complete and None in found:
+        problem = f"has no topic {wanted[found.index(None)]}"
+    else:
+        return found
+    raise InputError(
+        f"{name} {problem}. It lists {listed(entries, 5)} and the matrix has {listed(ids, 5)}. {advice}"
     )
 
 
@@ -124,7 +122,7 @@ def read_labels(
         given = dict(enumerate(given))
     if hasattr(given, "items") and not is_frame(given):
         rows = [[str(topic), text_or_blank(label)] for topic, label in given.items()]
-        return Labels("labels", [["topic", "label"], *rows])
+        return Labels("labels", [["id", "label"], *rows])
     opened = read_sheet(Side(given, "--labels", sheet, encoding), limits)
     rows = list(below_titles(opened))
     if len(rows[0]) < 2:
@@ -155,6 +153,18 @@ def name_nodes(
         notice(f"{labels.name} has no label for {counted(unlabelled, 'node')}.")
     attributes = {name: [row[i] for row in rows] for i, name in enumerate(columns) if i and name}
     return Names([row[0] or name for row, name in zip(rows, names, strict=True)], words, attributes)
+
+
+def name_documents(ids: Sequence[str], labels: Labels | None) -> Names:
+    """Where they are the nodes. The number in a document's name is no topic's."""
+    if labels:
+        if titles_topic(labels.rows[0][0]) or set(ids).isdisjoint(chain(*labels.rows)):
+            raise InputError(
+                f"With --nodes documents, --labels names the documents, such as {listed(ids[:3])}, "
+                f"and {labels.name} seems to name topics. Leave it out, or give a table of "
+                "document,label."
+            )
+    return name_nodes(ids, None, labels, all_known=False)
 
 
 def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
@@ -252,7 +262,8 @@ class Keys:
         if reading.in_order:
             found = self._in_order(list(found.values()), every, all_known)
         elif unnamed and set(found) == {str(i + 1) for i in range(len(every))}:
-            notice(f"{self.name} numbers the topics from 1: its topic 1 is topic 0 here.")
+            said = "numbers the topics from 1: its topic 1 is topic 0 here."
+            notice(f"{self.name} {said}", f"The file of topic words {said}")
             found = {str(int(topic) - 1): words for topic, words in found.items()}
         complete = not any(words.label for words in found.values())  # Labeled LDA omits some
         own = joined(ids, found, self.name, all_known, left_out, complete)
@@ -294,10 +305,11 @@ class Keys:
             notice(
                 f"{self.name} does not say which way its topics run. Took each {best.where} as "
                 f"a topic, so that {topic} is {listed(words.words[:3])}. If that is wrong, head "
-                'the topics "Topic 0", "Topic 1" and so on.'
+                'the topics "Topic 0", "Topic 1" and so on.',
+                f"The file of topic words is unclear; each {best.where} was taken as a topic.",
             )
         if best.remark:
-            notice(f"{self.name} {best.remark}")
+            notice(f"{self.name} {best.remark}", "Only part of the file of topic words was used.")
         return best
 
     def _in_order(self, lists: list[Words], ids: list[str], all_known: bool) -> dict[str, Words]:

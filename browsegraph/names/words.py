@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -50,6 +50,7 @@ _WITH_WEIGHT = re.compile(
 )
 _MARKS = ",;|\uff0c\u3001\uff1b"  # with the commas and semicolon of Chinese and Japanese
 _TIGHT_MARK = re.compile(rf"(?<=\S)[{_MARKS}](?=[^\s\d])")
+_KEYWORD_MARK = re.compile(r"(?<=\w) \[(?:✓|<U\+2713>|\?|[0-9]{1,3})\]$")  # keyATM's
 _WRAPPED = re.compile(r"\b(?:np|numpy)\.\w+\(([^()]*)\)")
 
 
@@ -125,25 +126,25 @@ def ranked(pairs: Pairs, most: int | None = MOST_WORDS) -> Words:
 
 def words_in(cells: Sequence[str]) -> Words:
     """From one cell that holds a list, or from a cell for each word."""
-    cells = [cell for cell in cells if cell]
+    cells = [_KEYWORD_MARK.sub("", cell) for cell in cells if cell]
     text = " ".join(cells).replace("\xa0", " ")
     if pairs := written_by_code(text) or _with_weights(cells) or _with_weights(text.split()):
         return ranked(pairs, None)
     pairs = [(m[1], number(m[2])) for m in _WITH_WEIGHT.finditer(text) if len(text) < 1_000_000]
     if pairs and not _WITH_WEIGHT.sub("", text).strip(" ,;|+[]{}"):
         return ranked([(word.strip("[{'\" "), weight) for word, weight in pairs], None)
-    if len(cells) > 1:  # a title, and any figures before it
-        text = re.sub(r"(?i)^.*words ?[:=] (?![0-9])", "", text)
+    # A title, and any figures before it.
+    text, is_titled = re.subn(r"(?i)^.*words ?[:=] (?![0-9])", "", text) if cells[1:] else (text, 0)
     if text[:1] + text[-1:] == "[]":
         text = text[1:-1]
     if len(cells) == 1:
         text = _parted(text)
-    parts = [part for part in text.split() if part not in ("|", "+", "/", "-")]
-    words = [part.rstrip(_MARKS) or part for part in parts]
-    # Phrases may share a word, so it is whole phrases that must not repeat.
-    phrases = cells if len(cells) > 1 else text.split(", ") if ", " in text else words
-    found = ranked([(word, None) for word in words], None)
-    return replace(found, repeats=len(phrases) - len(set(phrases)))
+    # A cell, or an item of a list, is one word or phrase, unless it is too long for that.
+    items = cells if len(cells) > 1 and not is_titled else re.split(r"[,;|] | [-|/+] ", text)
+    if len(items) < 2 or any(len(item.split()) > 4 for item in items):
+        items = text.split()
+    items = [item.strip().rstrip(_MARKS + " ") or item for item in items]
+    return ranked([(item, None) for item in items if item not in ("|", "+", "/", "-")], None)
 
 
 def _parted(text: str) -> str:
@@ -217,7 +218,7 @@ def topic_ids(cells: Sequence[str], known: Collection[str]) -> tuple[list[str], 
     matches = {cell: match for cell in distinct if (match := _ID.fullmatch(cell))}
     prefixes = {re.sub(r"[\W_]", "", match[1]).lower() for match in matches.values()}
     if len(matches) < len(distinct) or len(prefixes) != 1:
-        named = 2 * sum(cell in known for cell in distinct - matches.keys()) > len(distinct)
+        named = 2 * sum(cell in known for cell in distinct) > len(distinct)
         return (list(cells), True) if named else None
     says = bool(re.search(TOPIC, prefix := prefixes.pop()))
     says = says or "-1" in distinct  # BERTopic's outliers, which no row number is

@@ -252,7 +252,7 @@ GUESSED = "windows-1252"  # as opposed to cp1252, which is what it is called whe
 _NOT_ASCII = bytes(range(128, 256))
 
 
-def detect_encoding(data: bytes, name: str) -> str:
+def _encoding_of(data: bytes, name: str, flag: str) -> str:
     if data.isascii() and b"\0" not in data:
         return "utf-8"  # nothing to tell apart yet, and chardet takes long to load
     from chardet import detect
@@ -260,7 +260,8 @@ def detect_encoding(data: bytes, name: str) -> str:
     found = detect(data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False)
     if not (encoding := found["encoding"]):
         raise InputError(
-            f"{name} is a binary file of a kind that browsegraph cannot read. Export it as CSV."
+            f"{name} is a binary file of a kind that browsegraph cannot read. Export it as CSV "
+            f"or, if it is text, name its encoding with {flag}."
         )
     return {"cp1252": GUESSED, "utf-8-sig": "utf-8"}.get(encoding, encoding)
 
@@ -282,7 +283,7 @@ def pieces(
             if decoder is None:
                 if encoding == "utf-8":  # the first accent may come long after the file's head
                     data += stream.read(3)
-                    encoding = detect_encoding(data, source.name)
+                    encoding = _encoding_of(data, source.name, flag)
                 if encoding == GUESSED:
                     remark(_guessed(source.name, data, flag))
                 decoder = _decoder(encoding, source.name, flag)
@@ -299,7 +300,7 @@ def head_text(
     if not (is_all := len(raw) < size):
         raw = raw.rstrip(_NOT_ASCII) or raw  # half a letter would look like another encoding
     if (encoding := codecs.lookup(encoding or "utf-8").name) == "utf-8":
-        encoding = detect_encoding(raw, source.name)
+        encoding = _encoding_of(raw, source.name, flag)
     return _decoder(encoding, source.name, flag)(raw), encoding, source, is_all
 
 

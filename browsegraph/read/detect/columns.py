@@ -120,15 +120,6 @@ def families_in(body: Sample, header: list[str], free: list[int]) -> list[Family
     return sorted(found, key=lambda f: (not f.says_topic, not f.is_likely, -len(f.columns)))
 
 
-def holds_topic_numbers(body: Sample, columns: list[int]) -> bool:
-    """Each document's first, second and third topic: small numbers that never repeat in a row."""
-    values = body.values[:, columns][body.is_number[:, columns].all(axis=1)]
-    if not len(values) or body.fractional[columns].any():
-        return False
-    by_chance = len(values) * len(columns) * (len(columns) - 1) / 2 / (np.ptp(values) + 1)
-    return bool(by_chance > 5 and np.diff(np.sort(values, axis=1), axis=1).all())
-
-
 # --- Finding the columns whose rows sum to 1, or to 100.
 
 
@@ -220,7 +211,8 @@ def confirmed_columns(
     ranks = {
         c
         for f in found
-        if holds_topic_numbers(body, f.columns) or _has_own_weights(f, found, body)
+        if body.lists_topics(f.columns, [header[c] for c in f.columns if header])
+        or _has_own_weights(f, found, body)
         for c in f.columns
     }
     families = [f for f in found if ranks.isdisjoint(f.columns)]
@@ -250,12 +242,16 @@ def confirmed_columns(
             )
             return family.columns
     if header and ranks and len(others) <= len(ranks) + 1 and not body.has_vectors:
-        raise InputError(
-            f"{name}: columns {listed(header[c] for c in sorted(ranks))} seem to hold each "
-            "document's top topics by number, not their shares. Export the full matrix; if they "
-            "are counts, name them with --topic-columns."
-        )
+        raise _top_topics(name, header, sorted(ranks))
     return []
+
+
+def _top_topics(name: str, header: list[str] | None, columns: list[int]) -> InputError:
+    titles = listed(header[c] if header else str(c + 1) for c in columns)
+    return InputError(
+        f"{name}: columns {titles} seem to hold each document's top topics by number, not their "
+        "shares. Export the full matrix; if they are counts, name them with --topic-columns."
+    )
 
 
 def model_columns(
@@ -382,6 +378,8 @@ def remaining_columns(
     for end in (0, -1):
         while columns and set_aside(columns[end]):
             columns.pop(end)
+    if not transposed and body.lists_topics(columns, [header[c] for c in columns if header]):
+        raise _top_topics(name, header, columns)
     for column in (columns[0], columns[-1]) if len(columns) > 2 else ():
         if _stands_out(body, column, [c for c in columns if c != column]):
             raise _unsure(name, header, column)

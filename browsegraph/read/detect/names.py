@@ -40,6 +40,7 @@ _SAYS_TOPIC = re.compile(r".*(?:topic|thema|tema|theme|thème|component|factor|t
 _MODELS_TOPIC = re.compile(
     rf"(?!second|third|next|runner|true|gold|actual|manual|n |num)(?:\w+ )*topic(?: label|{_ID})"
 )
+_RANK = re.compile(r"\b(?:top(?!ic)|rank|first|1st|best|main|primary|dominant|choice|place)")
 _NUMBERED = re.compile(r"(\D*)(\d+)(.*)", re.S)
 
 
@@ -75,6 +76,10 @@ def around_number(name: str) -> tuple[str, str] | None:
 def number_in(name: str) -> int | None:
     match = _NUMBERED.fullmatch(name)
     return int(match[2][:100]) if match else None
+
+
+def names_ranks(names: list[str]) -> bool:
+    return bool(names) and (names[0] == "1" or bool(_RANK.search(plain(names[0]))))
 
 
 def says_topic(name: str) -> bool:

@@ -142,6 +142,16 @@ class Sample:
             return not self.fractional[0]
         return self.counts_up(0) and bool(len(self) > 2 or self.fractional[1:].all())
 
+    def lists_topics(self, columns: list[int], titles: list[str]) -> bool:
+        """Each document's first, second and third topic: small numbers that never repeat in a row,
+        as counts would have by chance. Under the titles of ranks, less is proof enough."""
+        values = self.values[:, columns][self.is_number[:, columns].all(axis=1)]
+        if min(values.shape) < 2 or self.fractional[columns].any() or values.max() > 999:
+            return False
+        by_chance = len(values) * len(columns) * (len(columns) - 1) / 2 / (np.ptp(values) + 1)
+        are_ranks = len(values) > 4 and meaning.names_ranks(titles)
+        return bool((are_ranks or by_chance > 2) and np.diff(np.sort(values), axis=1).all())
+
     def counts_up(self, column: int) -> bool:
         """Whether each value is one more than the last."""
         values = self.values[:, column]
@@ -394,7 +404,9 @@ def _is_numeric_header(table: Sample, name: str) -> bool:
             return True
     elif not in_order or len(numbers) < 3 or body.counts_up(0):
         return False
-    elif len(numbers) > 5:
+    elif len(numbers) > 5 or body.lists_topics(
+        np.flatnonzero(columns).tolist(), first[-len(numbers) :]
+    ):
         return True
     raise InputError(
         f"{name}, line {table.lines[0] + 1}: {shown(','.join(first))} could be a header of topic "

@@ -12,6 +12,11 @@ from browsegraph.read.detect.columns import families_in, misfit, stays_under_one
 from browsegraph.read.detect.sample import Sample, is_cut_vector
 
 _SHARE = re.compile(r"(?<![\w.])0\.[0-9]+|[0-9]e-[0-9]|[0-9]%")
+_STATISTIC = re.compile(
+    r"(?:count|n|mean|average|median|std|sd|stdev|var(?:iance)?|min(?:imum)?|max(?:imum)?|sum|total"
+    r"|[0-9]+%|q[13]|(?:1st|3rd) qu)\W*",
+    re.I,
+)
 _TABBED = re.compile(r"\t[0-9]")
 _TOPIC_NUMBER = re.compile(r"(?:topic\W?_?)?-?[0-9]", re.I)
 _NUMBER = r"(?P<number>[0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)"
@@ -95,6 +100,13 @@ def _check_no_share_is_glued_on(layout: Layout, body: Sample, name: str) -> None
 
 def _check_rows_are_documents(layout: Layout, body: Sample, name: str) -> None:
     names = [] if layout.id_column is None else body.column(layout.id_column)
+    if len(figures := [cell for cell in names if _STATISTIC.fullmatch(cell)]) > max(
+        1, len(names) / 2
+    ):
+        raise InputError(
+            f"{name} is a summary, with rows such as {listed(figures[:3])}, and has no row for "
+            f"each document. {HOW_TO_EXPORT}"
+        )
     families = [meaning.around_number(cell) for cell in names]
     if (
         len(names) > 1
