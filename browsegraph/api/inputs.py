@@ -35,7 +35,7 @@ from browsegraph.map.map import Recipe
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
-from browsegraph.names.labels import Labels, Names, name_nodes, read_labels
+from browsegraph.names.labels import Labels, Names, name_documents, name_nodes, read_labels
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, Wanted, places
 from browsegraph.read.source import is_path
@@ -127,7 +127,7 @@ class Inputs:
         return name_nodes(corpus.topics, words, self._labels, _all_known(corpus), left_out)
 
     def name_documents(self, ids: Sequence[str]) -> Names:
-        return name_nodes(ids, None, self._labels, all_known=False)
+        return name_documents(ids, self._labels)
 
 
 def _all_known(corpus: Corpus) -> bool:
