@@ -13,9 +13,6 @@ from browsegraph.core.errors import InputError, UsageError, counted, notice, ref
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, places
 
-# --- What is kept of a fitted model, and what the libraries' modules share.
-
-
 KEPT_WORDS = 1000  # of each topic: enough to compare two models by, without a whole vocabulary
 
 
@@ -111,9 +108,6 @@ def note_unused(kept: int, count: int) -> None:
         notice(
             f"Left out {count - kept:,} of the model's {count:,} topics, which hold no words.", True
         )
-
-
-# --- A fitted model, or gensim's pairs, as a table with the options that leave nothing to guess.
 
 
 _SIGNS_OF_A_MODEL = ("fit_transform", "get_topics", "used_vocabs")

@@ -24,7 +24,7 @@ from browsegraph.read import arrays
 from browsegraph.read.arrays import is_json, read_dfr, read_matrix_market
 from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
 from browsegraph.read.detect.names import plain
-from browsegraph.read.parsers import PARSERS, Parsed
+from browsegraph.read.parsers import GATHERED, Parsed
 from browsegraph.read.shards import (
     LoadedShard,
     Piece,
@@ -35,12 +35,7 @@ from browsegraph.read.shards import (
     open_text,
     turned,
 )
-from browsegraph.read.source import (
-    Source,
-    is_frame,
-    is_path,
-    open_source,
-)
+from browsegraph.read.source import Source, is_frame, is_path, open_source
 from browsegraph.read.tables import (
     ColumnarShard,
     frame_shard,
@@ -48,8 +43,6 @@ from browsegraph.read.tables import (
     sheets_as_text,
     with_layout,
 )
-
-# --- From whatever the user gave to the shards of a corpus.
 
 
 def inputs_of(source: Any) -> list[Any]:
@@ -76,7 +69,7 @@ def open_shards(
         if is_frame(given):
             shards.append(with_layout(frame_shard(given), reading, wanted, limits))
         elif is_path(given) and str(given) != "-" and os.path.isdir(given):  # noqa: PTH112  (never raises)
-            for shard in _parquet_folder(Path(given), cleanup):
+            for shard in _parquet_folder(Path(given), cleanup, limits):
                 previous = with_layout(shard, reading, wanted, limits, previous)
                 shards.append(previous)
         elif is_path(given) or hasattr(given, "read"):
@@ -113,7 +106,7 @@ def _open_file(
         reading.refuse(["sheet"], f"{source.name}, which is not a workbook")
         return open_text(source, reading, wanted, limits, previous)
     if container == "parquet":
-        shard = parquet_shard(source, limits=limits)
+        shard = parquet_shard(source, limits)
         return with_layout(shard, reading, wanted, limits, previous)
     if container == "matrix market":
         matrix = read_matrix_market(source, limits)
@@ -151,7 +144,7 @@ def _open_workbook(
     return replace(shard, layout=replace(shard.layout, container="workbook", sheet=title))
 
 
-def _parquet_folder(folder: Path, cleanup: ExitStack) -> Iterator[ColumnarShard]:
+def _parquet_folder(folder: Path, cleanup: ExitStack, limits: Limits) -> Iterator[ColumnarShard]:
     files = sorted(
         path
         for path in folder.rglob("*")
@@ -168,12 +161,9 @@ def _parquet_folder(folder: Path, cleanup: ExitStack) -> Iterator[ColumnarShard]
         source, container = open_source(path, cleanup)
         if container != "parquet":
             raise InputError(f"{path} is not a Parquet file. Move it out of {folder}.")
-        shard = parquet_shard(source, folder)
+        shard = parquet_shard(source, limits, folder)
         if len(files) == 1 or next(shard.batches(1), None):  # Spark writes empty shards
             yield shard
-
-
-# --- Finding the metadata of a corpus that is being opened.
 
 
 def with_selection(wanted: Wanted, selecting: SelectOptions) -> Wanted:
@@ -328,9 +318,6 @@ def _check_columns(
     return [column for column in known[0] if all(column in columns for columns in known)]
 
 
-# --- Opening a corpus: its shards, the ones that must be read whole, and its metadata.
-
-
 def open_corpus(
     source: Any, reading: ReadOptions, selecting: SelectOptions, running: RunOptions, wanted: Wanted
 ) -> Corpus:
@@ -341,7 +328,7 @@ def open_corpus(
         name = (
             shards[0].name if len(shards) == 1 else f"{shards[0].name} and {len(shards) - 1} more"
         )
-        must_load = reading.transpose or any(PARSERS[p.layout.kind].gathers for p in shards)
+        must_load = reading.transpose or any(p.layout.kind in GATHERED for p in shards)
         refuse_if(
             running.scheduler and (must_load or not all(shard.path for shard in shards)),
             "--scheduler needs text or Parquet files with a document on each row, so that "

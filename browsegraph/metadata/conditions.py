@@ -31,9 +31,6 @@ from browsegraph.metadata.values import (
 )
 from browsegraph.read.text import to_number
 
-# --- --where: the documents to keep.
-
-
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -187,9 +184,6 @@ class Picked:
         return np.append(self.mask, False)[np.minimum(positions, len(self.mask))]
 
 
-# --- Putting documents into groups by a metadata column.
-
-
 BLANK_GROUP = "(blank)"
 _PARTS = {"year": 1, "month": 2, "day": 3}
 
@@ -313,9 +307,6 @@ def in_group_order(groups: Sequence[str]) -> list[str]:
         return span[0] if span else month or math.inf, group
 
     return sorted(groups, key=key)
-
-
-# --- Which documents were asked for, and where their metadata comes from.
 
 
 @dataclass(frozen=True)

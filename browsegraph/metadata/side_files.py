@@ -87,7 +87,7 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
     if container == "frame":
         return Sheet(name, limits, frame_shard(side.given))
     if container == "parquet":
-        return Sheet(name, limits, parquet_shard(source, limits=limits))
+        return Sheet(name, limits, parquet_shard(source, limits))
     if container == "workbook":
         sheets = sheets_as_text(source.seekable(limits), name, side.sheet, limits, f"{flag}-sheet")
         title = max(sheets, key=lambda title: sheets[title].count(b"\t"))

@@ -309,9 +309,6 @@ def _numbering(wanted: Listed, count: int) -> Numbering | None:
     return None
 
 
-# --- The stretch of a text that best shows some topics, with their words marked.
-
-
 EXCERPT_LETTERS, LEAD_LETTERS, MARKED_WORDS = 320, 80, 30
 _SENTENCE_END = re.compile(r"""[.!?؟।]["'”’)]* |[。！？]""")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, kana, Han

@@ -302,7 +302,7 @@ class Meaning:
                 f"Took {shown(self.clues['round'])} in column {shown(self.column)} as a number of "
                 f"thousands, since it stands beside {shown(self.clues['count'])}. If it is a "
                 "decimal, write it without its last 0.",
-                f"Column {shown(self.column)} was taken to have a mark between thousands.",
+                f"Column {shown(self.column)} was read with marks between thousands.",
             )
 
 

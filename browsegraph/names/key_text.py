@@ -32,9 +32,6 @@ from browsegraph.names.words import (
 )
 from browsegraph.read.detect import names as meaning
 
-# --- Topic words that a program printed: an id starts a line, or heads a block or a column.
-
-
 _PRINTED_ID = r"(-1|[0-9]{1,9})(?:th|st|nd|rd)?(?![0-9]|\.[0-9])"
 # From the most telling to the least: "Top words of topic #7:", "7 0.25", "T07:".
 _HEADINGS = [
@@ -229,9 +226,6 @@ def _block(lines: Sequence[str]) -> Words:
     return next(
         (words for words in lists if len(words.words) > 2), lists[0] if lists else Words([])
     )
-
-
-# --- Topic words in lists and dicts: the caller's own, JSON, or what Python printed.
 
 
 _WORDS = re.compile(r".*(?:word|term|token)s?|representation|text")

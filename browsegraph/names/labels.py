@@ -32,9 +32,6 @@ from browsegraph.read.detect.names import number_in
 from browsegraph.read.source import is_frame
 from browsegraph.read.text import to_number
 
-# --- Matching the topics of a side file with those of the matrix.
-
-
 Entry = TypeVar("Entry")
 
 
@@ -75,17 +72,15 @@ def joined(
         )
     elif extra and (all_known or (shifted and len(extra) == 1)):
         problem = f"has topic {shown(extra[0])}, which the matrix lacks"
-        advice = advice if None in found else "Every topic has its row, so delete that one."
+        advice = "If that is a stray row, delete it. " * (None not in found) + advice
     elif complete and None in found:
         problem = f"has no topic {wanted[found.index(None)]}"
     else:
         return found
     raise InputError(
-        f"{name} {problem}. It lists {listed(entries, 5)} and the matrix has {listed(ids, 5)}. {advice}"
+        f"{name} {problem}. It lists {listed(entries, 5)} and the matrix has {listed(ids, 5)}. "
+        f"{advice}"
     )
-
-
-# --- Names for the nodes, from topic keys and from the user's own table of labels.
 
 
 LABEL_WORDS = 3
@@ -157,13 +152,12 @@ def name_nodes(
 
 def name_documents(ids: Sequence[str], labels: Labels | None) -> Names:
     """Where they are the nodes. The number in a document's name is no topic's."""
-    if labels:
-        if titles_topic(labels.rows[0][0]) or set(ids).isdisjoint(chain(*labels.rows)):
-            raise InputError(
-                f"With --nodes documents, --labels names the documents, such as {listed(ids[:3])}, "
-                f"and {labels.name} seems to name topics. Leave it out, or give a table of "
-                "document,label."
-            )
+    if labels and (titles_topic(labels.rows[0][0]) or set(ids).isdisjoint(chain(*labels.rows))):
+        raise InputError(
+            f"With --nodes documents, --labels names the documents, such as {listed(ids[:3])}, "
+            f"and {labels.name} seems to name topics. Leave it out, or give a table of "
+            "document,label."
+        )
     return name_nodes(ids, None, labels, all_known=False)
 
 
@@ -226,17 +220,11 @@ def find_node(name: str, ids: Sequence[str], labels: Sequence[str], noun: str) -
     return found[0]
 
 
-# --- Each topic's words, by one rule: find where the topics' ids stand, and take the words that go
-# with them, by falling weight where there are weights.
-#
-#     topics = read_keys(given, limits).topics(ids)      # or .topics(None), to infer the ids
-#     topics["7"].words, topics["7"].weights             # all of them; weights may be None
-#
-# `tables.py`, `printed.py` and `objects.py` offer every way to read a file, and `Keys` chooses.
-
-
 @dataclass(frozen=True)
 class Keys:
+    """Each topic's words, by one rule: find where the topics' ids stand, and take the words that go
+    with them. Every way to read the file is tried, and the best is chosen here."""
+
     name: str
     sheet: Sheet | None = None
     value: Any = None  # lists and dicts, from the caller or from JSON

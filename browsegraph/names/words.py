@@ -11,9 +11,6 @@ import numpy as np
 from browsegraph.metadata.side_files import TextRows
 from browsegraph.read.detect import names as meaning
 
-# --- A topic's words, from a keys file or a fitted model.
-
-
 MOST_WORDS = 50  # kept with a node, from a file that may hold a whole vocabulary
 
 
@@ -30,9 +27,6 @@ class Words:
     @property
     def top(self) -> list[str]:
         return self.words[: self.most]
-
-
-# --- Lists of words, as libraries and people write them.
 
 
 NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -189,9 +183,6 @@ def _with_weights(cells: Sequence[str]) -> Pairs:
     return []
 
 
-# --- Telling topics' ids from other cells. `known` are those of the matrix, if there is one.
-
-
 MOST_TITLES = 6  # rows above the first topic
 TOPIC = r"(?:topics?|t[oó]pico|thema|th[eè]me|tema|cluster|component|factor|主题|主題|토픽|тема)"
 
@@ -236,9 +227,6 @@ def counts_up(cells: Sequence[str], known: Collection[str]) -> bool:
     run = any(numbers == list(range(first, first + len(cells))) for first in (0, 1))
     alike = run and len(set(map(meaning.around_number, cells))) == 1
     return len(cells) > 1 and (alike or (len(cells) == len(known) and set(cells) == set(known)))
-
-
-# --- A table with a weight for every word of every topic, as scikit-learn's `components_` is.
 
 
 _DOCUMENTS = ("doc", "document", "name", "file", "filename")

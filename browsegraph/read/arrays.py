@@ -3,15 +3,17 @@
 import json
 import math
 import re
+import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from browsegraph.core.arrays import Array, Floats, Matrix, is_sparse, slices
-from browsegraph.core.errors import BrowsegraphError, InputError, Limits, listed, refuse_if, shown
+from browsegraph.core.arrays import Array, Matrix, is_sparse, slices
+from browsegraph.core.errors import InputError, Limits, listed, refuse_if
 from browsegraph.read.block import (
     HOW_TO_EXPORT,
     TEXT_ONLY,
@@ -26,29 +28,14 @@ from browsegraph.read.block import (
 )
 from browsegraph.read.parsers import Parsed, all_fine, checked_rows, settle
 from browsegraph.read.shards import LoadedShard, Piece, Shard
-from browsegraph.read.source import Source, damaged, pieces
-from browsegraph.read.text import CHUNK_BYTES, chunks, split_cells
-
-# --- Bare matrices: NumPy arrays and .npy, SciPy matrices, .npz and Matrix Market.
-
-
-@dataclass(frozen=True)
-class ArrayRows:
-    values: Array
-    size: int = 0
-
-    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
-        def locate(position: int) -> tuple[int, str, str]:
-            row, column = divmod(position, len(layout.topics))
-            return row, str(self.values[row, column]), f"column {column + 1}"
-
-        given = np.asarray(self.values, dtype=np.float64)
-        values, empty, filled = checked_rows(given, None, wanted, LineError, locate)
-        return Parsed(iter([Block(values, layout.topics, blank=empty, filled=filled)]), len(values))
+from browsegraph.read.source import Source, damaged, library_errors, pieces
+from browsegraph.read.text import CHUNK_BYTES, chunks
 
 
 @dataclass(frozen=True)
 class ArrayShard:
+    """Some of its rows are a `Piece`."""
+
     name: str
     layout: Layout
     values: Array
@@ -57,11 +44,18 @@ class ArrayShard:
 
     def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
         for rows in slices(len(self.values), rows_per_block(self.values.shape[1])):
-            yield ArrayRows(self.values[rows])
+            yield replace(self, values=self.values[rows])
+
+    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+        def locate(row: int, column: int) -> tuple[int, str, str]:
+            return row, str(self.values[row, column]), f"column {column + 1}"
+
+        given = np.asarray(self.values, dtype=np.float64)
+        return Parsed([checked_rows(given, None, layout, wanted, LineError, locate)], len(given))
 
 
 def load_matrix(source: Source, container: str, file: Any, limits: Limits) -> Matrix:
-    try:
+    with library_errors(source.name):
         if container == "npy":
             # Mapping keeps memory low, but on Windows it also locks the file.
             large = isinstance(file, Path) and file.stat().st_size > 200_000_000
@@ -82,16 +76,10 @@ def load_matrix(source: Source, container: str, file: Any, limits: Limits) -> Ma
                 return archive[archive.files[0]]
         from scipy.sparse import load_npz
 
-        if not isinstance(file, Path):
-            file.seek(0)
-        matrix = load_npz(file)
+        matrix = load_npz(source.seekable(limits))
         if hasattr(matrix, "check_format"):
             matrix.check_format()  # indices out of range would crash the product
         return matrix
-    except (BrowsegraphError, MemoryError):
-        raise
-    except Exception as error:  # these readers raise many kinds of error on a damaged file
-        raise damaged(source.name, error) from None
 
 
 def _declared_values(file: IO[bytes]) -> int:
@@ -150,11 +138,6 @@ def _checked_sparse(matrix: Matrix, name: str, topics: tuple[str, ...], wanted: 
         raise InputError(f"{name}, row {error.line + 1}: {error.problem}") from None
 
 
-# --- dfr-browser's dt.json: counts as compressed sparse columns, a column per topic.
-#
-# {"i": [0, 1, 1], "p": [0, 2, 3], "x": [5, 8, 2]}    documents, where each topic starts, counts
-
-
 _OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"[^"\r\n]*"\s*:')
 _DFR = re.compile(rb'[^"]*"[ipx]"\s*:\s*\[')
 
@@ -164,6 +147,9 @@ def is_json(head: bytes) -> bool:
 
 
 def read_dfr(source: Source, limits: Limits) -> Matrix:
+    """{"i": [0, 1, 1], "p": [0, 2, 3], "x": [5, 8, 2]}: documents, each topic's start, counts."""
+    from scipy.sparse import csc_array
+
     text = source.whole(limits, "json-bytes", "Export the matrix as CSV")
     try:
         found = json.loads(text)
@@ -178,95 +164,46 @@ def read_dfr(source: Source, limits: Limits) -> Matrix:
             "dfr-browser's dt.json. "
             + ("Give that, and this file with --keys." if words else HOW_TO_EXPORT)
         )
-    try:
-        return _matrix(found, source.name, limits)
-    except InputError:
-        raise
-    except (ValueError, TypeError, OverflowError) as error:
-        raise damaged(source.name, error) from None
-
-
-def _matrix(found: dict[str, list[float]], name: str, limits: Limits) -> Matrix:
-    from scipy.sparse import csc_array
-
-    documents, starts, counts = (np.array(found[key], np.float64, ndmin=1) for key in "ipx")
-    whole = all((part == np.floor(part)).all() for part in (documents, starts))
-    if not (whole and len(starts) and 0 < starts[-1] == len(documents) == len(counts)):
-        raise ValueError("its lists i, p and x do not fit together")
-    shape = int(documents.max()) + 1, len(starts) - 1
-    check_sides(shape, len(counts), name, limits)
-    matrix = csc_array((counts, documents.astype(np.int64), starts.astype(np.int64)), shape)
-    matrix.check_format()  # indices out of range would crash the product
+    with library_errors(source.name):
+        documents, starts, counts = (np.array(found[key], np.float64, ndmin=1) for key in "ipx")
+        whole = all((part == np.floor(part)).all() for part in (documents, starts))
+        if not (whole and len(starts) and 0 < starts[-1] == len(documents) == len(counts)):
+            raise ValueError("its lists i, p and x do not fit together")
+        shape = int(documents.max()) + 1, len(starts) - 1
+        check_sides(shape, len(counts), source.name, limits)
+        matrix = csc_array((counts, documents.astype(np.int64), starts.astype(np.int64)), shape)
+        matrix.check_format()  # indices out of range would crash the product
     return matrix
 
 
-# --- Matrix Market files. SciPy's reader can crash the process on a damaged one.
-#
-# %%MatrixMarket matrix coordinate real general
-# 4 3 8
-# 1 1 0.5
-
-
-SPACES = Dialect(" ", quoted=False)
-
-
 def read_matrix_market(source: Source, limits: Limits) -> Matrix:
-    head, source = source.peek(1_000_000)
-    lines = [line.decode("latin-1").lower().split() for line in head.splitlines()]
-    start = next((i for i, line in enumerate(lines) if line and line[0][0] != "%"), 0)
-    banner, sizes = lines[0], lines[start]
-    listed = banner[2:3] == ["coordinate"]
-    if len(banner) != 5 or len(sizes) != 2 + listed or not all(map(str.isdecimal, sizes)):
-        raise damaged(source.name, Exception("its first lines do not give its kind and size"))
-    if banner[3] == "complex" or banner[4] not in ("general", "symmetric"):
-        raise InputError(
-            f"{source.name} is a {' '.join(banner[3:])} matrix. Save it as real, general."
-        )
-    rows, columns, *count = map(int, sizes)
-    mirrored, width = banner[4] == "symmetric", (3 - (banner[3] == "pattern")) if listed else 1
-    expected = count[0] if listed else rows * (rows + 1) // 2 if mirrored else rows * columns
-    check_sides((rows, columns), expected, source.name, limits)
-    limits.check("held-values", expected, f"{source.name} is read whole. Save it as CSV or Parquet")
-    parts: list[Floats] = [np.zeros((0, width))]
-    found = 0
-    for part in _numbers(source, start + 1, width, limits):
-        parts.append(part)
-        if (found := found + len(part)) > expected:
-            raise damaged(source.name, Exception(f"it has more than its {expected:,} values"))
-    table: Array = np.vstack(parts)
-    parts.clear()
-    if len(table) != expected or (mirrored and rows != columns):
-        raise damaged(source.name, Exception(f"it has {len(table):,} of {expected:,} values"))
-    if not listed and not mirrored:
-        return table.reshape(columns, rows).T
-    at = table[:, :2].T - 1 if listed else np.array(np.triu_indices(rows))
-    if not ((at >= 0) & (at < [[rows], [columns]]) & (at == np.floor(at))).all():
-        raise damaged(source.name, Exception("a row or column number is out of range"))
-    values = np.ones(len(table)) if width == 2 else table[:, -1]
-    if mirrored:
-        off = at[0] != at[1]
-        at, values = np.hstack([at, at[::-1, off]]), np.append(values, values[off])
+    """SciPy's own reader can crash the process on a damaged file."""
     from scipy.sparse import csr_array
 
-    return csr_array((values, tuple(at.astype(np.int32))), shape=(rows, columns))
-
-
-def _numbers(source: Source, skip: int, width: int, limits: Limits) -> Iterator[Floats]:
-    before = skip
-    try:
-        for chunk in chunks(pieces(source, CHUNK_BYTES), SPACES, skip, limits):
-            cells = split_cells(chunk.data.replace(b"\t", b" "), SPACES)
-            bad = cells.width != width
-            if len(cells) and not bad.any():
-                values = cells.numbers(range(width))[0]
-                bad = np.asarray(np.isinf(values).any(axis=1))
-                yield values
-            if bad.any():
-                row = int(np.argmax(bad))
-                text = shown(" ".join(cells.row(row)))
-                raise cells.fault(row, f"{text} is no entry; the file is damaged or cut short.")
-            before += cells.lines
-    except LineError as error:
-        raise InputError(
-            f"{source.name}, line {before + error.line + 1}: {error.problem}"
-        ) from None
+    text = chunks(pieces(source, CHUNK_BYTES), Dialect(quoted=False), 0, limits)
+    lines = (line for chunk in text for line in chunk.data.decode().splitlines() if line.strip())
+    with library_errors(source.name), warnings.catch_warnings(action="ignore"):
+        _, _, storage, kind, symmetry = next(lines).lower().split()
+        if kind == "complex" or symmetry not in ("general", "symmetric"):
+            raise InputError(
+                f"{source.name} is a {kind} {symmetry} matrix. Save it as real, general."
+            )
+        rows, columns, *count = map(int, next(line for line in lines if line[0] != "%").split())
+        is_listed, mirrored = storage == "coordinate", symmetry == "symmetric"
+        size = count[0] if is_listed else rows * (rows + 1) // 2 if mirrored else rows * columns
+        check_sides((rows, columns), size, source.name, limits)
+        limits.check("held-values", size, f"{source.name} is read whole. Save it as CSV or Parquet")
+        table = np.loadtxt(islice(lines, size + 1), ndmin=2)
+        width = 3 - (kind == "pattern") if is_listed else 1
+        if table.shape != (size, width) or (mirrored and rows != columns):
+            raise ValueError(f"it does not have the {size:,} values that it announces")
+        if not is_listed and not mirrored:
+            return table.reshape(columns, rows).T
+        at = table[:, :2].T - 1 if is_listed else np.array(np.triu_indices(rows))
+        if (at % 1).any():
+            raise ValueError("a row or column number is not whole")
+        values = np.ones(size) if width == 2 else table[:, -1]
+        if mirrored:
+            off = at[0] != at[1]
+            at, values = np.hstack([at, at[::-1, off]]), np.append(values, values[off])
+        return csr_array((values, tuple(at.astype(np.int64))), shape=(rows, columns))

@@ -11,9 +11,6 @@ import numpy as np
 from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, is_sparse, row_sums, with_data
 from browsegraph.core.errors import InputError, UsageError, check_choice, check_range, refuse_if
 
-# --- A run of documents: what every parser produces and every later stage consumes.
-
-
 LAYOUTS = ("wide", "pairs", "long", "vector", "state")
 BLOCK_VALUES = 400_000
 
@@ -86,9 +83,6 @@ def rows_per_block(topics: int) -> int:
     return max(BLOCK_VALUES // max(topics, 1), min(topics // 2, 16_000_000 // max(topics, 1)), 1)
 
 
-# --- How a file is to be read. Detection makes this value, and the parsers obey it.
-
-
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str = ","
@@ -142,9 +136,6 @@ class Layout:
         return [self.names[column] for column in self.numeric_metadata]
 
 
-# --- What the parsers need from a run of rows, whether it came as text or as Arrow columns.
-
-
 class LineError(InputError):
     """A fault on a line counted from the start of a chunk. The scan adds the lines before it."""
 
@@ -168,9 +159,6 @@ class Table(Protocol):
     def cell(self, row: int, column: int) -> str: ...
 
     def fault(self, row: int, problem: str) -> LineError: ...
-
-
-# --- Topic ids: their order, and lining up blocks that list them differently.
 
 
 _INTEGER = re.compile(r"-?[0-9]{1,100}")
@@ -204,9 +192,6 @@ def added(
     total = np.append(values, np.zeros(len(union) - len(topics)))
     total[places(other_topics, union)] += other_values
     return union, total
-
-
-# --- The flags that override detection.
 
 
 DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|"}
@@ -288,9 +273,6 @@ class ReadOptions:
         for option in fields(self):
             if option.name in names and getattr(self, option.name) is not option.default:
                 raise UsageError(f"--{option.name.replace('_', '-')} cannot apply to {what}.")
-
-
-# --- Refusals that either the first rows or a whole read can lead to.
 
 
 HOW_TO_EXPORT = (

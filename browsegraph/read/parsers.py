@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from browsegraph.core.arrays import (
     Floats,
@@ -20,20 +22,10 @@ from browsegraph.core.arrays import (
 )
 from browsegraph.core.errors import counted, shown
 from browsegraph.read.block import Block, Dialect, Layout, LineError, Table, Wanted, rows_per_block
-from browsegraph.read.text import (
-    MISSING,
-    Cells,
-    parse_indexes,
-    parse_numbers,
-    split_cells,
-    to_number,
-)
+from browsegraph.read.text import MISSING, Cells, split_cells, to_number
 
-# --- The checks that every layout makes on its rows and values, and the words for what fails.
-
-
-# From the flat position of a value to its row, its text and what to call its place.
-Locate = Callable[[int], tuple[int, str, str]]
+# From a value's index in its array to its row, its text and what to call its place.
+Locate = Callable[..., tuple[int, str, str]]
 Fault = Callable[[int, str], LineError]
 
 _LOGARITHMS = (
@@ -57,17 +49,13 @@ def settle(values: Floats, wanted: Wanted, fault: Fault, locate: Locate) -> int:
         values[missing] = 0
     bad = ~np.isfinite(values) if wanted.negatives else ~np.isfinite(values) | (values < 0)
     if bad.any():
-        position = int(np.argmax(bad))
-        row, text, place = locate(position)
-        problem = _problem(text, values.item(position))
-        if values.item(position) < 0 and _are_logarithms(values[~missing]):
-            problem = _LOGARITHMS
+        at = np.unravel_index(np.argmax(bad), bad.shape)
+        row, text, place = locate(*map(int, at))
+        given = values[~missing]
+        are_logarithms = values[at] < 0 and given.max() <= 0 and np.count_nonzero(given) > 1
+        problem = _LOGARITHMS if are_logarithms else _problem(text, float(values[at]))
         raise fault(row, f"{shown(text)} in {place} {problem}")
     return int(np.count_nonzero(missing))
-
-
-def _are_logarithms(values: Floats) -> bool:
-    return bool(values.max() <= 0 and np.count_nonzero(values) > 1)
 
 
 def _problem(text: str, value: float) -> str:
@@ -95,47 +83,33 @@ def check_widths(cells: Cells, layout: Layout) -> None:
         return
     filled = cells.filled_width()
     wrong = (filled > needed) | ((cells.width < layout.row_width) & (filled < needed))
-    if wrong.any():
-        row = int(np.argmax(wrong))
-        raise _wrong_width(cells, row, filled, layout)
-
-
-def _wrong_width(cells: Cells, row: int, filled: Ints, layout: Layout) -> LineError:
-    needed = len(layout.names)
-    start = shown(layout.dialect.delimiter.join(cells.row(row)[:4]) if layout.dialect else "")
-    if filled[row] > needed:
-        return cells.fault(
-            row,
-            f"this row has {counted(int(filled[row]), 'cell')} and the table has {needed}: "
-            f"{start}. Put quotes around any text that holds the delimiter, or see --delimiter "
-            "and --input-format.",
-        )
-    return cells.fault(
+    if not wrong.any():
+        return
+    row = int(np.argmax(wrong))
+    start = shown(cells.dialect.delimiter.join(cells.row(row)[:4]))
+    raise cells.fault(
         row,
-        f"this row is too short, with {counted(int(cells.width[row]), 'cell')} of "
+        f"this row has {counted(int(filled[row]), 'cell')} and the table has {needed}: {start}. "
+        "Put quotes around text that holds the delimiter, or see --delimiter and --input-format."
+        if filled[row] > needed
+        else f"this row is too short, with {counted(int(cells.width[row]), 'cell')} of "
         f"{layout.row_width}: {start}. Complete or delete it; the file may have been cut short.",
     )
 
 
-def describe(
-    table: Table, layout: Layout, wanted: Wanted
-) -> tuple[list[str] | None, dict[str, list[str]]]:
-    """The documents' names and metadata, as far as they are wanted."""
+def described(
+    block: Block, texts: Callable[[int], list[str]], layout: Layout, wanted: Wanted
+) -> Block:
+    """With the documents' names and metadata, as far as they are wanted."""
     own = layout.metadata_columns
-    columns = {name: table.texts(own[name]) for name in wanted.among(layout.metadata_names)}
+    columns = {name: texts(own[name]) for name in wanted.among(layout.metadata_names)}
     named = wanted.names and layout.id_column is not None
-    return table.texts(layout.id_column or 0) if named else None, columns
-
-
-# --- A document, a topic and perhaps a value on each row, in any order.
-#
-# document,topic,gamma        user,item
-# a,1,0.17                    u1,0451524934
+    return replace(block, names=texts(layout.id_column or 0) if named else None, columns=columns)
 
 
 @dataclass(frozen=True)
 class Entries:
-    """The rows of one chunk. Text is in Arrow arrays of bytes, some dictionary-encoded."""
+    """The rows of one chunk. Text is in dictionary-encoded Arrow arrays of bytes."""
 
     documents: Any
     topics: Any
@@ -145,25 +119,22 @@ class Entries:
 
 
 def parse_long(table: Table, layout: Layout, wanted: Wanted) -> Entries:
+    """A document, a topic and perhaps a value on each row, in any order: `a,1,0.17`."""
     documents, topics = (
         _ids(table, column, layout) for column in (layout.id_column or 0, layout.topic_columns[0])
     )
     values: Floats = np.ones(len(table))
     blank = None
     if (column := layout.value_column) is not None:
-        values, blank = table.numbers([column])
+        numbers, gaps = table.numbers([column])
+        values, blank = numbers.flatten(), None if gaps is None else gaps.ravel()
         if not all_fine(values, wanted):
-            values = values.copy()
             place = f"column {shown(layout.names[column])}"
             blank = np.isnan(values) if blank is None else blank | np.isnan(values)
             settle(values, wanted, table.fault, lambda row: (row, table.cell(row, column), place))
-    own = layout.metadata_columns
-    columns = {
-        n: table.codes(own[n]).dictionary_encode() for n in wanted.among(layout.metadata_names)
-    }
-    return Entries(
-        documents, topics, values.ravel(), None if blank is None else blank.ravel(), columns
-    )
+    own, names = layout.metadata_columns, wanted.among(layout.metadata_names)
+    columns = {name: table.codes(own[name]).dictionary_encode() for name in names}
+    return Entries(documents, topics, values, blank, columns)
 
 
 def _ids(table: Table, column: int, layout: Layout) -> Any:
@@ -175,34 +146,23 @@ def _ids(table: Table, column: int, layout: Layout) -> Any:
             f"column {shown(layout.names[column])} is empty, and every row of a long file needs "
             "a document and a topic. Fill it in or delete the row.",
         )
-    # Long names are worth packing now. For short ones that would only mean hashing twice.
-    return compute("dictionary_encode", codes) if lengths.mean() > 12 else codes
-
-
-# --- Leading id cells, then topic, value, topic, value, ... Rows may differ in length.
-#
-# #doc name topic proportion ...
-# 0 <tab> 1790_Washington <tab> 34 <tab> 0.347 <tab> 30 <tab> 0.195 <tab>
-# 1 null-source 6 0.5 7 0.25 5 0.25
+    return codes.dictionary_encode()
 
 
 _VALUE = re.compile(r"[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]E-[0-9]+|NaN")
 
 
 def parse_pairs(cells: Cells, layout: Layout, wanted: Wanted) -> Iterator[Block]:
-    fixed = len(layout.names)
-    width = cells.filled_width()
+    """Id cells, then topic, value, topic, value: `1 null-source 6 0.5 7 0.25 5 0.25`."""
+    fixed, width = len(layout.names), cells.filled_width()
     if (short := np.flatnonzero(cells.width < fixed - layout.loose_names)).size:
         raise cells.fault(int(short[0]), "this row is too short. Complete or delete it.")
     lead = _name_ends(cells, width, fixed) if layout.loose_names else np.full(len(cells), fixed)
 
-    def texts(column: int) -> list[str]:
-        last = lead - 1 if column == fixed - 1 else column
-        return cells.between(cells.first + np.minimum(column, last), cells.first + last)
+    def texts(rows: slice, column: int) -> list[str]:
+        first, last = cells.first[rows], lead[rows] - 1 if column == fixed - 1 else column
+        return cells.between(first + np.minimum(column, last), first + last)
 
-    names = texts(layout.id_column) if wanted.names and layout.id_column is not None else None
-    own = layout.metadata_columns
-    columns = {name: texts(own[name]) for name in wanted.among(layout.metadata_names)}
     for rows, block in pair_blocks(cells, lead, width, wanted, cells):
         odd = (lead[rows] > fixed) & (np.abs(block.lengths - 1) > 0.01) & (block.lengths > 0)
         if layout.complete_rows and odd.any():
@@ -211,8 +171,7 @@ def parse_pairs(cells: Cells, layout: Layout, wanted: Wanted) -> Iterator[Block]
                 "the values do not sum to 1 as those above do, so a topic or value at the start "
                 "of the row is damaged. Correct it.",
             )
-        some = {name: values[rows] for name, values in columns.items()}
-        yield replace(block, names=names and names[rows], columns=some)
+        yield described(block, partial(texts, rows), layout, wanted)
 
 
 def pair_blocks(
@@ -231,7 +190,7 @@ def pair_blocks(
     counts = extra // 2
     rows = np.repeat(np.arange(len(cells)), counts)
     at = ranges(cells.first + lead, counts, step=2)
-    topics = parse_indexes(cells.data, cells.starts.take(at), cells.ends.take(at), cells.dialect)
+    topics = cells.indexes(at)
     if topics.min(initial=0) < 0:
         bad = np.argmin(topics)
         text = cells.between(at[[bad]], at[[bad]])[0]
@@ -241,9 +200,7 @@ def pair_blocks(
             "hold topic, value pairs, see --input-format.",
         )
     at += 1
-    values, blank = parse_numbers(
-        cells.data, cells.starts.take(at), cells.ends.take(at), cells.dialect
-    )
+    values, blank = cells.numbers_at(at)
     empty, filled = counts == 0, 0 if blank is None else int(blank.sum())
     if not all_fine(values, wanted):
         empty = np.bincount(rows, np.isnan(values), len(cells)) == counts
@@ -285,7 +242,7 @@ def _name_ends(cells: Cells, width: Ints, fixed: int) -> Ints:
     regular = (width == fixed) & (cells.dialect.delimiter != " ")
     paired = np.flatnonzero((width > fixed) & ((width - fixed) % 2 == 0))
     at = cells.first[paired] + fixed
-    topics = parse_indexes(cells.data, cells.starts[at], cells.ends[at], cells.dialect)
+    topics = cells.indexes(at)
     second = np.frombuffer(cells.data, np.uint8).take(cells.starts[at + 1] + 1, mode="clip")
     regular[paired] = (topics >= 0) & (second == ord("."))
     for row in np.flatnonzero(~regular).tolist():
@@ -309,24 +266,13 @@ def name_end(row: list[str], fixed: int, delimiter: str) -> int:
     return fixed if damaged else end
 
 
-# --- MALLET's --output-state: a line per token, read as counts.
-#
-# #doc source pos typeindex type topic
-# #alpha : 0.83 0.83 0.83
-# 0 in/shiloh.txt 0 0 battle 2
-
-
 # The source and the word may both hold spaces; the position and type index stand between them.
 _SOURCE = re.compile(r"\S+ (.*?) ?[0-9]+ [0-9]+ (?![0-9]+ .* ).+ [0-9]+")
 
 
 def parse_state(cells: Cells, layout: Layout, wanted: Wanted) -> Entries:
-    import pyarrow as pa
-
-    documents, topics = (
-        parse_indexes(cells.data, cells.starts[at], cells.ends[at], cells.dialect)
-        for at in (cells.first, cells.first + cells.width - 1)
-    )
+    """MALLET's --output-state, a line per token, as counts: `0 in/shiloh.txt 0 0 battle 2`."""
+    documents, topics = map(cells.indexes, (cells.first, cells.first + cells.width - 1))
     bad = (cells.width < 5) | (documents < 0) | (topics < 0)
     if layout.topics:
         bad |= topics >= len(layout.topics)
@@ -343,41 +289,17 @@ def parse_state(cells: Cells, layout: Layout, wanted: Wanted) -> Entries:
     rows, columns = (to_arrow(part.astype(np.int32)) for part in np.divmod(pairs, len(topic_ids)))
     sources = [_SOURCE.fullmatch(" ".join(cells.row(row))) for row in first]
 
-    def coded(codes: object, texts: list[str]) -> object:
-        return pa.DictionaryArray.from_arrays(codes, strings(texts).cast(pa.binary()))
+    def coded(codes: object, texts: Iterable[object]) -> object:
+        return pa.DictionaryArray.from_arrays(codes, strings(list(map(str, texts))).cast("binary"))
 
+    index, names = coded(rows, document_ids), coded(rows, (s[1] if s else "" for s in sources))
     return Entries(
-        coded(rows, list(map(str, document_ids))),
-        coded(columns, list(map(str, topic_ids))),
-        counts.astype(np.float64),
-        columns={
-            "index": coded(rows, list(map(str, document_ids))),
-            "name": coded(rows, [source[1] if source else "" for source in sources]),
-        },
+        index, coded(columns, topic_ids), counts * 1.0, None, {"index": index, "name": names}
     )
 
 
-# --- A row per document and a column per topic.
-#
-# doc,year,t0,t1,t2            0 <tab> 1790_Washington <tab> 0.5 <tab> 0.5 <tab> 0.0
-# a,1790,0.5,0.5,0             1 <tab> 1791_Washington <tab> 0.8 <tab> 0.0 <tab> 0.2
-
-
 def parse_wide(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
-    _check_still_blank(table, layout)
-    values, blank = table.numbers(layout.topic_columns)
-
-    def locate(position: int) -> tuple[int, str, str]:
-        row, topic = divmod(position, len(layout.topics))
-        column = layout.topic_columns[topic]
-        name = shown(layout.names[column]) if layout.header else str(column + 1)
-        return row, table.cell(row, column), f"column {name}"
-
-    values, empty, filled = checked_rows(values, blank, wanted, table.fault, locate)
-    yield Block(values, layout.topics, *describe(table, layout, wanted), empty, filled)
-
-
-def _check_still_blank(table: Table, layout: Layout) -> None:
+    """A row per document and a column per topic: `a,1790,0.5,0.5,0`."""
     for column in layout.blank_columns:
         values = table.numbers([column])[0].ravel()
         if (rows := np.flatnonzero(np.isfinite(values) & (values != 0))).size:
@@ -387,26 +309,26 @@ def _check_still_blank(table: Table, layout: Layout) -> None:
                 "and may be a rare topic. Say which columns are the topics with --topic-columns.",
             )
 
+    def locate(row: int, topic: int) -> tuple[int, str, str]:
+        column = layout.topic_columns[topic]
+        name = shown(layout.names[column]) if layout.header else str(column + 1)
+        return row, table.cell(row, column), f"column {name}"
+
+    block = checked_rows(*table.numbers(layout.topic_columns), layout, wanted, table.fault, locate)
+    yield described(block, table.texts, layout, wanted)
+
 
 def checked_rows(
-    values: Floats, blank: Mask | None, wanted: Wanted, fault: Fault, locate: Locate
-) -> tuple[Floats, Mask | None, int]:
-    """The values with gaps as 0, the rows that are nothing but gaps, and the gaps filled."""
+    values: Floats, blank: Mask | None, layout: Layout, wanted: Wanted, fault: Fault, locate: Locate
+) -> Block:
+    """With gaps as 0. A row of nothing but gaps is an empty document."""
     if blank is None and all_fine(values, wanted):
-        return values, None, 0
+        return Block(values, layout.topics)
     gaps = np.isnan(values) if blank is None else np.isnan(values) | blank
     empty = np.asarray(gaps.all(axis=1))
     values = np.where(empty[:, None], 0.0, values)
     settle(values, wanted, fault, locate)
-    return values, empty, int(np.count_nonzero(gaps[~empty]))
-
-
-# --- One cell holds a document's whole vector, as values or as (topic, value) pairs.
-#
-# pandas spreads a list of pairs over columns, one to a cell; those are read together.
-#
-# title,topicDistribution        doc,topics
-# a,"[0.1, 0.9]"                 a,"[(0, 0.1), (1, np.float32(0.9))]"
+    return Block(values, layout.topics, blank=empty, filled=int(np.count_nonzero(gaps[~empty])))
 
 
 _TYPE_NAMES = re.compile(r"(?:np|numpy)\.(?:float|int)[0-9]*")
@@ -423,6 +345,7 @@ def items_of(cell: str) -> str:
 
 
 def parse_vector(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
+    """One cell holds `[0.1, 0.9]` or `[(0, 0.1), (1, 0.9)]`; pandas may give each pair a cell."""
     rows = zip(*map(table.texts, layout.topic_columns), strict=True)
     joined = (" ".join(filter(None, cells)) for cells in rows)
     vectors = [f"[{cell}]" if cell.startswith("(") else cell for cell in joined]
@@ -436,13 +359,11 @@ def parse_vector(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block
     # The leading 0 keeps an empty vector's row.
     text = "".join(f"0 {items_of(cell)}\n" for cell in vectors)
     cells = split_cells(text.encode(), Dialect(" ", quoted=False))
-    names, columns = describe(table, layout, wanted)
     if not paired:
-        yield replace(_dense(cells, table, layout, wanted), names=names, columns=columns)
+        yield described(_dense(cells, table, layout, wanted), table.texts, layout, wanted)
         return
     for run, block in pair_blocks(cells, np.ones_like(cells.width), cells.width, wanted, table):
-        some = {name: values[run] for name, values in columns.items()}
-        yield replace(block, names=names and names[run], columns=some)
+        yield described(block, lambda column: table.texts(column)[run], layout, wanted)  # noqa: B023
 
 
 def _dense(cells: Cells, table: Table, layout: Layout, wanted: Wanted) -> Block:
@@ -458,31 +379,21 @@ def _dense(cells: Cells, table: Table, layout: Layout, wanted: Wanted) -> Block:
     values = np.full((len(cells), count), np.nan)
     values[full] = cells.take(full).numbers(range(1, count + 1))[0]
 
-    def locate(position: int) -> tuple[int, str, str]:
-        row, topic = divmod(position, count)
+    def locate(row: int, topic: int) -> tuple[int, str, str]:
         return row, cells.cell(row, topic + 1), f"topic {topic}"
 
-    values, empty, filled = checked_rows(values, None, wanted, table.fault, locate)
-    return Block(values, layout.topics, blank=empty, filled=filled)
+    return checked_rows(values, None, layout, wanted, table.fault, locate)
 
 
-# --- Every layout's parser, and handing it a run of rows.
-
-
-@dataclass(frozen=True)
-class Parser:
-    parse: Callable[[Any, Layout, Wanted], Iterator[Block] | Entries]
-    ragged: bool = False  # rows may differ in length, so `parse` takes `Cells`, not any `Table`
-    gathers: bool = False  # gives `Entries`: a document's values may be anywhere in the file
-
-
-PARSERS = {
-    "wide": Parser(parse_wide),
-    "pairs": Parser(parse_pairs, ragged=True),
-    "long": Parser(parse_long, gathers=True),
-    "vector": Parser(parse_vector),
-    "state": Parser(parse_state, ragged=True, gathers=True),
+PARSERS: dict[str, Callable[[Any, Layout, Wanted], Iterator[Block] | Entries]] = {
+    "wide": parse_wide,
+    "pairs": parse_pairs,
+    "long": parse_long,
+    "vector": parse_vector,
+    "state": parse_state,
 }
+RAGGED = ("pairs", "state")  # rows may differ in length, so these take `Cells`, not any `Table`
+GATHERED = ("long", "state")  # these give `Entries`: a document's values may be anywhere
 
 
 @dataclass(frozen=True)
@@ -494,13 +405,9 @@ class Parsed:
     remark: str = ""  # for a notice, which a worker cannot give itself
 
 
-def parse_rows(
-    table: Table, layout: Layout, wanted: Wanted, lines: int, remark: str = ""
-) -> Parsed:
-    parser = PARSERS[layout.kind]
-    found = parser.parse(table, layout, wanted)
+def parse_rows(table: Table, layout: Layout, wanted: Wanted, lines: int) -> Parsed:
+    found = PARSERS[layout.kind](table, layout, wanted)
     if isinstance(found, Entries):
-        return Parsed((), lines, found, remark=remark)
-    described = [] if parser.ragged else list(layout.metadata_columns.values())[-4:]
-    labels = tuple(table.cell(len(table) - 1, column) for column in described)
-    return Parsed(found, lines, last_labels=labels, remark=remark)
+        return Parsed((), lines, found)
+    others = [] if layout.kind in RAGGED else list(layout.metadata_columns.values())[-4:]
+    return Parsed(found, lines, last_labels=tuple(table.cell(len(table) - 1, c) for c in others))

@@ -5,24 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
-from operator import call
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from browsegraph.core.arrays import (
-    Array,
-    Ints,
-    Mask,
-    compute,
-    is_sparse,
-    slices,
-    to_arrow,
-    to_numpy,
-)
+from browsegraph.core.arrays import Ints, Mask, is_sparse, slices, to_numpy
 from browsegraph.core.errors import InputError, Limits, shown
 from browsegraph.core.workers import in_order
 from browsegraph.read.block import (
@@ -38,11 +27,10 @@ from browsegraph.read.block import (
 )
 from browsegraph.read.detect.layout import detect_layout, detect_state
 from browsegraph.read.detect.sample import SAMPLE_MIN_ROWS, is_mallet_text, sample_text
-from browsegraph.read.parsers import PARSERS, Entries, Parsed, check_widths, parse_rows
+from browsegraph.read.parsers import RAGGED, Entries, Parsed, check_widths, parse_rows
 from browsegraph.read.source import Source, head_text, pieces, reading_errors
 from browsegraph.read.text import (
     CHUNK_BYTES,
-    Cells,
     Chunk,
     cell_texts,
     chunks,
@@ -51,8 +39,6 @@ from browsegraph.read.text import (
     last_row_end,
     split_cells,
 )
-
-# --- One input of a corpus: a layout, and pieces that can be parsed independently.
 
 
 class Piece(Protocol):
@@ -109,24 +95,12 @@ def known_topics(shard: Shard) -> tuple[str, ...]:
     return shard.block.topics if isinstance(shard, LoadedShard) else shard.layout.topics
 
 
-# --- Telling cheaply that a shard starts as another did, so that one detection serves for both.
+_KIND = re.compile(r"(?P<whole>-?[0-9]+)|(?P<fraction>-?[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?)|.+")
 
 
-_WHOLE = re.compile(r"-?[0-9]+")
-_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?")
-
-
-@dataclass(frozen=True)
-class Opening:
-    """What two files must have in common to be read alike. The parser checks every later row."""
-
-    above: bytes  # the titles and the header
-    cells: int  # in the first row of data
-    others: tuple[str, ...]  # the kind of each cell there that holds no value
-
-
-def opening_of(head: bytes, layout: Layout) -> Opening | None:
-    """None where this layout does not plainly fit the first row."""
+def opening_of(head: bytes, layout: Layout) -> object:
+    """What two files must have in common for one detection to serve both: the lines above the
+    data, and the kinds of the first row's cells. None where the layout does not plainly fit it."""
     dialect = layout.dialect
     if dialect is None or layout.kind not in ("wide", "long") or len(dialect.delimiter) > 1:
         return None
@@ -134,46 +108,23 @@ def opening_of(head: bytes, layout: Layout) -> Opening | None:
     if len(lines) <= layout.data_line or lines[-1].count(b'"') % 2:
         return None
     columns = layout.topic_columns if layout.kind == "wide" else [layout.value_column]
+    other = "," if dialect.decimal == "." else "."
     try:
         row = next(csv.reader([lines[-1].decode()], delimiter=dialect.delimiter))
         values = [row[column] for column in columns if column is not None]
-        total = sum(map(float, values if dialect.decimal == "." else map(_with_dot, values)))
+        total = sum(float(value.replace(other, "?").replace(",", ".")) for value in values)
     except (csv.Error, IndexError, ValueError):
         return None
     # Whole numbers leave open which mark the rows below them use.
     has_mark = dialect.decimal in "".join(values)
-    other = "," if dialect.decimal == "." else "."
     if not has_mark and (b'"' if other == dialect.delimiter else other.encode()) in head:
         return None
     taken = set(columns)
-    others = tuple(_kind(cell) for column, cell in enumerate(row) if column not in taken)
+    others = (_KIND.fullmatch(row[column]) for column in range(len(row)) if column not in taken)
+    kinds = [match.lastgroup if match else "blank" for match in others]
     # With no header, only the row's sum shows that the same columns are all the topics.
-    vouched = has_mark and abs(total - 1) < 1e-3 and not {"fraction", ""} & set(others)
-    if not layout.header and not (layout.kind == "wide" and vouched):
-        return None
-    return Opening(b"".join(lines[:-1]), len(row), others)
-
-
-def for_alike(layout: Layout, head: bytes) -> Layout:
-    """One shard may have been saved again by a spreadsheet, which quotes what MALLET does not."""
-    assert layout.dialect
-    mallet = is_mallet_text(head, layout.dialect)
-    if mallet == layout.mallet:
-        return layout
-    return replace(layout, mallet=mallet, dialect=replace(layout.dialect, quoted=not mallet))
-
-
-def _with_dot(cell: str) -> str:
-    return cell.replace(".", "?").replace(",", ".")
-
-
-def _kind(cell: str) -> str:
-    return cell and (
-        "whole" if _WHOLE.fullmatch(cell) else "fraction" if _FRACTION.fullmatch(cell) else "text"
-    )
-
-
-# --- Delimited text, in any layout.
+    vouched = has_mark and abs(total - 1) < 1e-3 and not {"fraction", "blank"} & set(kinds)
+    return (lines[:-1], kinds) if layout.header or (layout.kind == "wide" and vouched) else None
 
 
 HEAD_BYTES = 128_000
@@ -193,38 +144,32 @@ class TextPiece:
         # With no id column, a row of bare separators is a document whose cells are all blank.
         only_topics = layout.kind == "wide" and len(layout.topics) == len(layout.names)
         cells = split_cells(data, layout.dialect or Dialect(), only_topics)
-        lines = cells.lines
         if not len(cells):
-            return Parsed((), lines, remark=self.remark)
-        if not PARSERS[layout.kind].ragged:
+            return Parsed((), cells.lines, remark=self.remark)
+        if layout.kind not in RAGGED:
             check_widths(cells, layout)
-        parsed = parse_rows(cells, layout, wanted, lines, self.remark)
+        # Cut before its exponent, MALLET's last value of 2.4E-4 would be read as 2.4.
         if (
             self.chunk.cut_short
             and layout.mallet
             and layout.complete_rows
             and layout.kind == "wide"
         ):
-            return replace(parsed, blocks=(_whole(block, cells) for block in parsed.blocks))
-        return parsed
-
-
-def _whole(block: Block, cells: Cells) -> Block:
-    """Cut before its exponent, MALLET's last value of 2.4E-4 would be read as 2.4."""
-    if np.abs(block.lengths[-1] - 1) > 0.01 and block.lengths[-1]:
-        raise cells.fault(
-            len(cells) - 1,
-            "the file ends in the middle of this row, whose values do not sum to 1. Export it "
-            "again, or delete the row.",
-        )
-    return block
+            total = cells.take(slice(-1, None)).numbers(layout.topic_columns)[0].sum()
+            if total and 0.01 < abs(total - 1) < np.inf:
+                raise cells.fault(
+                    len(cells) - 1,
+                    "the file ends in the middle of this row, whose values do not sum to 1. "
+                    "Export it again, or delete the row.",
+                )
+        return replace(parse_rows(cells, layout, wanted, cells.lines), remark=self.remark)
 
 
 @dataclass(frozen=True)
 class TextShard:
     source: Source
     layout: Layout
-    opening: Opening | None = None
+    opening: object = None
     is_tiny: bool = False
 
     @property
@@ -257,10 +202,15 @@ def open_text(
 ) -> TextShard:
     """`previous` is the shard before this one. Its layout is taken if the two start alike."""
     head, encoding, source, is_tiny = _head(source, reading, limits)
-    if isinstance(previous, TextShard) and previous.opening and previous.layout.dialect:
-        same_text = encoding == previous.layout.dialect.encoding
-        if same_text and opening_of(head, previous.layout) == previous.opening:
-            return TextShard(source, for_alike(previous.layout, head), previous.opening, is_tiny)
+    if isinstance(previous, TextShard) and previous.opening:
+        dialect = previous.layout.dialect or Dialect()
+        if encoding == dialect.encoding and opening_of(head, previous.layout) == previous.opening:
+            # A spreadsheet may have saved one shard again, and quotes what MALLET does not.
+            mallet = is_mallet_text(head, dialect)
+            layout = replace(
+                previous.layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet)
+            )
+            return TextShard(source, layout, previous.opening, is_tiny)
     if state := detect_state(head, reading):
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")
         return TextShard(source, replace(state, dialect=Dialect(" ", False, ".", encoding)))
@@ -289,21 +239,15 @@ def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, 
         size = min(4 * size, size + limits["line-bytes"] // 3 + 1)
 
 
-# --- Putting a whole matrix together: from the entries of long files, or from blocks.
-
-
 def from_entries(
     entries: Sequence[Entries], layout: Layout, wanted: Wanted, threads: int
 ) -> tuple[Block, int]:
     """The sparse matrix, and the number of rows that repeated a pair and were added to it."""
+    from scipy.sparse import csr_array
+
     quoted = layout.dialect is not None and layout.dialect.quoted
     sides = [[part.documents for part in entries], [part.topics for part in entries]]
-    work: list[Any] = [
-        *(partial(coded, side, quoted) for side in sides),
-        partial(import_module, "scipy.sparse"),
-    ]
-    # SciPy loads while Arrow hashes.
-    (rows, names), (columns, seen), sparse = in_order(call, work, threads)
+    (rows, names), (columns, seen) = in_order(partial(coded, quoted=quoted), sides, threads)
     topics = layout.topics or in_node_order(seen)
     columns = places(seen, topics).astype(np.int32)[columns]
     data = np.concatenate([part.values for part in entries])
@@ -313,7 +257,7 @@ def from_entries(
             [np.zeros(len(p.values), bool) if p.blank is None else p.blank for p in entries]
         )
     filled, data = len(data) - len(data[given]), data[given]
-    values = sparse.csr_array((data, (rows[given], columns[given])), (len(names), len(topics)))
+    values = csr_array((data, (rows[given], columns[given])), (len(names), len(topics)))
     values.sum_duplicates()
     metadata = {}
     for name in entries[0].columns:
@@ -387,43 +331,10 @@ def turned(block: Block, name: str) -> Block:
     return Block(values, topics, list(block.topics), filled=block.filled)
 
 
-_NEEDS_DECODING = re.compile(rb"[^!#-~]")
-_LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
-
-
 def coded(parts: Sequence[Any], quoted: bool) -> tuple[Ints, list[str]]:
     """A number for each row's text, and the texts in order of first appearance."""
-    codes, cells = _as_integers(parts) or _as_bytes(parts)
-    texts = cell_texts(cells, quoted)
-    if not _NEEDS_DECODING.search(b"".join(cells)):
-        return codes, texts
+    merged = pa.chunked_array(parts).unify_dictionaries().chunks
+    texts = cell_texts(merged[0].dictionary.to_pylist(), quoted)
     distinct = list(dict.fromkeys(texts))  # different bytes can be the same text
+    codes = np.concatenate([to_numpy(part.indices, np.int32) for part in merged])
     return places(texts, distinct).astype(np.int32)[codes], distinct
-
-
-def _as_bytes(parts: Sequence[Any]) -> tuple[Ints, list[bytes]]:
-    packed = [pa.types.is_dictionary(part.type) for part in parts]
-    cells = [part.dictionary if p else part for part, p in zip(parts, packed, strict=True)]
-    merged = compute("dictionary_encode", pa.chunked_array(cells)).chunks
-    codes = [
-        to_numpy(compute("take", own.indices, part.indices) if p else own.indices, np.int32)
-        for own, part, p in zip(merged, parts, packed, strict=True)
-    ]
-    return np.concatenate(codes), merged[-1].dictionary.to_pylist()
-
-
-def _as_integers(parts: Sequence[Any]) -> tuple[Ints, list[bytes]] | None:
-    """Ids of up to eight bytes hash several times faster as the integer that those bytes make."""
-    keys: list[Array] = []
-    for part in parts:
-        if part.type != pa.binary():
-            return None
-        offsets = np.frombuffer(part.buffers()[1], np.int32, len(part) + 1, 4 * part.offset)
-        lengths, data = np.diff(offsets), bytes(part.buffers()[2] or b"")
-        if lengths.max() > 8 or b"\0" in data[offsets[0] : offsets[-1]]:
-            return None
-        windows: Array = np.ndarray(len(data) + 1, "<u8", data + bytes(8), strides=(1,))
-        keys.append(windows[offsets[:-1]] & _LOW_BYTES[lengths])
-    merged = compute("dictionary_encode", to_arrow(np.concatenate(keys)))
-    cells = to_numpy(merged.dictionary, np.uint64).astype("<u8").view("S8").tolist()
-    return to_numpy(merged.indices, np.int32), cells

@@ -13,15 +13,20 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from importlib import import_module
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 
-from browsegraph.core.errors import InputError, Limits, UsageError, listed, notice, shown
-
-# --- Compressed files, and zip archives that hold one file.
-
+from browsegraph.core.errors import (
+    BrowsegraphError,
+    InputError,
+    Limits,
+    UsageError,
+    listed,
+    notice,
+    shown,
+)
 
 PACKINGS = {  # by the module that unpacks each, where Python has one
     b"\x1f\x8b": "gzip",
@@ -37,35 +42,16 @@ def unpacked(raw: IO[bytes], packing: str) -> Any:
         return pa.CompressedInputStream(pa.PythonFile(raw, mode="r"), "zstd")
     if packing != "zip":
         return import_module(packing).open(raw)
-    member = zip_members(raw)[0]
-    if member.flag_bits & 1:
-        raise OSError(0, "it has a password; unpack it first")
+    archive = zipfile.ZipFile(raw)
     try:
-        return zipfile.ZipFile(raw).open(member)
-    except NotImplementedError:
-        raise OSError(0, "its kind of zip is not supported; unpack it first") from None
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from None
+        return archive.open(_members(archive)[0])
+    except (RuntimeError, ValueError):
+        raise OSError(0, "it has a password or is an unusual zip; unpack it first") from None
 
 
-def zip_members(file: Path | IO[bytes]) -> list[zipfile.ZipInfo]:
-    """The files in an archive, without folders and what macOS adds."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            entries = archive.infolist()
-    except (ValueError, NotImplementedError) as error:
-        raise zipfile.BadZipFile(error) from None
-    if not isinstance(file, Path):
-        file.seek(0)
-    return [
-        entry
-        for entry in entries
-        if not entry.filename.endswith("/")
-        and {"__MACOSX", ".DS_Store"}.isdisjoint(PurePosixPath(entry.filename).parts)
-    ]
-
-
-# --- Opening an input: a file or a stream, compressed or not, and telling its kind by content.
+def _members(archive: zipfile.ZipFile) -> list[str]:
+    """Without folders and what macOS adds."""
+    return [n for n in archive.namelist() if not re.search(r"/$|(^|/)(__MACOSX/|\.DS_Store$)", n)]
 
 
 START_BYTES, COPY_BYTES = 256, 1_000_000
@@ -142,12 +128,12 @@ class Source:
                 held.write(data)
         return held.getvalue()
 
-    def seekable(self, limits: Limits | None = None) -> Path | IO[bytes]:
+    def seekable(self, limits: Limits) -> Path | IO[bytes]:
         """For the libraries that read a whole container."""
         if self.path and not self.packings:
             return self.path
         way_out = "Save it as an unpacked file and name that"
-        return io.BytesIO(self.whole(limits or Limits(), "unpacked-bytes", way_out))
+        return io.BytesIO(self.whole(limits, "unpacked-bytes", way_out))
 
 
 @contextmanager
@@ -165,7 +151,18 @@ def reading_errors(name: str) -> Iterator[None]:
         raise
 
 
-def damaged(name: str, error: Exception) -> InputError:
+@contextmanager
+def library_errors(name: str) -> Iterator[None]:
+    """Other libraries' readers raise many kinds of error on a damaged file."""
+    try:
+        yield
+    except (BrowsegraphError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
+        raise damaged(name, error) from None
+
+
+def damaged(name: str, error: BaseException) -> InputError:
     cause = " ".join(str(error).split())[:200] or type(error).__name__
     return InputError(f"{name}: the file is damaged or cut short ({cause}). Export it again.")
 
@@ -181,11 +178,11 @@ def open_source(
     for _ in range(MOST_PACKINGS):
         packing = _starting(head, PACKINGS)
         if packing == "zip":
-            file = source.seekable(limits)  # a zip lists its files at its end
+            file = source.seekable(limits or Limits())  # a zip lists its files at its end
             if isinstance(file, io.BytesIO):
                 source = Source(source.name, data=file.getvalue())
-            with reading_errors(source.name):
-                members = [member.filename for member in zip_members(file)]
+            with library_errors(source.name), zipfile.ZipFile(file) as archive:
+                members = _members(archive)
             if members and all(member.endswith(".npy") for member in members):
                 return source, "npz"
             if any(member.startswith("xl/") or member == "content.xml" for member in members):

@@ -4,10 +4,8 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from json import JSONDecodeError
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -16,15 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Floats, Mask, strings, to_numpy
-from browsegraph.core.errors import (
-    BrowsegraphError,
-    InputError,
-    Limits,
-    UsageError,
-    listed,
-    missing_extra,
-    suggestion,
-)
+from browsegraph.core.errors import InputError, Limits, listed, missing_extra
 from browsegraph.read.block import (
     TEXT_ONLY,
     Dialect,
@@ -34,14 +24,13 @@ from browsegraph.read.block import (
     Wanted,
     rows_per_block,
 )
+from browsegraph.read.detect.columns import find_column
 from browsegraph.read.detect.layout import detect_layout
 from browsegraph.read.detect.sample import SAMPLE_CELLS, SAMPLE_MIN_ROWS, SAMPLE_ROWS, Sample
-from browsegraph.read.parsers import PARSERS, Parsed, parse_rows
+from browsegraph.read.parsers import RAGGED, Parsed, parse_rows
 from browsegraph.read.shards import Piece
-from browsegraph.read.source import Source, damaged
+from browsegraph.read.source import Source, library_errors
 from browsegraph.read.text import split_cells, to_number
-
-# --- A run of rows in typed Arrow columns, read as the parsers read text.
 
 
 @dataclass(frozen=True)
@@ -58,7 +47,7 @@ class Batch:
         return int(self.batch.get_total_buffer_size())
 
     def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
-        if not PARSERS[layout.kind].ragged:
+        if layout.kind not in RAGGED:
             return parse_rows(self, layout, wanted, len(self))
         rows = ("\x1f".join(row).replace("\n", " ").replace("\r", " ") for row in self.rows())
         cells = split_cells("\n".join([*rows, ""]).encode(), Dialect("\x1f", quoted=False))
@@ -130,9 +119,6 @@ def _periods(array: Any, field: Any) -> list[str] | None:
     return ["" if n is None else str(Period(ordinal=n, freq=unit)) for n in array.to_pylist()]
 
 
-# --- Tables with named, typed columns: Parquet files and pandas DataFrames.
-
-
 PROBE_BYTES, BATCH_BYTES = 4_000_000, 10_000_000  # a column may hold whole texts
 
 
@@ -160,7 +146,7 @@ class ColumnarShard:
 
     def batches(self, rows: int, needed: set[int] | None = None) -> Iterator[Batch]:
         """Columns that are not needed may come as nulls."""
-        with _parquet_errors(self.name):
+        with library_errors(self.name):
             if self.table is None:
                 batches = _file_batches(_parquet_file(self.path, self.data), rows, needed)
             else:
@@ -173,21 +159,11 @@ class ColumnarShard:
 
 
 def _needed(layout: Layout, wanted: Wanted) -> set[int] | None:
-    if PARSERS[layout.kind].ragged:
+    if layout.kind in RAGGED:
         return None
     described = (layout.metadata_columns[name] for name in wanted.among(layout.metadata_names))
     named = (column for column in (layout.id_column, layout.value_column) if column is not None)
     return {*layout.topic_columns, *layout.blank_columns, *named, *described}
-
-
-@contextmanager
-def _parquet_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:  # Arrow's is also an ArrowException, and says nothing about the file
-        raise
-    except (pa.ArrowException, OSError, JSONDecodeError, UnicodeDecodeError) as error:
-        raise damaged(name, error) from None
 
 
 def _parquet_file(path: Path | None, data: bytes | None) -> Any:
@@ -203,21 +179,18 @@ def _file_batches(file: Any, rows: int, needed: set[int] | None) -> Iterator[Any
     if len(names) in (0, len(schema)) or len(set(schema.names)) < len(schema):
         yield from file.iter_batches(rows)
         return
-    unread = sorted(set(range(len(schema))) - (needed or set()))
     for batch in file.iter_batches(rows, columns=names):
-        for place in unread:
+        for place in sorted(set(range(len(schema))) - (needed or set())):
             batch = batch.add_column(place, schema.field(place).name, pa.nulls(batch.num_rows))
         yield batch
 
 
-def parquet_shard(
-    source: Source, folder: Path | None = None, limits: Limits | None = None
-) -> ColumnarShard:
+def parquet_shard(source: Source, limits: Limits, folder: Path | None = None) -> ColumnarShard:
     file = source.seekable(limits)
     path, data = (file, None) if isinstance(file, Path) else (None, file.read())
     folders = path.relative_to(folder.absolute()).parts[:-1] if path and folder else ()
     pairs = (name.split("=", 1) for name in folders if "=" in name)
-    with _parquet_errors(source.name):
+    with library_errors(source.name):
         parquet = _parquet_file(path, data)
         schema = parquet.schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", ())
@@ -243,10 +216,9 @@ def frame_shard(frame: Any) -> ColumnarShard:
                 ["" if gap else str(v) for v, gap in zip(series, series.isna(), strict=True)]
             )
         try:
-            array = pa.array(series.astype(float) if series.dtype == bool and all_flags else series)
+            return pa.array(series.astype(float) if series.dtype == bool and all_flags else series)
         except (pa.ArrowException, OverflowError):
             return strings([text_of(getattr(v, "tolist", lambda v=v: v)()) for v in series])
-        return array
 
     if not hasattr(frame, "iloc"):
         return ColumnarShard(
@@ -257,12 +229,7 @@ def frame_shard(frame: Any) -> ColumnarShard:
         not any(kind.kind in "iuf" for kind in frame.dtypes) and sum(frame.dtypes == "bool") > 1
     )
     index = frame.index
-    counts_rows = (
-        index.nlevels == 1
-        and index.name is None
-        and list(index[:9]) == list(range(min(9, len(index))))
-        and (not len(index) or index[-1] == len(index) - 1)
-    )
+    counts_rows = index.names == [None] and np.array_equal(index, np.arange(len(index)))
     levels = [] if counts_rows else [index.get_level_values(i) for i in range(index.nlevels)]
     names = [str(level.name or "") for level in levels] + [str(name) for name in frame.columns]
     arrays = [column(series) for series in (*levels, *(series for _, series in frame.items()))]
@@ -286,8 +253,10 @@ def with_layout(
 ) -> ColumnarShard:
     """`previous` is the shard before this one. Its layout is taken if its columns are the same."""
     reading.refuse([*TEXT_ONLY, "sheet"], f"{shard.name}, which is not text")
-    if isinstance(previous, ColumnarShard) and _same_columns(shard, previous):
-        return replace(shard, layout=previous.layout, batch_rows=previous.batch_rows)
+    if isinstance(previous, ColumnarShard) and previous.layout.kind in ("wide", "long"):
+        ours, theirs = ((s.schema, s.index, dict(s.constants).keys()) for s in (shard, previous))
+        if shard.schema is not None and ours == theirs:
+            return replace(shard, layout=previous.layout, batch_rows=previous.batch_rows)
     probe = next(shard.batches(SAMPLE_MIN_ROWS), None)
     if probe is None:
         raise InputError(f"{shard.name} has no rows. Export it again.")
@@ -308,18 +277,6 @@ def with_layout(
     )
 
 
-def _same_columns(shard: ColumnarShard, other: ColumnarShard) -> bool:
-    return (
-        other.layout.kind in ("wide", "long")
-        and shard.schema is not None
-        and (shard.schema, shard.index) == (other.schema, other.index)
-        and dict(shard.constants).keys() == dict(other.constants).keys()
-    )
-
-
-# --- Spreadsheets. A sheet becomes tab-separated text, a line per row, and is read as that.
-
-
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)([0-9]+)"[^>/]*>(?!</)')
 _ERROR_CELL = re.compile(
     rb'<(?:\w+:)?c (?=[^>]*\bt="e")[^>]*\br="([A-Z]+)([0-9]+)"[^>]*>(.*?)</(?:\w+:)?c>', re.S
@@ -330,44 +287,32 @@ _NEGATIVE_CELL = re.compile(rb' r="([A-Z]+)([0-9]+)"[^>/]*><(?:\w+:)?v>(-[0-9.]+
 def sheets_as_text(
     file: Path | IO[bytes], name: str, sheet: str | int | None, limits: Limits, flag: str
 ) -> dict[str, bytes]:
-    """The chosen sheet, or every sheet that has cells."""
+    """The chosen sheet, or every sheet that has cells, as tab-separated text."""
     try:
         from python_calamine import CalamineWorkbook
     except ImportError:
         raise missing_extra(f"Reading {name}", "excel", "python-calamine") from None
     sheets = {}
-    stream = file.open("rb") if isinstance(file, Path) else file
-    with stream:
-        try:
-            parts = _sheet_parts(stream, name, limits)
-            stream.seek(0)
-            book = CalamineWorkbook.from_filelike(stream)
-            titles = book.sheet_names
-            for title in titles if sheet is None else [_title(sheet, titles, flag)]:
-                where = f"{name}, sheet {title}"
-                xml = zipfile.ZipFile(stream).read(parts[title]) if title in parts else b""
-                _check_reach(_reach(xml), where, limits)  # before calamine fills the rectangle
-                cells = book.get_sheet_by_name(title)
-                _check_reach(cells.end or (0, 0), where, limits)
-                sheets[title] = cells.to_python(skip_empty_area=False)
-                _restore_errors(xml, sheets[title])
-                _restore_early_dates(xml, sheets[title], stream)
-        except (BrowsegraphError, MemoryError, KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in calamine is no Exception
-            raise damaged(name, Exception(str(error))) from None
+    with file.open("rb") if isinstance(file, Path) else file as stream, library_errors(name):
+        parts = _sheet_parts(stream, name, limits)
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
+        titles = tuple(book.sheet_names)
+        for title in (
+            titles if sheet is None else [titles[find_column(sheet, titles, flag, "sheet")]]
+        ):
+            where = f"{name}, sheet {title}"
+            xml = zipfile.ZipFile(stream).read(parts[title]) if title in parts else b""
+            _check_reach(_reach(xml), where, limits)  # before calamine fills the rectangle
+            cells = book.get_sheet_by_name(title)
+            _check_reach(cells.end or (0, 0), where, limits)
+            sheets[title] = cells.to_python(skip_empty_area=False)
+            _restore_errors(xml, sheets[title])
+            _restore_early_dates(xml, sheets[title], stream)
     texts = {title: _as_text(rows) for title, rows in sheets.items()}
     if not any(text.strip() for text in texts.values()):
         raise InputError(f"{name}: nothing is in {listed(texts)}. See {flag}.")
     return {title: text for title, text in texts.items() if text.strip()}
-
-
-def _title(sheet: str | int, titles: list[str], flag: str) -> str:
-    if str(sheet) in titles:
-        return str(sheet)
-    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
-        return titles[int(sheet) - 1]
-    raise UsageError(f"{flag}: there is no sheet {sheet!r}. {suggestion(str(sheet), titles)}")
 
 
 def _sheet_parts(stream: IO[bytes], name: str, limits: Limits) -> dict[str, str]:

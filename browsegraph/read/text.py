@@ -12,22 +12,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.lib.stride_tricks import as_strided
 
-from browsegraph.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    Mask,
-    cast,
-    compute,
-    matches,
-    ranges,
-    to_numpy,
-)
+from browsegraph.core.arrays import Array, Floats, Ints, Mask, cast, matches, ranges, to_numpy
 from browsegraph.core.errors import Limits
 from browsegraph.read.block import Dialect, LineError
-
-# --- Finding the quoted cells of a chunk, inside which delimiters and line ends are just text.
-
 
 QUOTE, LF, CR = ord('"'), ord("\n"), ord("\r")
 
@@ -80,9 +67,6 @@ def quoted_spans(data: bytes, delimiter: bytes) -> tuple[Ints, Ints]:
             place = match.end()
     pairs = np.array(found, np.int64).reshape(-1, 2)
     return pairs[:, 0], pairs[:, 1]
-
-
-# --- Cutting text into chunks of whole rows. The cuts depend on the data alone.
 
 
 CHUNK_BYTES = 4_000_000
@@ -141,7 +125,7 @@ def last_row_end(data: bytes, dialect: Dialect) -> int:
 
 
 def chunks(pieces: Iterable[bytes], dialect: Dialect, skip: int, limits: Limits) -> Iterator[Chunk]:
-    """The rows after the first `skip` lines."""
+    """The rows after the first `skip` lines. The cuts depend on the data alone."""
     rest = b""
     plain = len(dialect.delimiter.encode()) == 1
     for piece in chain(pieces, [None]):
@@ -175,9 +159,6 @@ def _last(data: bytes, dialect: Dialect) -> Chunk:
             count_lines(ended[:end]), "a quoted cell starts here and never ends. Close the quote."
         )
     return Chunk(ended, cut_short=not data.endswith(b"\r"))
-
-
-# --- Cells to numbers. Arrow converts them in place; only unusual spellings reach Python.
 
 
 MISSING = frozenset({"na", "n/a", "nan", "-nan", "null", "none", "<na>", "#n/a", "-"})
@@ -217,7 +198,8 @@ def cells_in_place(data: bytes | Array, starts: Ints, ends: Ints) -> Any:
 def parse_numbers(
     data: bytes, starts: Ints, ends: Ints, dialect: Dialect
 ) -> tuple[Floats, Mask | None]:
-    """The values of cells given in file order (NaN for NA, inf for text), and the blank ones."""
+    """The values of cells given in file order (NaN for NA, inf for text), and the blank ones.
+    Arrow converts them in place, and only unusual spellings reach Python."""
     blank = starts == ends
     values: Floats
     odd: Ints
@@ -266,31 +248,11 @@ def _cast_the_plain_ones(cells: Any) -> tuple[Floats, Ints]:
     return values, np.flatnonzero(plain == 0)
 
 
-def parse_indexes(data: bytes, starts: Ints, ends: Ints, dialect: Dialect) -> Ints:
-    """Whole numbers from 0 up, and -1 for anything else."""
-    chars, lengths = np.frombuffer(data, np.uint8), ends - starts
-    values = np.zeros(len(starts), np.int16)
-    odd = (lengths == 0) | (lengths > 4)
-    for place in range(min(4, int(lengths.max(initial=0)))):
-        digits = (chars.take(ends - (place + 1), mode="clip") - ord("0")) * (lengths > place)
-        odd |= digits > 9
-        values += digits * np.int16(10**place)
-    indexes = values.astype(np.int64)
-    if odd.any():
-        numbers, blank = parse_numbers(data, starts[odd], ends[odd], dialect)
-        whole = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
-        indexes[odd] = np.where(whole if blank is None else whole & ~blank, numbers, -1)
-    return indexes
-
-
-# --- A chunk of delimited text as cells: where each starts and ends, and how they form rows.
-#
-# Nothing is copied, and rows may differ in length. Arrow's CSV reader allows neither, and
-# takes longer than finding the delimiters here and letting Arrow convert the cells.
-
-
 @dataclass(frozen=True)
 class Cells:
+    """Where each cell of a chunk starts and ends. Nothing is copied, and rows may differ in length.
+    Arrow's CSV reader allows neither, and is slower than letting Arrow convert these cells."""
+
     data: bytes
     dialect: Dialect
     starts: Ints
@@ -320,19 +282,33 @@ class Cells:
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Mask | None]:
         steps = np.diff(self.first)
-        if len(steps) and columns[-1] - columns[0] < len(columns) and (steps == steps[0]).all():
-            starts, ends = (
-                as_strided(
-                    marks[self.first[0] + columns[0] :],
-                    (len(self), len(columns)),
-                    (int(steps[0]) * marks.strides[0], marks.strides[0]),
-                )
-                for marks in (self.starts, self.ends)
-            )
-        else:
-            cells = self.first[:, None] + np.asarray(columns)
-            starts, ends = self.starts[cells], self.ends[cells]
+        if not len(steps) or columns[-1] - columns[0] >= len(columns) or (steps != steps[0]).any():
+            return self.numbers_at(self.first[:, None] + np.asarray(columns))
+        shape, start = (len(self), len(columns)), self.first[0] + columns[0]
+        strides = (int(steps[0]) * self.starts.itemsize, self.starts.itemsize)
+        starts, ends = (as_strided(at[start:], shape, strides) for at in (self.starts, self.ends))
         return parse_numbers(self.data, starts, ends, self.dialect)
+
+    def numbers_at(self, cells: Ints) -> tuple[Floats, Mask | None]:
+        return parse_numbers(
+            self.data, self.starts.take(cells), self.ends.take(cells), self.dialect
+        )
+
+    def indexes(self, cells: Ints) -> Ints:
+        """Whole numbers from 0 up, and -1 for anything else."""
+        chars, ends = np.frombuffer(self.data, np.uint8), self.ends.take(cells)
+        values, lengths = np.zeros(len(cells), np.int16), ends - self.starts.take(cells)
+        odd = (lengths == 0) | (lengths > 4)
+        for place in range(min(4, int(lengths.max(initial=0)))):
+            digits = (chars.take(ends - (place + 1), mode="clip") - ord("0")) * (lengths > place)
+            odd |= digits > 9
+            values += digits * np.int16(10**place)
+        indexes = values.astype(np.int64)
+        if odd.any():
+            numbers, blank = self.numbers_at(cells[odd])
+            whole = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
+            indexes[odd] = np.where(whole if blank is None else whole & ~blank, numbers, -1)
+        return indexes
 
     def between(self, first: Ints, last: Ints) -> list[str]:
         """The text from each first cell to its last."""
@@ -354,17 +330,13 @@ class Cells:
 
     def codes(self, column: int) -> Any:
         cells = self.first + column
-        return compute("drop_null", cells_in_place(self.data, self.starts[cells], self.ends[cells]))
+        return cells_in_place(self.data, self.starts[cells], self.ends[cells]).drop_null()
 
     def cell(self, row: int, column: int) -> str:
-        at = self.first[row] + column
-        return cell_texts([self.data[self.starts[at] : self.ends[at]]], self.dialect.quoted)[0]
-
-    def line(self, row: int) -> int:
-        return count_lines(self.data[: self.starts[self.first[row]]])
+        return self.take(slice(row, row + 1)).texts(column)[0]
 
     def fault(self, row: int, problem: str) -> LineError:
-        return LineError(self.line(row), problem)
+        return LineError(count_lines(self.data[: self.starts[self.first[row]]]), problem)
 
 
 def cell_texts(cells: list[bytes], quoted: bool) -> list[str]:

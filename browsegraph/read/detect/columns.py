@@ -13,10 +13,8 @@ from browsegraph.read.block import HOW_TO_EXPORT, Layout
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.sample import Sample
 
-# --- The columns that flags name.
 
-
-def find_column(spec: str | int, names: tuple[str, ...], flag: str) -> int:
+def find_column(spec: str | int, names: tuple[str, ...], flag: str, noun: str = "column") -> int:
     """A column by name, or failing that by its position from 1."""
     spec = str(spec).strip()
     if spec in names:
@@ -26,7 +24,7 @@ def find_column(spec: str | int, names: tuple[str, ...], flag: str) -> int:
         return folded.index(spec.casefold())
     if spec.isdecimal() and 1 <= int(spec) <= len(names):
         return int(spec) - 1
-    raise UsageError(f"{flag}: there is no column {spec!r}. {suggestion(spec, names)}")
+    raise UsageError(f"{flag}: there is no {noun} {spec!r}. {suggestion(spec, names)}")
 
 
 def chosen_columns(spec: str | Sequence[str | int], names: tuple[str, ...]) -> list[int]:
@@ -70,11 +68,10 @@ def long_columns(specs: Sequence[str], names: tuple[str, ...]) -> tuple[int, int
     return found[0], found[1], found[2] if len(found) > 2 else None
 
 
-# --- Columns whose names differ only in a number, such as Topic_1, Topic_2, ...
-
-
 @dataclass(frozen=True)
 class Family:
+    """Columns whose names differ only in a number, such as Topic_1, Topic_2, ..."""
+
     prefix: str
     columns: list[int]
     numbers: list[int]
@@ -118,9 +115,6 @@ def families_in(body: Sample, header: list[str], free: list[int]) -> list[Family
         and prefix not in ("unnamed", "level")
     ]
     return sorted(found, key=lambda f: (not f.says_topic, not f.is_likely, -len(f.columns)))
-
-
-# --- Finding the columns whose rows sum to 1, or to 100.
 
 
 MOST_SET_ASIDE = 25  # columns at either end of a run of topics
@@ -195,9 +189,6 @@ def _best_run(body: Sample, columns: list[int], whole: float) -> list[int]:
     # tiny values. And a few rows come near 1 by chance, which is no reason to set fractions aside.
     convincing = fractions == body.fractional[columns].sum() or most > 7 or least < 1e-4
     return run if fractions != 1 and convincing else []
-
-
-# --- Which columns of a wide table are the topics, by names and row sums, and which is the id.
 
 
 ENOUGH_ROWS = 8  # to tell a column's kind from its values

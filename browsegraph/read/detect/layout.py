@@ -38,9 +38,6 @@ from browsegraph.read.detect.traps import (
 )
 from browsegraph.read.parsers import holds_pairs, items_of, name_end
 
-# --- Recognising a long table, and its document, topic and value columns.
-
-
 LongColumns = tuple[int, int, int | None]
 _RANKS = (["rank"], ["ranking"], ["position"], ["order"])
 
@@ -162,9 +159,6 @@ def unclear_long_table(name: str, header: list[str] | None) -> InputError:
         f"them with --columns DOC,TOPIC,VALUE; for a column per topic, use --topic-columns.{known} "
         f"If it is neither kind of table: {HOW_TO_EXPORT}"
     )
-
-
-# --- Giving the columns of a table their roles, which settles whether it is wide, long or vector.
 
 
 def assign_columns(
@@ -289,9 +283,6 @@ def _vector(
     return with_id(layout, body, header)
 
 
-# --- Recognising rows of topic, value pairs and MALLET's state file.
-
-
 _ANNOUNCES_PAIRS = re.compile(r"#doc|.*top ?topics", re.I)
 
 
@@ -401,9 +392,6 @@ def _paired_rows(
             found.append((len(topics), float(values.sum()) if start == lead else 0.0))
             fractions = fractions or bool((values % 1).any()) or row[start + 1] == "1.0"
     return found if fractions else []
-
-
-# --- From a sample of rows to a `Layout`.
 
 
 def detect_layout(

@@ -24,9 +24,6 @@ from browsegraph.read.text import (
     with_one_byte_delimiter,
 )
 
-# --- The first rows of a table, as text and as numbers.
-
-
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 12_000
 SAMPLE_MIN_ROWS = 24
@@ -159,9 +156,6 @@ class Sample:
         return bool(whole and len(values) > 1 and (np.diff(values) == 1).all())
 
 
-# --- The delimiter, the quoting and the decimal mark, and a sample of rows cut by them.
-
-
 CANDIDATES = ("\t", ";", "::", "|", ",", " ")
 _DECLARED = re.compile(rb'"?sep=(.)"?[,;\t]*[\r\n]', re.I)
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)? ?%?")
@@ -268,9 +262,6 @@ def _decimal_mark(sample: Sample, dialect: Dialect, name: str) -> str:
             "Say which mark is the decimal one with --decimal dot or --decimal comma."
         )
     return "."
-
-
-# --- Where the table starts, and whether its first row is a header.
 
 
 MOST_TITLE_ROWS = 20
