@@ -87,14 +87,15 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
     if container == "frame":
         return Sheet(name, limits, frame_shard(side.given))
     if container == "parquet":
-        return Sheet(name, limits, parquet_shard(source, limits=limits))
+        return Sheet(name, limits, parquet_shard(source, limits))
     if container == "workbook":
         sheets = sheets_as_text(source.seekable(limits), name, side.sheet, limits, f"{flag}-sheet")
         title = max(sheets, key=lambda title: sheets[title].count(b"\t"))
         if len(sheets) > 1:
             notice(
                 f"{name} has the sheets {listed(sheets)}. Read the largest, {title!r}; "
-                f"choose another with {flag}-sheet."
+                f"choose another with {flag}-sheet.",
+                f"Of several sheets given as {flag}, the largest was read.",
             )
         return Sheet(
             name, limits, text=partial(pieces, Source(name, data=sheets[title]), CHUNK_BYTES)
