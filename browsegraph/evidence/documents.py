@@ -13,6 +13,7 @@ from browsegraph.core.arrays import (
     Ints,
     Matrix,
     dense,
+    even_slices,
     is_sparse,
     ratio,
     row_sums,
