@@ -33,7 +33,14 @@ from browsegraph.metadata.texts import PassageOptions
 from browsegraph.names.labels import find_node
 from browsegraph.read.block import Wanted, places
 from browsegraph.settings import MapOptions, PictureOptions, Settings
-from browsegraph.write.files import GROUP, KINDS, Output, check_outputs, check_places
+from browsegraph.write.files import (
+    GROUP,
+    KINDS,
+    Output,
+    check_not_a_shard,
+    check_outputs,
+    check_places,
+)
 
 if TYPE_CHECKING:
     from browsegraph.map.spacing import Placed
@@ -100,6 +107,7 @@ def run(
     if outputs is not None:
         check_outputs(outputs, settings, settings.flags, bool(evidence.split_by))
         check_places((output.name for output in outputs if GROUP not in output.name), files)
+        check_not_a_shard(outputs[0].name, files)
     shows_verdicts = settings.asks_for_test or bool(kinds - {"edge list", "matrix"})
     untested = settings.why_untested or ("" if shows_verdicts else "add --significance")
     shows_documents = settings.styling.documents and bool(kinds & {"page", "report"})

@@ -153,7 +153,8 @@ def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
         found = sorted(glob(pattern)) if is_pattern else [pattern]  # noqa: PTH207  (may be absolute)
         new = [name for name in found if Path(name).resolve() not in seen]
         refuse_if(
-            not new and not is_pattern, f"{pattern} is given twice, and would agree with itself."
+            not new and not is_pattern,
+            f"{pattern} is given twice, and would agree with itself. A pattern needs quotes.",
         )
         if not new:
             raise InputError(f"No other run matches {pattern}. Check the name and the folder.")

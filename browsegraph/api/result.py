@@ -1,5 +1,6 @@
 """What one build found, and from it what the writers are handed. Each is made on first use."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -62,6 +63,7 @@ class Result:
     focal: Sequence[int] = ()  # the nodes that were asked about
     part_of: "tuple[Result, Ints] | None" = None  # with --focus: the whole, and the nodes kept
     _networks: dict[tuple[Group, PruneOptions], Network] = field(default_factory=dict, init=False)
+    _taken: Counter[PruneOptions] = field(default_factory=Counter, init=False)  # by all the groups
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves the copy behind, so the pages' documents are found first."""
@@ -129,11 +131,11 @@ class Result:
             return replace(self.nodes(group), edges=edges, caveats=whole.caveats)
         if (group, rule) not in self._networks:
             scores = self.scores[group]
-            made = (len(own.edges) for (g, r), own in self._networks.items() if g and r == rule)
-            taken = sum(made) if group and scores.count > 100 else 0
+            taken = self._taken[rule] if group else 0
             budget = EdgeBudget(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
             budget = min([budget, *budgets], key=lambda own: own.left)
             edges, left_out = prune(scores, rule, self.running.threads, budget=budget)
+            self._taken[rule] += len(edges) if group else 0
             caveats = _left_out(scores, group, left_out)
             if rule == self.settings.pruning:
                 for caveat in caveats:

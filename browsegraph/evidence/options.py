@@ -75,7 +75,13 @@ class EvidenceOptions:
         if flag not in self.groupings or not len(block):
             return {}
         grouping = self.groupings[flag].among(block.columns)
-        return grouping.rows(block.columns[grouping.column])
+        rows = grouping.rows(block.columns[grouping.column])
+        refuse_if(
+            flag == "--split-by" and len(rows) == len(block) >= 500,
+            f"--split-by {self.split_by} would make a group of each document. Name a column that "
+            "documents share, or a span, as in year:20.",
+        )
+        return rows
 
     def check(self, measuring: MeasureOptions) -> None:
         name = measuring.measure

@@ -143,6 +143,10 @@ _ENOUGH, _SHUFFLES = 2000, 5  # documents that rule out chance matches; trials w
 _OTHER_WAYS = (
     "Name a column that tells them apart with --id-column, or compare the runs --by words."
 )
+_UNQUOTED = (
+    "Put quotes around a pattern after --against: without them, all its files but the first are "
+    "taken as shards of the input."
+)
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,7 @@ class FirstRun:
     index: Metadata  # of its documents' names
     total: int  # documents, before any selection
     numbered_from: int | None
+    advice: str  # where several inputs may be several runs
 
     @staticmethod
     def of(corpus: Corpus) -> "FirstRun":
@@ -160,11 +165,12 @@ class FirstRun:
             "dense-nodes", len(copy.topics), "Compare runs with fewer topics"
         )
         names = [name for some in copy.cells() for name in some]
+        total, advice = corpus.tally.documents, _UNQUOTED * (len(corpus.shards) > 1)
         for name, count in Counter(names).most_common(1):
             if count > 1:
-                raise _repeated(corpus.name, name)
+                raise _repeated(corpus.name, name, advice)
         index = Metadata(corpus.name, {"name": names}, "name")
-        return FirstRun(corpus.name, copy, index, corpus.tally.documents, _numbered_from(corpus))
+        return FirstRun(corpus.name, copy, index, total, _numbered_from(corpus), advice)
 
     @property
     def sampled(self) -> Ints:
@@ -233,8 +239,7 @@ def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> No
         notice(
             f"With only {counted(len(shared), 'document')} to go by, about {count:.0f} of the "
             f"{len(first.copy.topics):,} topics would recur by chance: as many do with the "
-            "documents "
-            "shuffled. Raise --match, use more documents, or compare --by words.",
+            "documents shuffled. Raise --match, use more documents, or compare --by words.",
             shared=True,
         )
 
@@ -249,7 +254,8 @@ def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ..
     if not (first.copy.is_named or is_named) and total != first.total:
         raise InputError(
             f"{first.name} has {counted(first.total, 'document')} and {corpus.name} has {total:,}, "
-            "and neither names them. Export both with the documents' names, or compare --by words."
+            "and neither names them. "
+            + (first.advice or "Export both with the documents' names, or compare --by words.")
         )
     if first.copy.is_named != is_named and (total != first.total or lacking):
         named, bare = (corpus.name, first.name) if is_named else (first.name, corpus.name)
@@ -296,10 +302,10 @@ def _numbered_from(corpus: Corpus) -> int | None:
     )
 
 
-def _repeated(run: str, name: str) -> InputError:
+def _repeated(run: str, name: str, advice: str = "") -> InputError:
     return InputError(
         f"{run} has more than one document called {shown(name)}, so the runs cannot be paired by "
-        f"name. {_OTHER_WAYS}"
+        f"name. {advice or _OTHER_WAYS}"
     )
 
 

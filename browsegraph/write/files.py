@@ -339,6 +339,21 @@ def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
             )
 
 
+def check_not_a_shard(name: str, inputs: Sequence[Path]) -> None:
+    """In `build -o s?.csv`, the shell makes s1.csv the output and the rest the input."""
+    path = Path(name).absolute()
+    if is_stream(name) or not path.is_file():
+        return
+    with _writing(name), path.open("rb") as file:
+        is_ours = file.read(11).startswith((b"Source", b"Id,Label", b"Id\tLabel", b'{"directed"'))
+    for other in (own for own in inputs if own.parent == path.parent and not is_ours):
+        refuse_if(
+            re.sub("[0-9]+", "0", other.name) == re.sub("[0-9]+", "0", path.name),
+            f"{name} looks like one of the inputs, such as {other.name}, and writing it would "
+            "destroy that. Give -o a name of its own, or delete the file first.",
+        )
+
+
 def by_group(outputs: Sequence[Output], groups: Sequence[str]) -> list[Output]:
     """With an output for each group in place of one that has {group} in its name."""
     safe = _file_names(groups)

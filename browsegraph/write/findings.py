@@ -346,9 +346,8 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
     if checks.among_neighbours:
         yield (
             f"That is, chance was fitted within stretches of about {STRETCH} consecutive "
-            "documents, "
-            "allowing for the likeness that remains. A pair that passes only if documents are "
-            f"taken as independent is marked “{ONLY_WORKS}”."
+            "documents, allowing for the likeness that remains. A pair that passes only if "
+            f"documents are taken as independent is marked “{ONLY_WORKS}”."
         )
     if checks.within and not checks.untested:
         yield f"The test was repeated within the same {checks.within}."
