@@ -17,9 +17,8 @@ from browsegraph.core.arrays import Floats, Ints, ratio, slices
 from browsegraph.core.errors import counted, listed
 from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Copy, Groups
-from browsegraph.evidence.works import Works
+from browsegraph.evidence.works import Works, at_breaks
 from browsegraph.read.block import rows_per_block
-from browsegraph.evidence.works import at_breaks
 
 LEVEL = 0.05  # an edge passes if its q is at most this
 FEWEST_ROWS, FEWEST_TOPICS, FEW_IN_A_GROUP = 30, 4, 20

@@ -117,6 +117,7 @@ def chosen(orders: Sequence[Works], kept: Mask | None = None) -> Works:
     best = max(by_name, key=lambda own: own.likeness, default=by_file)
     return by_file if not best.are_alike and by_file.are_alike else best
 
+
 def at_breaks(works: Works) -> Works:
     """Where nothing names the works but their passages are much alike, the breaks show them.
 

@@ -292,7 +292,8 @@ class Meaning:
         if odd:
             raise InputError(
                 f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. "
-                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write dates "
+                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write "
+                "dates "
                 f"like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
             )
 

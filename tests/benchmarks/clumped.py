@@ -165,7 +165,11 @@ def contrast(folder):
         for random in map(np.random.default_rng, range(CORPORA)):
             side = random.choice(["a", "b"], len(names))[author]
             found.append(any(differing(frame, metadata=novels.assign(side=side))))
-        target("novels, a coin for each author, % where something differs", 100 * np.mean(found), most=10)
+        target(
+            "novels, a coin for each author, % where something differs",
+            100 * np.mean(found),
+            most=10,
+        )
     for works in (20, 60):
         topic, pair, others = [], [], []
         for random in map(np.random.default_rng, range(CORPORA)):
