@@ -1,9 +1,10 @@
-"""The HTML page in headless Chromium. Any console error or request fails the test."""
+"""The HTML page in headless browsers. In Chromium, any console error or request fails the test."""
 
 import os
 import shutil
 
 import pytest
+from drivers import Chromium, firefox
 from helpers import run
 from page_helpers import EXAMPLE
 
@@ -44,9 +45,9 @@ def browser():
 def visit(browser):
     pages, problems = [], []
 
-    def visit(path, address="", context=None, **settings):
+    def visit(path, address="", **settings):
         settings = {"viewport": {"width": 1300, "height": 850}} | settings
-        page = context.new_page() if context else browser.new_page(**settings)
+        page = browser.new_page(**settings)
         page.set_default_timeout(10_000)
         pages.append(page)
         page.on("console", lambda said: said.type == "error" and problems.append(said.text))
@@ -61,6 +62,21 @@ def visit(browser):
     for page in pages:
         page.close()
     assert problems == []
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def driver(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "chromium":
+        page, problems = request.getfixturevalue("browser").new_page(), []
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        yield Chromium(page, folder)
+        assert problems == []
+    elif program := shutil.which("firefox-esr") or shutil.which("firefox"):
+        with firefox(program, folder) as driver:
+            yield driver
+    else:
+        pytest.skip("Firefox is not on PATH")
 
 
 @pytest.fixture(scope="session")

@@ -52,6 +52,14 @@ def heading(page):
     return page.text_content("#details h2")
 
 
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def legend(page):
+    return texts(page, "#legend li")
+
+
 def facts(page, name):
     script = "all => all.map(e => ['.name', '.value'].map(s => e.querySelector(s).textContent))"
     return dict(page.locator(f"#details .{name} li").evaluate_all(script))
@@ -61,6 +69,16 @@ def downloaded(page):
     with page.expect_download() as download:
         page.click("#download")
     return ElementTree.parse(download.value.path()).getroot()
+
+
+def smallest_points(picture):
+    """Of its text, when it is printed 17 cm wide."""
+    sizes = (
+        float(e.get("font-size"))
+        for e in picture.iter()
+        if e.find(f".//{SVG}text") is not None and e.get("font-size")
+    )
+    return min(sizes) * 170 / 25.4 * 72 / float(picture.get("viewBox").split()[2])
 
 
 def classes(picture):

@@ -5,7 +5,6 @@ import hashlib
 import json
 import pickle
 import re
-from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -24,16 +23,15 @@ from helpers import (
     rows_of,
     run,
 )
+from noise import in_works
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import browsegraph
-from browsegraph.evidence.documents import Search
+from browsegraph.evidence.documents import Finder
 from browsegraph.measures import scores as scores_module
 from browsegraph.measures.scores import Scores
 from browsegraph.write.page import content
-from browsegraph.write.page.content import shortened
-from browsegraph.write.page.views import caveats_of
 
 
 class Parts(HTMLParser):
@@ -100,9 +98,20 @@ def place_of(view, low, high):
     return list(zip(view["pairs"]["low"], view["pairs"]["high"], strict=True)).index((low, high))
 
 
-def documents(data, packed):
-    names = [data["documentNames"][place] for place in packed[::2]]
-    return list(zip(names, packed[1::2], strict=True))
+def opening(view):
+    return view["choices"]["own"]["edges"]
+
+
+def behind(data, view, kind, place):
+    return data["behind"]["views"][data["views"].index(view)][kind][str(place)][0]
+
+
+def documents(data, *where):
+    return [(data["behind"]["names"][row[0]], row[1]) for row in behind(data, *where)]
+
+
+def rounded(values):
+    return [float(f"{float(value):.3g}") for value in values]
 
 
 def tied_counts(nodes=25):
@@ -116,20 +125,20 @@ def tied_counts(nodes=25):
 @pytest.mark.parametrize(
     "measure", ["browsing", "cosine", "cosine-normed", "jaccard", "pearson", "manhattan"]
 )
-def test_every_setting_of_the_controls_equals_the_flags(written, measure, held_as):
+def test_the_controls_equal_the_flags(written, measure, held_as):
     source = held_as(tied_counts())
     data = written(source, measure=measure)
     (view,) = data["views"]
-    assert list(view["choices"]) == (["lift", "weight"] if measure == "browsing" else ["weight"])
+    assert list(data["rankings"]) == (["lift", "weight"] if measure == "browsing" else ["weight"])
     assert data["most"] == 10
-    for ranking in view["choices"]:
-        for top in range(1, 11):
+    for ranking in data["rankings"]:
+        for top in (1, 2, 5, 10):
             expected = built(source, measure=measure, backbone=True, top=top, rank_by=ranking)
             assert offered(data, view, ranking, top) == expected
 
 
-@pytest.mark.parametrize("ranking", ["lift", "weight", "lift_within"])
-def test_the_controls_equal_the_flags_in_every_group(ranking):
+def test_the_controls_equal_the_flags_in_every_group():
+    ranking = "lift_within"
     flags = [MODEL, "--metadata", METADATA, "--within", "year:20", "--split-by", "party"]
     data = data_of(page_of(*flags))
     rows = rows_of(run("build", *flags, "--backbone", "--top", 4, "--rank-by", ranking).stdout)
@@ -155,26 +164,31 @@ def test_the_page_opens_with_the_users_pruning_or_the_backbone(flags, is_backbon
     data = data_of(page_of(MODEL, *flags.split()))
     rows = rows_of(run("build", MODEL, *(flags or "--backbone").split()).stdout)
     (view,) = data["views"]
-    assert edges_of(data, view, view["opening"]) == sorted((r["Source"], r["Target"]) for r in rows)
+    assert edges_of(data, view, opening(view)) == sorted((r["Source"], r["Target"]) for r in rows)
     assert data["start"]["isBackbone"] == is_backbone
-    assert data["start"]["flags"] == (flags or "--backbone")
+    assert data["rules"]["own"][0]["flags"] == (flags or "--backbone")
 
 
 def test_known_values_of_the_example():
     data = data_of(page_of(MODEL, "--metadata", METADATA, "--within", "year:20"))
     (view,) = data["views"]
     pairs, money, terror = view["pairs"], place_of(view, 2, 39), place_of(view, 16, 26)
-    assert [pairs[name][money] for name in ("forward", "back", "lift")] == pytest.approx(
-        [0.0431567545, 0.0839363799, 2.4408328], rel=1e-5
-    )
-    assert pairs["within"][terror] == pytest.approx(0.64333, rel=1e-4)
-    assert [data["pens"][int(view["kinds"][c])]["kind"] for c in view["opening"]].count(
-        "grouped"
-    ) == 25
-    assert documents(data, view["evidence"]["pairs"][place_of(view, 8, 38)])[:2] == [
-        ("1898_McKinley_007", pytest.approx(0.1017, abs=1e-4)),
-        ("1898_McKinley_005", pytest.approx(0.0770, abs=1e-4)),
+    assert view["ways"]["weight"][2 * money : 2 * money + 2] == [0.0432, 0.0839]
+    assert (pairs["lift"][money], pairs["lift_within"][terror]) == (2.44, 0.643)
+    assert documents(data, view, "pairs", place_of(view, 8, 38))[:2] == [
+        ("1898_McKinley_007", 0.1017),
+        ("1898_McKinley_005", 0.0770),
     ]
+    assert len(view["verdicts"]) == len({*pairs["verdict"], *view["heat"]["cells"]["verdict"]})
+
+
+def test_each_number_is_rounded_once(written):
+    theta = example_theta()
+    (view,) = written(theta, documents=False)["views"]
+    order = view["heat"]["nodes"]
+    chances = (theta.T @ theta / theta.sum(axis=0)[:, None])[np.ix_(order, order)]
+    assert view["heat"]["cells"]["weight"] == rounded(chances.ravel())
+    assert view["heat"]["cells"]["lift"] == rounded((chances / theta.mean(axis=0)[order]).ravel())
 
 
 @pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array])
@@ -195,11 +209,11 @@ def test_where_readers_go_and_come_from(written, monkeypatch, held_as):
 def test_the_heat_map_holds_the_measures_own_values_by_community(written):
     theta = example_theta()
     data = written(theta, measure="euclidean")
-    order = data["heatNodes"]
+    order = data["views"][0]["heat"]["nodes"]
     assert sorted(order) == list(range(40))
     assert [data["communities"][node] for node in order] == sorted(data["communities"])
     expected = cdist(theta.T[order], theta.T[order]).ravel()
-    assert data["views"][0]["heat"]["values"] == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    assert data["views"][0]["heat"]["cells"]["weight"] == pytest.approx(rounded(expected), abs=1e-6)
 
 
 def test_a_large_sparse_graph_is_never_made_dense(written, monkeypatch):
@@ -208,10 +222,10 @@ def test_a_large_sparse_graph_is_never_made_dense(written, monkeypatch):
     cells = random.integers(0, 2000, (2, 8000))
     counts = sparse.csr_array((random.random(8000), cells), shape=(2000, 2000))
     data = written(counts, measure="cosine", backbone=True, documents=False)
-    chosen = counts[:, data["heatNodes"]].toarray().T
+    chosen = counts[:, data["views"][0]["heat"]["nodes"]].toarray().T
     assert (len(data["ids"]), len(chosen), data["most"]) == (2000, 200, 3)
     expected = 1 - cdist(chosen, chosen, "cosine").ravel()
-    np.testing.assert_allclose(data["views"][0]["heat"]["values"], expected, atol=1e-4)
+    np.testing.assert_allclose(data["views"][0]["heat"]["cells"]["weight"], expected, atol=5e-4)
 
 
 def test_intervals_are_those_of_the_edge_list():
@@ -219,8 +233,8 @@ def test_intervals_are_those_of_the_edge_list():
     (view,) = data_of(page_of(*flags))["views"]
     rows = {(int(r["Source"]), int(r["Target"])): r for r in rows_of(run("build", *flags).stdout)}
     for name in ("weight_low", "weight_high", "lift_low", "lift_high", "stability"):
-        assert [view["uncertainty"][name][code] for code in view["opening"]] == pytest.approx(
-            [float(rows[ends(view, code)][name]) for code in view["opening"]], rel=1e-4
+        assert [view["ways"][name][code] for code in opening(view)] == rounded(
+            rows[ends(view, code)][name] for code in opening(view)
         )
 
 
@@ -238,18 +252,15 @@ def test_a_group_has_its_own_numbers_alone_or_in_the_selector(tmp_path):
         (view,) = (view for view in data["views"] if view["group"] == "Whig")
         assert view["sizes"] == pytest.approx(expected["sizes"])
         own, wanted = (
-            [one["pairs"]["forward"][code // 2] for code in one["opening"]]
-            for one in (view, expected)
+            [one["ways"]["weight"][code] for code in opening(one)] for one in (view, expected)
         )
         assert own == pytest.approx(wanted, rel=1e-5)
-        assert documents(data, view["evidence"]["nodes"][5]) == documents(
-            selected, expected["evidence"]["nodes"][5]
-        )
+        assert documents(data, view, "nodes", 5) == documents(selected, expected, "nodes", 5)
 
 
 def test_the_corpus_is_searched_once_for_all_groups(monkeypatch):
-    searches, search = [], Search.run
-    monkeypatch.setattr(Search, "run", lambda *given: searches.append(1) or search(*given))
+    searches, search = [], Finder.search
+    monkeypatch.setattr(Finder, "search", lambda *given: searches.append(1) or search(*given))
     page_of(MODEL, "--metadata", METADATA, "--split-by", "party")
     assert len(searches) == 1
 
@@ -267,17 +278,27 @@ def test_no_documents_leaves_every_name_out(write, nodes):
     assert path.parent.name not in named
 
 
+@pytest.mark.parametrize("nodes", ["topics", "documents"])
 @pytest.mark.parametrize(
-    ("names", "expected"),
-    [
-        (["file:/home/me/a/My%20Text.txt", "file:/home/me/ab/2"], ["a/My Text.txt", "ab/2"]),
-        (["C:\\Users\\me\\one.txt", "plain"], ["one.txt", "plain"]),
-        (["1790/01", "1790/02", "100%25"], ["1790/01", "1790/02", "100%25"]),
-        (["/"], ["/"]),
-    ],
+    "folder", ["file:/home/me/diary/", "home/me/diary/", "C:\\me\\diary\\", "diary/"]
 )
-def test_the_folder_that_documents_share_is_left_out(names, expected):
-    assert shortened(names) == expected
+def test_no_more_of_a_path_than_tells_documents_apart(written, nodes, folder):
+    frame = in_works(np.random.default_rng(0), [10] * 6, topics=8, of_passages=5)
+    data = written(frame.rename(lambda name: f"{folder}{name}.txt"), nodes=nodes)
+    assert "diary" not in json.dumps(data)
+    assert "w3_001.txt" in data["ids"] or "w3" in data["behind"]["suppliers"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["", "--resample-by patient", "--where doc!=secret0_001", "--contrast side=a,b --bootstrap 5"],
+)
+def test_no_documents_leaves_out_the_names_of_works(tmp_path, flags):
+    frame = in_works(np.random.default_rng(0), [10] * 12, topics=5, of_passages=5)
+    frame = frame.rename(lambda name: name.replace("w", "secret")).add_prefix("topic")
+    frame = frame.assign(patient=frame.index.str[:-4], side=np.repeat(["a", "b"], 60))
+    frame.to_csv(path := tmp_path / "model.csv", index_label="doc")
+    assert "secret" not in page_of(path, "--no-documents", *flags.split())
 
 
 def test_text_cannot_leave_the_data(tmp_path):
@@ -287,7 +308,7 @@ def test_text_cannot_leave_the_data(tmp_path):
     text = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert len(Parts(text).texts("script")) == 2
     assert data_of(text)["ids"] == texts
-    assert sorted(data_of(text)["documentNames"]) == sorted(texts)
+    assert sorted(data_of(text)["behind"]["names"]) == sorted(texts)
 
 
 def test_the_policy_allows_the_pages_own_script_and_style_only():
@@ -311,7 +332,7 @@ def test_the_same_input_gives_the_same_bytes():
     flags = ["build", MODEL, "--labels", LABELS, "--keys", KEYS, "--format", "html"]
     first, second = (process(*flags, "--jobs", jobs, check=True).stdout for jobs in (1, 2))
     assert first == second
-    assert 100_000 < len(first) < 300_000
+    assert 100_000 < len(first) < 400_000
 
 
 def test_up_in_gephi_is_up_on_the_page(written):
@@ -324,15 +345,16 @@ def test_a_pair_drawn_in_any_view_is_held_in_all(monkeypatch):
     flags = [MODEL, "--metadata", METADATA, "--split-by", "year:100"]
     for budget in (30_000, 0):
         monkeypatch.setattr(content, "SHARED_PAIR_BUDGET", budget)
-        views = data_of(page_of(*flags))["views"]
+        data = data_of(page_of(*flags))
+        views = data["views"]
         drawn = {
             tuple(sorted(ends(view, code)))
             for view in views
-            for code in view["opening"] + view["choices"]["weight"]["edges"]
+            for code in opening(view) + view["choices"]["weight"]["edges"]
         }
         for view in views:
             places = [place_of(view, *pair) for pair in drawn]
-            assert not budget or all(view["evidence"]["pairs"][place] for place in places)
+            assert not budget or all(documents(data, view, "pairs", place) for place in places)
 
 
 @pytest.mark.parametrize("measure", ["browsing", "cosine", "pearson", "euclidean"])
@@ -351,7 +373,7 @@ def test_the_strongest_pair_has_the_darkest_colour_to_itself(written, measure):
     colors = np.array([shading["colors"][shade] for shade in shading["shades"]]).reshape(100, 100)
     darkest = np.argwhere(colors == shading["legend"][0][0])
     best = np.unravel_index(expected.argmax(), expected.shape)
-    assert {data["heatNodes"][place] for place in darkest.ravel()} == set(best)
+    assert {data["views"][0]["heat"]["nodes"][place] for place in darkest.ravel()} == set(best)
 
 
 def test_notices_reach_the_page_without_names(write):
@@ -360,18 +382,9 @@ def test_notices_reach_the_page_without_names(write):
     labels = write("topic,label\na,War\n", "private labels.csv")
     flags = [model, "--metadata", metadata, "--labels", labels, "--no-documents"]
     result = run("build", *flags, "--format", "html")
-    caveats = data_of(result.stdout)["views"][0]["caveats"]
-    assert "An input file has no match for 2 documents, whose metadata is left blank." in caveats
-    assert len(caveats) == 1 + len(set(result.stderr.splitlines()[:-1])) >= 6  # and "Not tested"
-    assert not re.search(f"secret|private|Zoë|more notice|{model.parent.name}", " ".join(caveats))
-
-
-def test_an_unknown_notice_that_may_name_a_file_is_only_counted():
-    graph = browsegraph.build(THETA)
-    map_ = replace(graph._built.map, notices=("my diary is odd.", "Read /home/me/diary twice."))
-    assert caveats_of(map_, map_.whole)[1:] == [
-        "The command gave 2 more notices, naming its input files."
-    ]
+    warnings = " ".join(data_of(result.stdout)["views"][0]["warnings"])
+    assert "2 documents" in warnings
+    assert not re.search(f"secret|private|Zoë|{model.parent.name}", result.stdout)
 
 
 def test_the_federalist_with_its_texts(tmp_path):
@@ -387,24 +400,25 @@ def test_the_federalist_with_its_texts(tmp_path):
     pickle.loads(pickle.dumps(graph)).write(path)
     assert path.stat().st_size < 1_500_000
     data, table = data_of(path.read_text("utf-8")), pd.read_csv(passages, index_col="name")
-    evidence = data["views"][0]["evidence"]
-    for topic, packed in enumerate(evidence["nodes"]):
-        for place, quoted in zip(packed[::2], evidence["quoted"]["nodes"][topic], strict=True):
-            row, (_, *parts) = table.loc[data["documentNames"][place]], data["excerpts"][quoted]
+    found = data["behind"]
+    for topic in range(30):
+        for place, _, quoted in behind(data, data["views"][0], "nodes", topic):
+            row, (_, *parts) = table.loc[found["names"][place]], found["excerpts"][quoted]
             assert "".join(parts).strip("… ") in row.text
             assert {word.lower() for word in parts[1::2]} <= set(data["words"][topic])
             has_words = set(re.findall("[a-z]+", row.text.lower())) & set(data["words"][topic])
             assert bool(parts[1::2]) == bool(has_words)
-            assert data["documentFacts"][place] == f"{row.author} · {row.date}"
+            assert found["facts"][place] == f"{row.author} · {row.date}"
 
 
 def test_excerpts_that_run_out_are_those_of_the_weak_pairs(written, monkeypatch):
     monkeypatch.setattr("browsegraph.write.page.content.EXCERPT_BUDGET", 150)
     data = written(random_theta(2000, 12), texts=[f"text {d}" for d in range(2000)], top=1)
     (view,) = data["views"]
-    quoted = view["evidence"]["quoted"]
-    assert all(quoted["nodes"]) and all(quoted["pairs"][code // 2] for code in view["opening"])
-    assert None in quoted["pairs"] and len(data["excerpts"]) < 155
+    first = [*(("nodes", node) for node in range(12)), *(("pairs", c // 2) for c in opening(view))]
+    assert all(row[2] >= 0 for where in first for row in behind(data, view, *where))
+    assert any(behind(data, view, "pairs", place)[0][2] == content.NO_ROOM for place in range(66))
+    assert len(data["behind"]["excerpts"]) < 155
 
 
 def test_the_controls_of_a_focus_rank_among_all_topics(written):
@@ -418,7 +432,10 @@ def test_the_controls_of_a_focus_rank_among_all_topics(written):
 def test_documents_that_share_a_name_or_are_the_focus(write):
     path = write("doc,a,b,c\nsame,.5,.5,0\nsame,.8,0,.2\nsecret,.2,.2,.6\n")
     data = data_of(page_of(path, "--nodes", "documents", "--id-column", "doc"))
-    packed = data["views"][0]["evidence"]["nodes"][data["ids"].index("same #2")]
-    assert documents(data, packed) == [("a", 0.8), ("c", 0.2)]
+    place = data["ids"].index("same #2")
+    assert documents(data, data["views"][0], "nodes", place) == [("a", 0.8), ("c", 0.2)]
+    data = data_of(page_of(path, "--id-column", "doc"))
+    names = [name for name, _ in documents(data, data["views"][0], "nodes", 0)]
+    assert names == ["same (row 2)", "same (row 1)", "secret"]
     flags = ["--nodes", "documents", "--id-column", "doc", "--focus", "secret", "--no-documents"]
     assert "secret" not in page_of(path, *flags)

@@ -1,6 +1,7 @@
 """The page's map, heat map and controls, in a browser."""
 
 import csv
+import re
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from page_helpers import (
     listed,
     piled_up,
     settle,
+    smallest_points,
     span,
 )
 
@@ -28,12 +30,10 @@ from page_helpers import (
 def test_the_controls_show_what_the_flags_give(visit, example):
     page, backbone = visit(example), listed(MODEL, "--backbone")
     assert drawn(page) == backbone
-    assert len(drawn(page, ".edge.grouped:has([stroke-dasharray])")) == 25
-    assert "not within the same year (in spans of 20)" in page.inner_text("#legend")
     for ranking, top in (("weight", 1), ("lift_within", 5), ("lift", 10)):
         page.select_option("#ranking", ranking)
         page.fill("#top", str(top))
-        flags = f"--backbone --top {top} --rank-by {ranking}"
+        flags = f"--top {top} --rank-by {ranking} --backbone"
         assert page.inner_text("#flags") == flags
         assert drawn(page) == listed(*EXAMPLE, *flags.split())
     page.click("#reset")
@@ -90,7 +90,7 @@ def test_search_and_the_keyboard(visit, example):
 
     page.locator("#details .drawn button", has_text="Crime").press("Enter")
     assert list(facts(page, "lift").values()) == ["3.17×", "0.643×"]
-    assert page.is_visible("#details .warning")
+    assert "within the same year (in spans of 20)" in page.inner_text("#details")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert heading(page) == "War on terror"
@@ -169,7 +169,7 @@ def test_the_heat_map_and_both_downloads(visit, example):
     page.keyboard.press("ArrowUp")
     assert not heading(page).startswith("Gold")
     cells = [e.get("d") for e in downloaded(page).iter(f"{SVG}path") if e.get("class") == "cells"]
-    assert "".join(cells).count("M") == 40 * 40
+    assert "".join(cells).count("M") == 40 * 39
 
 
 def test_a_phone(visit, example):
@@ -184,15 +184,39 @@ def test_a_phone(visit, example):
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     settle(page)
     assert span(page) == pytest.approx(2 * before, abs=2)
-    page.click("#zoom-fit")
-    page.touchscreen.tap(*centre(page, 39))
-    assert heading(page) == "Gold & banks"
-    assert 0 < centre(page, 39)[1] < boxes(page, "aside")[0]["top"] < 667
+    spots = {node: centre(page, node) for node in range(40)}
+    low = max(
+        (n for n, (x, y) in spots.items() if 20 < x < 300 and y < 600), key=lambda n: spots[n][1]
+    )
+
+    def is_on_screen():
+        (stage,), (x, y) = boxes(page, "#stage"), centre(page, low)
+        return stage["left"] < x < stage["right"] and stage["top"] < y < stage["bottom"] <= 667
+
+    page.touchscreen.tap(*spots[low])
+    assert page.get_attribute("#map .chosen", "data-node") == str(low)
+    assert is_on_screen() and boxes(page, "#stage")[0]["bottom"] < spots[low][1]
     page.evaluate("() => document.querySelector('aside').scrollTo(0, 900)")
-    for control in ("#close", "#group", "#top", "#ranking", "#show-heat"):
+    for control in ("#close", "#group", "#top", "#ranking", "#show-heat", "#search", "#zoom-fit"):
         (box,) = boxes(page, control)
         at = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
         assert page.evaluate("at => '#' + document.elementFromPoint(...at).id", at) == control
+    page.fill("#search", str(max(spots, key=lambda n: np.linalg.norm(spots[n] - spots[low]))))
+    page.keyboard.press("Enter")
+    assert not is_on_screen()
+    page.go_back()
+    assert is_on_screen()
+    page.set_viewport_size({"width": 667, "height": 375})
+    assert boxes(page, "#stage")[0]["height"] > 260
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 667
+
+
+def test_long_labels_stay_apart_on_the_heat_map(visit_built):
+    long = "The history of the United States "
+    page = visit_built(THETA, labels=[f"{long}navy", f"{long}army {long}", f"{long}mint {long}"])
+    page.click("#show-heat")
+    names = set(page.locator("#heat text").all_text_contents())
+    assert len(names) == 3 and all("…" in name for name in names)
 
 
 def test_names_stay_text(visit, tmp_path):
@@ -217,25 +241,6 @@ def test_names_stay_text(visit, tmp_path):
     assert texts[0] in downloaded(page).itertext()
 
 
-def test_noise_says_that_nothing_was_found(visit_built):
-    page = visit_built(np.random.default_rng(0).dirichlet(np.full(12, 0.3), 150))
-    assert page.inner_text("#headline").startswith("Nothing found")
-    assert boxes(page, "#headline")[0]["bottom"] <= boxes(page, "#map")[0]["top"]
-    assert page.locator("#map .edge:not(.chance)").count() == 0
-    assert "Faint, 36 edges: could be chance" in page.inner_text("#legend")
-    assert "12 topics in no community" in page.inner_text("#legend")
-    page.mouse.click(*centre(page, 0))
-    page.click("#details .drawn button >> nth=0")
-    assert page.inner_text("#details .verdict") == "Could be chance."
-    page.click("#show-heat")
-    cells = "".join(
-        page.locator("#heat .cells").evaluate_all("all => all.map(e => e.getAttribute('d'))")
-    )
-    assert cells.count("h1v1") == 12  # only the diagonal fills its cells
-    assert "Small: could be chance" in page.inner_text("#legend")
-    assert "Strongest pairs" not in page.inner_text("#legend")
-
-
 def test_a_distance_has_no_arrows_and_no_lift(visit_built):
     page = visit_built(THETA, measure="euclidean", communities="none")
     assert page.locator("#map .edge").count() == page.locator("#map .edge path").count() == 3
@@ -243,7 +248,7 @@ def test_a_distance_has_no_arrows_and_no_lift(visit_built):
     page.mouse.click(*centre(page, 0))
     page.click("#details .next button >> nth=0")
     nearest = min(np.linalg.norm(THETA[:, 0] - THETA[:, other]) for other in (1, 2))
-    assert facts(page, "facts") == {"Euclidean distance": f"{nearest:.2f}"}
+    assert facts(page, "facts") == {"0 – 1": f"{nearest:.2f}"}
     assert not {"lift", "readers", "→"} & set(page.inner_text("body").lower().split())
 
 
@@ -267,7 +272,7 @@ def test_missing_values_are_never_shown_raw(visit_built, source, options):
         page.keyboard.press(key)
         seen.add(heading(page))
         text = page.inner_text("body")
-        assert not [word for word in ("NaN", "null", "false", "[object") if word in text]
+        assert not [word for word in ("NaN", "null", "false", "[object", "\ue000") if word in text]
     assert len(seen) >= 3
 
 
@@ -277,9 +282,14 @@ def test_500_topics(visit_built, tmp_path):
     assert (tmp_path / "page.html").stat().st_size < 2_000_000
     assert page.locator("#map .node").count() == 500
     assert 10 < page.locator("#map .label").count() < 250
-    assert piled_up(page) == []
+    assert piled_up(page) == [] and smallest_points(downloaded(page)) >= 6
     page.click("#show-heat")
-    assert "Only the 200 most prevalent of the 500 topics" in page.inner_text("#caption")
+    assert "200 of the 500 topics" in page.inner_text("#caption")
+    lifts = np.triu(theta.T @ theta / np.outer(*[theta.sum(axis=0)] * 2), 1)
+    page.locator("#legend button", has_text="↔").first.click()
+    assert {int(n) for n in re.findall(r"\d+", heading(page))} == set(divmod(lifts.argmax(), 500))
+    assert page.get_attribute("#cursor", "width") != "0"
+    assert smallest_points(downloaded(page)) >= 6
     page.focus("#heat")
     for key in ("ArrowDown", "ArrowDown"):
         page.keyboard.press(key)

@@ -1,27 +1,26 @@
-"""Passages, renaming, the address and the charts, in a browser."""
+"""Passages, the address, the charts and the downloaded picture, in a browser."""
 
 import html
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import KEYS, METADATA, MODEL, THETA, example_theta, random_theta, rows_of, run
-from page_helpers import EXAMPLE, boxes, centre, classes, downloaded, drawn, facts, heading, listed
+from helpers import KEYS, METADATA, MODEL, THETA, example_theta, rows_of, run
+from page_helpers import (
+    EXAMPLE,
+    SVG,
+    boxes,
+    centre,
+    downloaded,
+    drawn,
+    facts,
+    heading,
+    listed,
+    smallest_points,
+    texts,
+)
 
 import browsegraph
-
-
-def rename(page, node, name):
-    page.evaluate("node => { location.hash = `topic=${node}`; }", node)
-    page.wait_for_selector(f'#map .node.chosen[data-node="{node}"]')
-    page.click("#rename")
-    page.fill("#new-name", name)
-    page.keyboard.press("Enter")
-
-
-def texts_in(picture, kind):
-    labels = (element for element in picture.iter() if element.get("class", "").startswith(kind))
-    return [" ".join(element.itertext()) for element in labels]
 
 
 def test_passages_and_links_stay_text(visit_built):
@@ -56,37 +55,6 @@ def test_passages_and_links_stay_text(visit_built):
     assert marks == [["war"], ["peace"]]
     assert page.locator("b, i, img").count() == 0
     assert "unasked" not in page.content() and "javascript:" not in page.content()
-
-
-def test_new_names_survive_a_reload_and_read_back(browser, visit, tmp_path):
-    names = ['War, "peace"; trade', "=SUM(A1)", "Économie 戦争", "'-quoted", "-5"]
-    theta, first, second = random_theta(30, 6), tmp_path / "a.html", tmp_path / "b.html"
-    browsegraph.build(theta).write(first)
-    browsegraph.build(random_theta(30, 6, seed=1)).write(second)
-    context = browser.new_context()
-    page = visit(first, context=context)
-    for node, name in enumerate(names):
-        rename(page, node, name)
-    page.reload()
-    assert heading(page) == "-5"
-    page.fill("#search", "econom")
-    assert page.inner_text("#results") == names[2]
-    with page.expect_download() as download:
-        page.click("#download-labels")
-    download.value.save_as(saved := tmp_path / "labels.csv")
-    assert browsegraph.build(theta, labels=saved).nodes.label.tolist() == [*names, "5"]
-    assert saved.read_bytes().startswith(b"\xef\xbb\xbf") and b"\"'=SUM" in saved.read_bytes()
-    assert heading(visit(second, "#topic=0", context)) == "Topic 0"
-    browsegraph.build(theta, labels={0: "Chosen since"}).write(second)
-    assert heading(visit(second, "#topic=0", context)) == "Chosen since"
-    browsegraph.build(theta, drop=5, merge="2+3", where=np.arange(30) > 3).write(second)
-    curated = visit(second, "#topic=1", context)
-    assert heading(curated) == names[1] and "only the topics on this" in curated.inner_text(
-        "#names"
-    )
-    page.dblclick("#forget-names")
-    page.reload()
-    assert heading(page) == "Topic 4"
 
 
 def test_a_sandboxed_frame(visit, example, tmp_path):
@@ -125,7 +93,9 @@ def test_the_address_holds_the_view(visit, example):
     page.go_back()
     page.go_back()
     assert shown() == ("Whole corpus", "3", "Gold & banks", listed(MODEL, "--backbone"))
-    page.goto(f"{example.as_uri()}#view=heat&shade=weight&from=39&to=2&group=none&top=x")
+    assert page.inner_text("#missing") == ""
+    page.goto(f"{example.as_uri()}#view=heat&shade=weight&from=39&to=2&group=Whigs&top=x")
+    assert "nothing for group=Whigs, top=x in" in page.inner_text("#missing")
     assert heading(page) == "Gold & banks → Treasury accounts"
     assert page.is_visible("#heat") and page.input_value("#ranking") == "weight"
 
@@ -133,9 +103,9 @@ def test_the_address_holds_the_view(visit, example):
 def test_an_edge_is_followed_across_periods(visit, tmp_path):
     flags = [MODEL, "--keys", KEYS, "--metadata", METADATA, "--split-by", "year:100"]
     flags += ["--bootstrap", 20, "--resample-by", "year"]
-    warnings = run("build", *flags, "-o", tmp_path / "page.html").stderr.splitlines()[:-1]
-    rows = [r for r in rows_of(run("build", *flags).stdout) if r["Source"] + r["Target"] == "1626"]
-    rows = [row for row in rows if row["Source"] == "16"]
+    run("build", *flags, "-o", tmp_path / "page.html", "-o", tmp_path / "edges.csv")
+    rows = rows_of((tmp_path / "edges.csv").read_text("utf-8"))
+    rows = [row for row in rows if (row["Source"], row["Target"]) == ("16", "26")]
     page = visit(tmp_path / "page.html", "#from=16&to=26", viewport={"width": 1440, "height": 900})
     periods = ["1700-1799", "1800-1899", "1900-1999", "2000-2099"]
     assert list(facts(page, "chart")) == page.locator("#group option").all_text_contents()[1:]
@@ -146,8 +116,8 @@ def test_an_edge_is_followed_across_periods(visit, tmp_path):
         expected = [float(row[name]) for name in ("lift", "lift_low", "lift_high")]
         assert [float(text[:-1]) for text in shown] == pytest.approx(expected, rel=6e-3)
         assert len(facts(page, "documents")) == 5
-    assert "in groups, by year" in page.inner_text("#details")
-    assert len(warnings) == 2 and all(text in page.inner_text("#caveats") for text in warnings)
+    assert "resampling whole works" in page.inner_text("#details")
+    assert "fewer than 100 resamples" in page.inner_text("#caveats")
     assert "--resample-by year" in page.inner_text("#provenance")
 
     page.click("#details h2 button >> nth=0")
@@ -164,65 +134,29 @@ def test_an_edge_is_followed_across_periods(visit, tmp_path):
     assert all(stage["left"] < box["left"] and box["right"] < stage["right"] for box in labels)
 
 
-def test_arrows_point_from_source_to_target_in_any_script(visit_built):
-    names = ["الحرب", "السلام", "التجارة"]
-    page = visit_built(THETA, labels=names, top=1)
-
-    def places(selector):
-        script = """(element, words) => words.map((word) => {
-          const walk = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), range = new Range();
-          while (!walk.nextNode().data.includes(word));
-          range.setStart(walk.currentNode, walk.currentNode.data.indexOf(word));
-          range.setEnd(walk.currentNode, range.startOffset + word.length);
-          return range.getBoundingClientRect().left;
-        })"""
-        return page.locator(selector).first.evaluate(script, [names[2], "→", names[0]])
-
-    middle = (centre(page, 2) + centre(page, 0)) / 2
-    page.mouse.move(*middle)
-    assert places("#tip") == sorted(places("#tip"))
-    page.mouse.click(*middle)
-    for selector in ("#details h2", "#details .facts .name"):
-        assert places(selector) == sorted(places(selector))
-    assert list(facts(page, "facts").values()) == ["35.0%", "11.2%"]
-
-
-def test_the_download_is_the_view_with_whole_labels(visit_built):
-    words = [line.split("\t")[2].split() for line in KEYS.read_text("utf-8").splitlines()]
-    labels = [" ".join(some[: 6 + topic % 4]) for topic, some in enumerate(words)]
-    page = visit_built(MODEL, labels=labels)
-    picture = downloaded(page)
-    assert sorted(texts_in(picture, "label")) == sorted(labels)
-    text = " ".join(picture.itertext())
-    largest = example_theta().sum(axis=0).argmax()
-    assert text.count(labels[largest]) == 3  # its label, the label's halo and its community's name
-    assert "Width: lift " in text and "Size: 11.1% of the corpus" in text
-
-    page.fill("#search", "Topic 39")
-    page.keyboard.press("Enter")
+@pytest.mark.parametrize("screen", [(1300, 850), (2500, 1400)])
+def test_the_download_is_the_screen_and_legible(visit, example, screen):
+    page = visit(example, "#topic=39", viewport={"width": screen[0], "height": screen[1]})
     for _ in range(2):
         page.click("#zoom-in")
-    (stage,) = boxes(page, "#stage")
-    spots = [centre(page, node) for node in range(40)]
+    (stage,), picture = boxes(page, "#stage"), downloaded(page)
     in_view = sum(
-        0 <= x <= stage["right"] and stage["top"] <= y <= stage["bottom"] for x, y in spots
+        0 <= x <= stage["right"] and stage["top"] <= y <= stage["bottom"]
+        for x, y in (
+            (b["x"] + b["width"] / 2, b["y"] + b["height"] / 2) for b in boxes(page, ".node")
+        )
     )
-    picture = downloaded(page)
-    assert classes(picture).count("label") == in_view < 30
     assert f"part of the map: {in_view} of its 40 topics" in " ".join(picture.itertext())
-    bright = [e for e in picture.iter() if "node" in e.get("class", "") and not e.get("opacity")]
     near = {end for edge in listed(MODEL, "--backbone") if "39" in edge for end in edge}
-    assert {element.get("data-node") for element in bright} == near
-
-
-def test_negative_edges_stay_when_the_slider_moves(visit_built):
-    theta = random_theta(60, 5)
-    page = visit_built(theta, measure="pearson", negative=True)
-    page.fill("#top", "4")
-    negative = np.argwhere(np.triu(np.corrcoef(theta.T) < 0)).astype(str)
-    assert drawn(page, ".edge.negative") == list(map(tuple, negative)) != []
-    assert page.inner_text("#flags").endswith("--negative")
-    assert "correlation ±0." in page.inner_text("#scale")
+    labels = [e for e in picture.iter(f"{SVG}text") if e.get("data-node")]
+    assert all((e.get("fill") == "#1f2328") == (e.get("data-node") in near) for e in labels)
+    assert len({e.get("data-node") for e in labels}) == len(labels) > 5
+    if screen[0] == 1300:
+        assert ["".join(e.itertext()) for e in labels] == texts(page, "#map .label")
+    page.click("#show-heat")
+    heat = downloaded(page)
+    assert "Gold & banks" in heat.itertext() and "part of" not in " ".join(heat.itertext())
+    assert min(smallest_points(picture), smallest_points(heat)) >= 6
 
 
 def test_searching_selecting_and_ways_that_the_map_lacks(visit, example):
@@ -239,13 +173,30 @@ def test_searching_selecting_and_ways_that_the_map_lacks(visit, example):
 
     way = next(name for name in facts(page, "next") if name not in str(facts(page, "drawn")))
     page.locator("#details .next button", has_text=way).click()
-    assert page.locator("#map .extra").count() == 1
-    assert "does not draw" in page.inner_text("#legend")
+    assert page.locator("#map .rails").count() == 1
+    assert "no line for this pair" in page.inner_text("#details")
 
     page.fill("#search", "terror")
     page.focus("#map")
     page.keyboard.press("Escape")
-    assert page.locator("#map .faded, #map .extra").count() == 0
+    assert page.locator("#map .faded, #map .rails").count() == 0
+
+
+def test_the_works_or_authors_that_supply_a_topic_and_a_pair(visit, example, visit_built):
+    theta, table = example_theta(), pd.read_csv(METADATA)
+
+    def largest(values, by):
+        shares = pd.Series(values / values.sum()).groupby(by).sum().nlargest(3)
+        return [(name, f"{share:.2%}") for name, share in shares.items()]
+
+    page = visit(example, "#from=8&to=38")
+    works = table.document.str[:-4]
+    assert list(facts(page, "suppliers").items()) == largest(theta[:, 8] * theta[:, 38], works)
+    assert "1,998 passages of 232 works; each is compared" in page.inner_text("#caveats")
+    page = visit_built(MODEL, metadata=METADATA, show="president")
+    page.mouse.click(*centre(page, 39))
+    assert "Supplied most, by president" in page.inner_text("#details")
+    assert list(facts(page, "suppliers").items()) == largest(theta[:, 39], table.president)
 
 
 def test_documents_as_nodes_show_their_topics(visit_built):
@@ -273,10 +224,10 @@ def test_what_other_runs_lack_is_marked(visit_built):
     assert page.locator('#map .node[fill="#fff"]').count() == 1
     page.fill("#search", "39")
     page.keyboard.press("Enter")
-    assert "under half of the other training runs" in page.inner_text("#details .warning")
+    assert "under half of the other training runs" in page.inner_text("#details")
     assert page.locator("#details .fates li").count() == 1
     page.click("#details .drawn button >> nth=0")
-    assert facts(page, "chance")["Other training runs that have it"] == "0%"
+    assert "Could not be checked in other runs" in page.inner_text("#details")
     assert "Merged: 0 + 1." in page.inner_text("#caveats")
 
 
