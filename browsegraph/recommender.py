@@ -13,6 +13,7 @@ import numpy as np
 from browsegraph.core import arrays
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, Matrix, is_sparse, ratio, row_sums
 from browsegraph.core.errors import InputError, check_range, counted, notice, refuse_if
+from browsegraph.core.options import option
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.measures.in_memory import frequent_nodes, in_memory_scores
 from browsegraph.measures.matrix import ScoreRows
@@ -62,11 +63,16 @@ class Lookup:
 class RecommendOptions:
     """The defaults suit MovieLens: see docs/performance.md."""
 
-    n: int = 10
-    popularity_penalty: float = 0.5
-    neighbours: int | None = None
-    min_count: int | None = None
-    presence: float | None = None
+    section = "scoring"
+    n: int = option("How many items to recommend.", "N", default=10)
+    popularity_penalty: float = option(
+        "Divide by prevalence to this power: 0 is plain browsing, 1 is lift.", "B", default=0.5
+    )
+    neighbours: int | None = option(
+        "Use this many of each known item's best edges.  [default: 200, or -n if larger]", "K"
+    )
+    min_count: int | None = option("Drop items that fewer users have than this.", "N")
+    presence: float | None = option("Count only values above this as seen.", "T")
 
     def __post_init__(self) -> None:
         check_range("-n", self.n, 1)
@@ -236,8 +242,9 @@ def _because(shares: Matrix, graph: Lookup, row: Ints, node: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class HoldoutOptions:
-    holdout: float = 0.2
-    seed: int = 0
+    section = "scoring"
+    holdout: float = option("The share of each user's items to hide.", "SHARE", default=0.2)
+    seed: int = option("Seed for choosing the items to hide.", "N", default=0)
 
     def __post_init__(self) -> None:
         refuse_if(

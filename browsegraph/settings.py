@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Literal
 
 from browsegraph import __version__
-from browsegraph.core.errors import UsageError, check_choice, check_range, one_line, refuse_if
+from browsegraph.core.errors import UsageError, check_range, one_line, refuse_if
+from browsegraph.core.options import File, option
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
@@ -13,7 +14,6 @@ from browsegraph.graph.edges import PruneOptions
 from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.metadata.texts import PassageOptions
 
-COMMUNITIES = ("louvain", "mcl", "none")
 POINTS_IN = {"mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0}
 NARROWEST_MM, WIDEST_MM = 50, 2_000
 LEAST_DPI, MOST_DPI, MOST_PIXELS = 30, 2_400, 100_000_000
@@ -21,15 +21,25 @@ LEAST_DPI, MOST_DPI, MOST_PIXELS = 30, 2_400, 100_000_000
 
 @dataclass(frozen=True)
 class MapOptions:
-    communities: str | None = None  # Louvain, unless the graph is very large
-    resolution: float | None = None
-    inflation: float | None = None
-    positions: bool = True
-    positions_from: Any = None
-    documents: bool = True  # whether the page may name documents
+    section = "pictures"
+    communities: Literal["louvain", "mcl", "none"] | None = option(
+        "How to group the nodes.  [default: louvain]"
+    )
+    resolution: float | None = option("Louvain: higher gives more communities.  [default: 1]", "R")
+    inflation: float | None = option(
+        "MCL: higher gives more communities.  [default: 2]", "I", section="rare"
+    )
+    positions: bool = option("Do not lay the graph out.", default=True)
+    positions_from: File | None = option(
+        "Take the positions from this GraphML or GEXF file.", "FILE"
+    )
+    documents: bool = option(
+        "Keep the names of documents and works out of a page or report.",
+        default=True,
+        section="passages",
+    )
 
     def __post_init__(self) -> None:
-        check_choice("--communities", self.communities, COMMUNITIES)
         check_range("--resolution", self.resolution, 0.001)
         check_range("--inflation", self.inflation, 1.01)
         refuse_if(
@@ -52,11 +62,14 @@ class MapOptions:
 
 @dataclass(frozen=True)
 class PictureOptions:
-    title: str | None = None
-    width: str | None = None
-    dpi: int | None = None
-    greyscale: bool = False
-    legend: bool = True
+    section = "pictures"
+    title: str | None = option("A title for the figure, the page or the report.", "TEXT")
+    width: str | None = option(
+        "Draw the figure for this printed width: 85mm, 12cm or 6.5in.", "LENGTH"
+    )
+    dpi: int | None = option("Dots per inch of a PNG.", "N")
+    greyscale: bool = option("Draw the figure without colour.", default=False)
+    legend: bool = option("Draw the figure without its legend.", default=True)
 
     def __post_init__(self) -> None:
         refuse_if(

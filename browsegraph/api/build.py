@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from browsegraph.api.graph import Graph
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, OtherRuns, curated
-from browsegraph.api.keywords import BuildKeywords, Source, flags_of, options_from, takes, word_of
+from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import notice, noting, refuse_if
+from browsegraph.core.options import Source, file_word, flags_of, option, options_from, takes
 from browsegraph.core.workers import RunOptions
 from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
@@ -48,7 +48,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AgainstOptions:
-    against: Any = ()
+    section = "evidence"
+    against: Source | Sequence[Source] | None = option(
+        "Mark what recurs in this other training run. Repeatable, and may be a pattern.",
+        "RUN",
+        default=(),
+        repeats=True,
+    )
 
     @property
     def sources(self) -> list[Any]:
@@ -60,14 +66,16 @@ class AgainstOptions:
         return [self.against] if is_one else list(self.against)
 
 
-BUILD_OPTIONS = (
-    *INPUT_OPTIONS, MeasureOptions, PruneOptions, MapOptions, EvidenceOptions, PictureOptions,
-    PassageOptions, CurateOptions, MatchOptions, AgainstOptions,
-)  # fmt: skip
+@dataclass(frozen=True)
+class BuildOptions(  # type: ignore[misc]
+    InputOptions, CurateOptions, PruneOptions, EvidenceOptions, AgainstOptions, MatchOptions,
+    PictureOptions, MapOptions, PassageOptions, MeasureOptions,
+):  # fmt: skip
+    pass
 
 
-@takes(BuildKeywords, *BUILD_OPTIONS)
-def build(source: Source, measure: str = "browsing", **options: Unpack[BuildKeywords]) -> Graph:
+@takes(BuildOptions)
+def build(source: Source, measure: str = "browsing", **options: Any) -> Graph:
     """Build the graph of a document-topic matrix.
 
     `source` is a path, an open file, a DataFrame, a NumPy array or a SciPy sparse matrix, with
@@ -215,7 +223,7 @@ def run(
             names,
             running.local(),
             files,
-            " ".join(word_of("source", own) for own in inputs_of(source)),
+            " ".join(file_word(own) for own in inputs_of(source)),
             corpus.tally.topic_sums,
             corpus.column_note,
             selection,
@@ -249,7 +257,7 @@ def _settings(keywords: Mapping[str, Any], inputs: Inputs, has_runs: bool) -> Se
         options_from(CurateOptions, keywords),
         options_from(MatchOptions, keywords),
         has_runs,
-        flags_of(keywords),
+        flags_of(BuildOptions, keywords),
     )
     refuse_if(
         inputs.selecting.is_weighted and not settings.measure.on_shares,

@@ -7,20 +7,13 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, OtherRuns, curated
-from browsegraph.api.keywords import (
-    CurateKeywords,
-    InputKeywords,
-    MatchKeywords,
-    Source,
-    options_from,
-    takes,
-)
-from browsegraph.core.errors import InputError, check_choice, counted, notice, refuse_if
+from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated
+from browsegraph.core.errors import InputError, counted, notice, refuse_if
+from browsegraph.core.options import Source, option, options_from, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.fitted import FittedModel
 from browsegraph.corpus.topics import CurateOptions
@@ -139,27 +132,25 @@ def _agreements(runs: Sequence[Any], likeness: Callable[[Any, Any], Likeness]) -
 WAYS = {"documents": by_documents, "words": by_words}
 
 
-class CompareKeywords(MatchKeywords, CurateKeywords, InputKeywords, total=False):
-    by: Annotated[
-        Literal["documents", "words"],
+@dataclass(frozen=True)
+class Comparing:
+    section = "evidence"
+    by: Literal["documents", "words"] = option(
         "Match topics by their documents, or by words if the inputs are topic-word weights.",
-    ]
-    write_labels: Annotated[
-        str | os.PathLike[str] | None, "Carry --labels over to the other run, as this CSV file."
-    ]
+        default="documents",
+    )
+    write_labels: str | os.PathLike[str] | None = option(
+        "Carry --labels over to the other run, as this CSV file.", "FILE"
+    )
 
 
 @dataclass(frozen=True)
-class CompareOptions:
-    by: str = "documents"
-    write_labels: Any = None
-
-    def __post_init__(self) -> None:
-        check_choice("--by", self.by, WAYS)
+class CompareOptions(InputOptions, CurateOptions, Comparing, MatchOptions):
+    pass
 
 
-@takes(CompareKeywords, *INPUT_OPTIONS, CurateOptions, MatchOptions, CompareOptions)
-def compare(first: Source, *others: Source, **options: Unpack[CompareKeywords]) -> Report:
+@takes_more(CompareOptions, without="focus")
+def compare(first: Source, *others: Source, **options: Any) -> Report:
     """Say what became of each topic of `first` in the `others`, which are other training runs.
 
     The table has a row for each topic and run, the most stable topics first. `keys` is the first
@@ -170,7 +161,7 @@ def compare(first: Source, *others: Source, **options: Unpack[CompareKeywords]) 
     >>> table["verdict"].tolist(), table["match"].tolist()
     (['same', 'same', 'same'], ['1', '2', '0'])
     """
-    settings, matching = options_from(CompareOptions, options), options_from(MatchOptions, options)
+    settings, matching = options_from(Comparing, options), options_from(MatchOptions, options)
     refuse_if(not others, "Name at least one other run to compare with.")
     runs = OtherRuns.of(first, others, options.get("keys"))
     inputs = Inputs({**options, "keys": runs.keys[0]})

@@ -1,24 +1,17 @@
 """`explain`: the documents behind a topic, an edge or a set of topics."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from browsegraph.api.build import AgainstOptions, run
-from browsegraph.api.inputs import INPUT_OPTIONS
-from browsegraph.api.keywords import (
-    CurateKeywords,
-    InputKeywords,
-    MatchKeywords,
-    PassageKeywords,
-    Source,
-    takes,
-)
+from browsegraph.api.inputs import InputOptions
 from browsegraph.core.arrays import Floats, ratio
 from browsegraph.core.errors import InputError, check_range, refuse_if
+from browsegraph.core.options import Source, option, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.documents import Finder
@@ -32,24 +25,17 @@ from browsegraph.write.reports import Passage, Report, explanation
 WAYS, WORDS = 5, 20
 
 
-class ExplainKeywords(InputKeywords, PassageKeywords, CurateKeywords, MatchKeywords, total=False):
-    within: Annotated[str | None, "For two topics, also give the lift within these groups."]
-    resample_by: Annotated[str | None, "Test the documents that share this column's value as one."]
-    against: Annotated[Any, "Other runs"]
-    contrast: Annotated[str | None, "x"]
+@dataclass(frozen=True)
+class ExplainOptions(  # type: ignore[misc]
+    InputOptions, CurateOptions, EvidenceOptions, AgainstOptions, MatchOptions, PassageOptions
+):
+    section = "output"
+    n: int = option("How many documents.", "N", default=10)
 
 
-@takes(
-    ExplainKeywords,
-    *INPUT_OPTIONS,
-    EvidenceOptions,
-    PassageOptions,
-    CurateOptions,
-    MatchOptions,
-    AgainstOptions,
-)
+@takes_more(ExplainOptions, without="focus split_by bootstrap significance")
 def explain(
-    source: Source, *topics: str | int, n: int = 10, **options: Unpack[ExplainKeywords]
+    source: Source, *topics: str | int, n: int = ExplainOptions.n, **options: Any
 ) -> Report:
     """The `n` documents with the largest product of these topics' proportions.
 
@@ -63,6 +49,7 @@ def explain(
     """
     refuse_if(not topics, "Name at least one topic.")
     check_range("-n", n, 1)
+    refuse_if(options.get("seed") and not options.get("contrast"), "--seed applies to --contrast.")
     for name in ("within", "against", "contrast"):
         refuse_if(
             options.get(name) is not None and len(topics) > 2,

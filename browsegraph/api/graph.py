@@ -8,12 +8,12 @@ from functools import partial
 from html import escape
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Unpack
+from typing import IO, TYPE_CHECKING, Any
 
-from browsegraph.api.keywords import PictureKeywords, flags_of, options_from, takes, word_of
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, refuse_if
+from browsegraph.core.options import file_word, flags_of, options_from
 from browsegraph.evidence.options import Group
 from browsegraph.graph.edges import Network
 from browsegraph.map.map import Map
@@ -107,7 +107,7 @@ def write_outputs(
 
                 map_, name = (
                     restyled(result, picture or {}),
-                    word_of("source", file.pattern or file.name),
+                    file_word(file.pattern or file.name),
                 )
                 flags = [result.source, *map_.settings.flags.values(), "-o", name]
                 command = f"browsegraph build {' '.join(flags)}"
@@ -156,9 +156,13 @@ def restyled(result: Result, picture: Mapping[str, Any]) -> Map:
         return result.map
     keywords = vars(result.settings.picture) | dict(picture)
     flags = {name: flag for name, flag in result.settings.flags.items() if name not in keywords}
-    flags = dict(sorted((flags | flags_of(keywords)).items()))
+    flags = dict(sorted((flags | flags_of(PictureOptions, keywords)).items()))
     settings = replace(result.settings, picture=options_from(PictureOptions, keywords), flags=flags)
     return replace(result.map, settings=settings)
+
+
+def _given(**keywords: Any) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 class Graph:
@@ -236,24 +240,27 @@ class Graph:
             not self._result.settings.styling.positions,
             "A figure needs positions. Build the graph without positions=False.",
         )
-        given = {"title": title, "width": width, "greyscale": greyscale, "legend": legend}
-        picture = {name: value for name, value in given.items() if value is not None}
+        picture = _given(title=title, width=width, greyscale=greyscale, legend=legend)
         return draw_on(restyled(self._result, picture), self._group, ax)
 
-    @takes(PictureKeywords, PictureOptions)
     def write(
         self,
         path: str | os.PathLike[str] | IO[Any],
         format: str | None = None,
         *,
         node_table: str | os.PathLike[str] | None = None,
-        **picture: Unpack[PictureKeywords],
+        title: str | None = None,
+        width: str | None = None,
+        dpi: int | None = None,
+        greyscale: bool | None = None,
+        legend: bool | None = None,
     ) -> None:
         """Write the file, whole or not at all. Its extension sets the format, unless `format` does.
 
         `path` may be an open file, which stays open. `node_table` names a CSV or TSV file for the
         nodes. The keywords, for a figure or a page, replace those that `build` was given.
         """
+        picture = _given(title=title, width=width, dpi=dpi, greyscale=greyscale, legend=legend)
         table = None if node_table is None else os.fspath(node_table)
         name = (
             os.fspath(path)
@@ -262,7 +269,12 @@ class Graph:
         )
         first, *others = plan_outputs([name], format, table)
         first = first if isinstance(path, str | os.PathLike) else replace(first, stream=path)
-        check_outputs([first, *others], self._result.settings, flags_of(picture), bool(self.groups))
+        check_outputs(
+            [first, *others],
+            self._result.settings,
+            flags_of(PictureOptions, picture),
+            bool(self.groups),
+        )
         write_outputs(self._result, [first, *others], self._group, picture)
 
 

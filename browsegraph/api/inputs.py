@@ -9,8 +9,8 @@ from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from browsegraph.api.keywords import options_from
 from browsegraph.core.errors import InputError, refuse_if
+from browsegraph.core.options import File, Shaped, WordLists, option, options_from
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.fitted import FittedModel, readable
@@ -37,19 +37,30 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class NameOptions:
-    keys: Any = None
-    keys_sheet: str | int | None = None
-    keys_encoding: str | None = None
-    labels: Any = None
-    labels_sheet: str | int | None = None
-    labels_encoding: str | None = None
+    section = "names"
+    keys: WordLists | Sequence[WordLists] = option(
+        "Each topic's words, as any library writes them. Repeat it for other runs.",
+        "FILE",
+        repeats=True,
+    )
+    keys_sheet: str | int | None = option(
+        "The sheet that holds the keys, by name or from 1.", "NAME"
+    )
+    keys_encoding: str | None = option("The encoding of the keys, such as cp1251.", "NAME")
+    labels: File | Shaped | Mapping[Any, str | None] | Sequence[str | None] | None = option(
+        "Your own table of topic,label,... Overrides the key words.", "FILE"
+    )
+    labels_sheet: str | int | None = option("The sheet that holds the labels.", "NAME")
+    labels_encoding: str | None = option("The encoding of the labels.", "NAME")
 
     def __post_init__(self) -> None:
         check_side("--keys", self.keys, self.keys_sheet, self.keys_encoding)
         check_side("--labels", self.labels, self.labels_sheet, self.labels_encoding)
 
 
-INPUT_OPTIONS = (ReadOptions, SelectOptions, RunOptions, NameOptions)
+@dataclass(frozen=True)
+class InputOptions(NameOptions, ReadOptions, SelectOptions, RunOptions):  # type: ignore[misc]
+    """What every function takes. Such a class only lists keywords, and is never made."""
 
 
 class Inputs:

@@ -1,11 +1,12 @@
 """`inspect`: how an input is read, and its topics by prevalence."""
 
-from typing import Unpack
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
-from browsegraph.api.keywords import CurateKeywords, InputKeywords, Source, options_from, takes
+from browsegraph.api.inputs import InputOptions, Inputs, curated
+from browsegraph.core.options import Source, options_from, takes
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.options import EvidenceOptions
 from browsegraph.evidence.works import chosen, possible_orders
@@ -14,12 +15,13 @@ from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, Wa
 from browsegraph.write.reports import Report, inspection
 
 
-class InspectKeywords(InputKeywords, CurateKeywords, total=False):
+@dataclass(frozen=True)
+class InspectOptions(InputOptions, CurateOptions):
     pass
 
 
-@takes(InspectKeywords, *INPUT_OPTIONS, CurateOptions)
-def inspect(source: Source, **options: Unpack[InspectKeywords]) -> Report:
+@takes(InspectOptions, without="focus")
+def inspect(source: Source, **options: Any) -> Report:
     """Read the whole input and say how it was understood.
 
     The table lists the topics by prevalence.

@@ -3,22 +3,15 @@
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from browsegraph import recommender
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
-from browsegraph.api.keywords import (
-    CurateKeywords,
-    InputKeywords,
-    Source,
-    Topics,
-    options_from,
-    takes,
-)
+from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.arrays import Matrix, is_sparse
 from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
+from browsegraph.core.options import Source, Topics, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.evidence.score import documents_of, without
 from browsegraph.read.block import Wanted
@@ -29,10 +22,20 @@ from browsegraph.write.tables import Coded
 
 @dataclass(frozen=True)
 class Question:
-    item: Any = ()
-    user: Any = ()
-    all_users: bool = False
-    evaluate: bool = False
+    section = "question"
+    item: Topics = option(
+        "What the users of this item, or set of items, go on to; by id or label.",
+        "X",
+        default=(),
+        repeats=True,
+    )
+    user: Topics = option(
+        "Unseen items for this user, or for each of several.", "U", default=(), repeats=True
+    )
+    all_users: bool = option("Unseen items for every user.", default=False)
+    evaluate: bool = option(
+        "Hide some of each user's items, and see how many are recommended.", default=False
+    )
 
     def __post_init__(self) -> None:
         modes = {
@@ -55,29 +58,13 @@ class Question:
         return list(map(str, several(self.user)))
 
 
-class RecommendKeywords(CurateKeywords, InputKeywords, total=False):
-    item: Annotated[
-        Topics, "What the users of this item, or set of items, go on to; by id or label."
-    ]
-    user: Annotated[Topics, "Unseen items for this user, or for each of several."]
-    all_users: Annotated[bool, "Unseen items for every user."]
-    evaluate: Annotated[bool, "Hide some of each user's items, and see how many are recommended."]
-    n: Annotated[int, "How many items to recommend.  [default: 10]"]
-    popularity_penalty: Annotated[
-        float, "Divide by prevalence to this power: 0 is plain browsing, 1 is lift.  [default: 0.5]"
-    ]
-    neighbours: Annotated[
-        int | None,
-        "Use this many of each known item's best edges.  [default: 200, or -n if larger]",
-    ]
-    min_count: Annotated[int | None, "Drop items that fewer users have than this."]
-    presence: Annotated[float | None, "Count only values above this as seen."]
-    holdout: Annotated[float, "The share of each user's items to hide.  [default: 0.2]"]
-    seed: Annotated[int, "Seed for choosing the items to hide.  [default: 0]"]
+@dataclass(frozen=True)
+class AllOptions(InputOptions, CurateOptions, Question, RecommendOptions, HoldoutOptions):
+    pass
 
 
-@takes(RecommendKeywords, *INPUT_OPTIONS, Question, RecommendOptions, HoldoutOptions, CurateOptions)
-def recommend(source: Source, **options: Unpack[RecommendKeywords]) -> Report:
+@takes(AllOptions, without="focus")
+def recommend(source: Source, **options: Any) -> Report:
     """The best unseen items. Users are the rows (documents) and items the columns (topics).
 
     Give one of `item` or `user` (an id, or a list of them), `all_users=True` or

@@ -4,14 +4,14 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from browsegraph.api.inputs import INPUT_OPTIONS, Inputs, curated
-from browsegraph.api.keywords import InputKeywords, MergeKeywords, Source, options_from, takes
+from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.arrays import Floats, Ints, Matrix, is_sparse, slices
 from browsegraph.core.errors import check_range, counted, notice
+from browsegraph.core.options import Source, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.options import EvidenceOptions
 from browsegraph.evidence.score import documents_of, score
@@ -180,13 +180,21 @@ def judge(comparison: Comparison) -> Verdict:
 # --- `simulate`: the browsing process, run against the formula.
 
 
-class SimulateKeywords(InputKeywords, MergeKeywords, total=False):
+@dataclass(frozen=True)
+class Walk:
+    section = "output"
+    steps: int = option("Steps to take.", "N", default=1_000_000)
+    seed: int = option("Seed for the draws.", "N", default=0)
+
+
+@dataclass(frozen=True)
+class SimulateOptions(InputOptions, CurateOptions, Walk):
     pass
 
 
-@takes(SimulateKeywords, *INPUT_OPTIONS, CurateOptions)
+@takes(SimulateOptions, without="drop focus")
 def simulate(
-    source: Source, steps: int = 1_000_000, seed: int = 0, **options: Unpack[SimulateKeywords]
+    source: Source, steps: int = Walk.steps, seed: int = Walk.seed, **options: Any
 ) -> Report:
     """Browse at random for `steps` steps and compare what happens with what `build` computes.
 

@@ -10,20 +10,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import click
+
+import browsegraph
 from browsegraph.api.build import run
 from browsegraph.api.graph import write_outputs
-from browsegraph.api.keywords import BuildKeywords
 from browsegraph.api.result import Result
-from browsegraph.cli import options as shared
-from browsegraph.cli.options import (
-    CURATING,
-    DRAWING,
-    EVIDENCE,
-    MEASURE,
-    OUTPUT,
-    PRUNING,
-    command,
-)
+from browsegraph.cli.options import FILE, INPUTS, Option, command
 from browsegraph.core.errors import BrowsegraphError, counted, listed, notice, refuse_if
 from browsegraph.evidence.verdict import STABLE
 from browsegraph.map import caption
@@ -149,18 +142,26 @@ def _start(command: list[str]) -> None:
 
 
 @command(
-    BuildKeywords,
-    OUTPUT,
-    CURATING,
-    PRUNING,
-    MEASURE,
-    DRAWING,
-    shared.PICTURES,
-    EVIDENCE,
-    shared.INPUT,
+    browsegraph.build,
+    Option(
+        "-o",
+        "--output",
+        repeats=True,
+        type=FILE,
+        metavar="FILE",
+        help="A .graphml, .csv, .html, .svg, .docx or other file. Repeatable.  [default: standard output]",
+    ),
+    Option(
+        "--format",
+        type=click.Choice(list(FORMATS)),
+        metavar="NAME",
+        help=f"For standard output or a single -o: {', '.join(FORMATS)}.",
+    ),
+    Option("--node-table", type=FILE, metavar="FILE", help="Also write the nodes as CSV or TSV."),
+    Option("--open", is_flag=True, help="Open a graph file in Gephi, or a picture in its viewer."),
     everyday="output keys labels backbone max_q measure metadata where open",
 )
-@shared.INPUTS
+@INPUTS
 def build(inputs: tuple[str, ...], **options: Any) -> None:
     """Build the graph. Several inputs are shards of one corpus; - is standard input.
 
@@ -171,9 +172,6 @@ def build(inputs: tuple[str, ...], **options: Any) -> None:
     """
     names, format = options.pop("output", ()), options.pop("format", None)
     node_table, show = options.pop("node_table", None), options.pop("open", False)
-    options["positions"] = not options.pop("no_positions", False)
-    options["documents"] = not options.pop("no_documents", False)
-    options["legend"] = not options.pop("no_legend", False)
     outputs = plan_outputs(names, format, node_table)
     refuse_if(
         show and not any(map(_can_open, outputs)),

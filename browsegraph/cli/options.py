@@ -1,49 +1,91 @@
-"""The commands' options, under headings, and how every command reports and fails."""
+"""What all commands share: flags made from the library's options, notices, and clean failures."""
 
 import logging
 import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from copy import copy
-from itertools import groupby
+from dataclasses import Field
 from typing import Any
 
 import click
 
-from browsegraph.api.keywords import descriptions
 from browsegraph.core.errors import BrowsegraphError, UsageError
-from browsegraph.graph.edges import RANKINGS
-from browsegraph.measures.registry import MEASURES, NODES
-from browsegraph.read.block import LAYOUTS
-from browsegraph.settings import COMMUNITIES
-from browsegraph.write.files import FORMATS
+from browsegraph.core.options import FILES, kinds_of
 
-# --- What all commands share: options under headings, notices on standard error, clean failures.
+# In the order of a user's work.
+SECTIONS = {
+    "question": "What to do (choose one)",
+    "output": "Output",
+    "scoring": "Scoring",
+    "names": "Naming topics",
+    "documents": "Choosing documents",
+    "topics": "Choosing topics",
+    "edges": "Choosing edges",
+    "evidence": "Evidence",
+    "pictures": "Map and figure",
+    "passages": "Showing documents",
+    "measure": "Measure",
+    "reading": "Reading the input (detected unless given)",
+    "running": "Running",
+    "rare": "Rarely needed",
+}
+FILE = click.Path(readable=False)  # completes file names; the library reports what is wrong
 
 
 class Option(click.Option):
-    heading = "Other options"
+    """None unless it is given, so that the library's default holds."""
+
+    def __init__(
+        self, *names: str, section: str = "output", repeats: bool = False, **settings: Any
+    ) -> None:
+        if not settings.get("is_flag"):  # or Click would drop all but the last, in silence
+            settings = {"multiple": True, "callback": None if repeats else _once} | settings
+        super().__init__(names, default=None, **settings)
+        self.section = section
 
 
-def option(*names: str, **settings: Any) -> Option:
-    """An option that is None unless given, so that the library's default holds.
-
-    Without `help`, it gets the description of the library's keyword of the same name.
-    """
-    settings.setdefault("default", None)
-    return Option(names, **settings)
-
-
-def flag(*names: str, **settings: Any) -> Option:
-    return option(*names, is_flag=True, **settings)
+def _once(ctx: click.Context, param: click.Parameter, given: tuple[Any, ...] | None) -> Any:
+    if len(set(given or ())) > 1:
+        raise click.UsageError(
+            f"{param.opts[-1]} is given more than once, and takes one value. Keep one.", ctx
+        )
+    return given[0] if given else None
 
 
-def under(heading: str, *options: Option) -> list[Option]:
-    copies = [copy(each) for each in options]  # an option may stand under other headings too
-    for each in copies:
-        each.heading = heading
-    return copies
+def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...] | None) -> Any:
+    try:
+        return {
+            name: int(float(value)) for name, value in (each.split("=") for each in given or ())
+        }
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write it as NAME=N, such as dense-nodes=20000") from None
+
+
+def _flag_for(own: Field[Any], section: str) -> Option:
+    name, about, (kinds, words) = own.name.replace("_", "-"), own.metadata, kinds_of(own.type)
+    text, value, choices = about["help"], about["value"], about.get("choices", {})
+    if kinds == {bool}:
+        spelled = {None: f"--{name}/--no-{name}", True: f"--no-{name}", False: f"--{name}"}
+        negative = {"flag_value": False} if own.default else {}
+        return Option(
+            spelled[own.default], own.name, section=section, is_flag=True, help=text, **negative
+        )  # type: ignore[index, arg-type]
+    kind: Any = FILE if value in FILES else next((k for k in (int, float) if kinds == {k}), str)
+    if choices or not value:
+        kind = click.Choice(list(choices or words))
+    text += f"  [default: {own.default}]" * (own.default not in (None, ()))
+    if choices:
+        text += "\n\n\b\n" + "\n".join(f"{word}: {meaning}" for word, meaning in choices.items())
+    return Option(
+        *{"n": ["-n"], "jobs": ["-j", "--jobs"]}.get(name, [f"--{name}"]),
+        section=section,
+        repeats=about.get("repeats", False),
+        type=kind,
+        metavar=value or None,
+        help=text,
+        **({"callback": _limits} if name == "limit" else {}),
+    )
 
 
 def _short_help(ctx: click.Context, param: click.Parameter, asked: bool) -> None:
@@ -71,9 +113,13 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         shown = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
-        for heading, options in groupby(shown, lambda p: getattr(p, "heading", "Running")):
-            with formatter.section(heading):
-                formatter.write_dl(list(filter(None, (o.get_help_record(ctx) for o in options))))
+        for section, heading in SECTIONS.items():
+            own = (
+                o.get_help_record(ctx) for o in shown if getattr(o, "section", "running") == section
+            )
+            if records := list(filter(None, own)):
+                with formatter.section(heading):
+                    formatter.write_dl(records)
 
     def invoke(self, ctx: click.Context) -> None:
         quiet = ctx.params.pop("quiet")
@@ -97,28 +143,34 @@ class Command(click.Command):
             logger.removeHandler(handler)
 
 
-def command(
-    keywords: type, *groups: list[Option], everyday: str
-) -> Callable[[Callable[..., None]], Command]:
-    """`keywords` is the library function's table, and `everyday` names the options of -h."""
+def command(function: Any, *own: Option, everyday: str) -> Callable[[Callable[..., None]], Command]:
+    """With its `own` options and those of the library's `function`. -h lists the `everyday` ones."""
 
-    def decorate(function: Callable[..., None]) -> Command:
-        made = click.command(cls=Command)(function)
-        made.everyday, described = everyday.split(), descriptions(keywords)
-        for each in (copy(each) for group in groups for each in group):
-            each.help = each.help or described[each.name or ""]
-            made.params.append(each)
-        short = {"is_eager": True, "expose_value": False, "callback": _short_help}
-        made.params += under("Running", flag("-h", help="Show the everyday options.", **short))
+    def decorate(body: Callable[..., None]) -> Command:
+        made = click.command(cls=Command)(body)
+        made.everyday = everyday.split()
+        short: dict[str, Any] = {"is_eager": True, "expose_value": False, "callback": _short_help}
+        made.params += [
+            *own,
+            *(
+                _flag_for(*each)
+                for each in function.options
+                if each[0].name not in ("executor", "progress")
+            ),
+            Option(
+                "-q",
+                "--quiet",
+                section="running",
+                is_flag=True,
+                help="No notices, summary or progress bar.",
+            ),
+            Option(
+                "-h", section="running", is_flag=True, help="Show the everyday options.", **short
+            ),
+        ]
         return made
 
     return decorate
-
-
-# --- The options that several commands share.
-
-
-FILE = click.Path(readable=False)  # completes file names; the library reports what is wrong
 
 
 def _expanded(
@@ -135,160 +187,4 @@ def _expanded(
 
 INPUTS = click.argument(
     "inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE, callback=_expanded
-)
-
-
-def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
-    try:
-        return {
-            name: int(float(value)) for name, value in (each.split("=") for each in given or ())
-        }
-    except (ValueError, OverflowError):
-        raise click.BadParameter("write it as NAME=N, such as dense-nodes=20000") from None
-
-
-def _side_file(name: str) -> list[Any]:
-    return [
-        option(name, type=FILE, metavar="FILE"),
-        option(f"{name}-sheet", metavar="NAME"),
-        option(f"{name}-encoding", metavar="NAME"),
-    ]
-
-
-NAMES = under("Naming topics", *_side_file("--keys"), *_side_file("--labels"))
-DOCUMENTS = under(
-    "Choosing documents",
-    *_side_file("--metadata"),
-    option("--metadata-key", metavar="COLUMN"),
-    flag("--metadata-by-row"),
-    option("--name-pattern", metavar="REGEX"),
-    option("--where", multiple=True, metavar="CONDITION"),
-    option("--weight-column", metavar="COLUMN"),
-    flag("--weight-by-length"),
-)
-READING = under(
-    "Reading the input (detected unless given)",
-    option("--input-format", type=click.Choice(LAYOUTS)),
-    option("--delimiter", metavar="CHAR"),
-    option("--decimal", metavar="MARK"),
-    option("--encoding", metavar="NAME"),
-    flag("--header/--no-header"),
-    option("--skip-rows", type=int, metavar="N"),
-    option("--sheet", metavar="NAME"),
-    option("--id-column", metavar="COLUMN"),
-    option("--topic-columns", metavar="COLUMNS"),
-    option("--columns", metavar="DOC,TOPIC[,VALUE]"),
-    flag("--transpose"),
-    option("--missing", type=click.Choice(["error", "zero"])),
-)
-RUNNING = under(
-    "Running",
-    option("-j", "--jobs", type=int, metavar="N"),
-    option("--scheduler", metavar="ADDRESS"),
-    option("--limit", multiple=True, metavar="NAME=N", callback=_limits),
-    flag("-q", "--quiet", help="No notices, summary or progress bar."),
-)
-INPUT = [*NAMES, *DOCUMENTS, *READING, *RUNNING]
-TABLE_FORMAT = option(
-    "--format",
-    type=click.Choice(["text", "csv", "json"]),
-    default="text",
-    help="csv and json are for scripts.  [default: text]",
-)
-
-
-# --- The options of `browsegraph build`, by purpose.
-
-
-_MEASURE_HELP = "\n".join(f"{name}: {measure.summary}" for name, measure in MEASURES.items())
-
-PASSAGES = under(
-    "Showing documents",
-    option("--texts", type=FILE, metavar="PATH"),
-    option("--texts-sheet", metavar="NAME"),
-    option("--texts-encoding", metavar="NAME"),
-    option("--texts-column", metavar="COLUMN"),
-    option("--show", metavar="COLUMNS"),
-    option("--link", metavar="COLUMN"),
-)
-OUTPUT = under(
-    "Output",
-    option(
-        "-o",
-        "--output",
-        multiple=True,
-        type=FILE,
-        metavar="FILE",
-        help="A .graphml, .csv, .html, .svg or other file. Repeatable.  [default: standard output]",
-    ),
-    option(
-        "--format",
-        type=click.Choice(list(FORMATS)),
-        metavar="NAME",
-        help=f"For standard output or a single -o: {', '.join(FORMATS)}.",
-    ),
-    option("--node-table", type=FILE, metavar="FILE", help="Also write the nodes as CSV or TSV."),
-    flag("--open", help="Open a graph file in Gephi, or a picture in its viewer."),
-)
-MEASURE = under(
-    "Measure",
-    option(
-        "--measure",
-        type=click.Choice(list(MEASURES)),
-        metavar="NAME",
-        help=f"How to compare two topics.  [default: browsing]\n\n\b\n{_MEASURE_HELP}",
-    ),
-    option("--nodes", type=click.Choice(NODES)),
-    option("--presence", type=float, metavar="T"),
-    flag("--co-rated"),
-    option("--shrink", type=float, metavar="L"),
-    option("--minkowski-p", type=float, metavar="R"),
-)
-DROP = option("--drop", multiple=True, metavar="TOPICS")
-MERGE = option("--merge", multiple=True, metavar="A+B")
-CURATING = under("Choosing topics", DROP, MERGE, option("--focus", multiple=True, metavar="TOPIC"))
-PRUNING = under(
-    "Keeping fewer edges",
-    flag("--backbone"),
-    option("--top", type=int, metavar="N"),
-    option("--rank-by", type=click.Choice(RANKINGS)),
-    option("--min-weight", type=float, metavar="W"),
-    option("--min-lift", type=float, metavar="L"),
-    option("--max-q", type=float, metavar="Q"),
-    option("--min-replication", type=float, metavar="R"),
-    option("--underwood", type=float, metavar="T"),
-    flag("--one-way"),
-    option("--min-count", type=int, metavar="N"),
-    flag("--self-loops"),
-    flag("--negative"),
-)
-DRAWING = under(
-    "Drawing",
-    option("--communities", type=click.Choice(COMMUNITIES)),
-    option("--resolution", type=float, metavar="R"),
-    option("--inflation", type=float, metavar="I"),
-    option("--positions-from", type=FILE, metavar="FILE"),
-    flag("--no-positions", help="Do not lay the graph out."),
-    flag("--no-documents", help="Leave document names out of the HTML page."),
-)
-PICTURES = under(
-    "Figure and page",
-    option("--title", metavar="TEXT"),
-    option("--width", metavar="LENGTH"),
-    option("--dpi", type=int, metavar="N"),
-    flag("--greyscale"),
-    flag("--no-legend", help="x"),
-    *PASSAGES,
-)
-EVIDENCE = under(
-    "Evidence",
-    flag("--significance"),
-    option("--contrast", metavar="COLUMN=A,B"),
-    option("--against", multiple=True, type=FILE, metavar="RUN"),
-    option("--match", type=float, metavar="T"),
-    option("--split-by", metavar="COLUMN[:WIDTH]"),
-    option("--within", metavar="COLUMN[:WIDTH]"),
-    option("--bootstrap", type=int, metavar="N"),
-    option("--resample-by", metavar="COLUMN"),
-    option("--seed", type=int, metavar="N"),
 )

@@ -1,69 +1,111 @@
 """The commands that print one report."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
+from glob import glob
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 
 import browsegraph
-from browsegraph.api.compare import WAYS, CompareKeywords
-from browsegraph.api.explain import ExplainKeywords
-from browsegraph.api.inspect import InspectKeywords
-from browsegraph.api.recommend import RecommendKeywords, as_lists, pages
-from browsegraph.api.simulate import SimulateKeywords
-from browsegraph.cli import options as shared
-from browsegraph.cli.options import DROP, MERGE, PASSAGES, command, flag, option, under
-from browsegraph.core.errors import notice
-from browsegraph.write.files import write_all
+from browsegraph.api.recommend import as_lists, pages
+from browsegraph.cli.options import FILE, INPUTS, Option, command
+from browsegraph.core.errors import notice, refuse_if
+from browsegraph.corpus.topics import several
+from browsegraph.write.files import check_places, is_stream, write_all, writer_of
 from browsegraph.write.reports import Report, columns_of, verdict
 from browsegraph.write.tables import table_lines, write_parts
 
-# --- `browsegraph inspect`, `explain` and `simulate`: the commands that print one report.
+FORMATS = {".txt": "text", ".csv": "csv", ".json": "json"}
+OUTPUT = (
+    Option(
+        "-o",
+        "--output",
+        type=FILE,
+        metavar="FILE",
+        help="A .txt, .csv or .json file.  [default: standard output]",
+    ),
+    Option(
+        "--format",
+        type=click.Choice(list(FORMATS.values())),
+        help="csv and json are for scripts.  [default: text]",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Printer:
+    """Where a report goes. PowerShell's > would spoil its text, so a file is written from here."""
+
+    name: str
+    format: str
+
+    @staticmethod
+    def of(inputs: Sequence[str], options: dict[str, Any]) -> "Printer":
+        """Takes its own out of the options, and checks the place before anything is read."""
+        name = options.pop("output", "-")
+        format = options.pop("format", None) or FORMATS.get(
+            Path(name).suffix.lower(), "text" * is_stream(name)
+        )
+        refuse_if(
+            not format,
+            f"Cannot tell the format of {name}. End it in {', '.join(FORMATS)}, or add --format.",
+        )
+        params = click.get_current_context().command.params
+        given = (several(options.get(own.name or "", ())) for own in params if own.type is FILE)
+        files = [found for own in chain(inputs, *given) for found in (own, *glob(own))]  # noqa: PTH207
+        check_places([name], [Path(file).absolute() for file in files])
+        return Printer(name, format)
+
+    def print(self, report: Report) -> None:
+        if self.format == "csv":
+            columns = columns_of(report)
+            data = table_lines(list(columns), zip(*columns.values(), strict=True))
+            write_all([(self.name, writer_of(data))])
+        elif self.format == "json":
+            self.write([json.dumps(report.to_dict(), ensure_ascii=False, indent=2), "\n"])
+        else:
+            self.write([f"{report}\n"])
+
+    def write(self, texts: Iterable[str]) -> None:
+        if self == Printer("-", "text"):  # a terminal keeps its encoding
+            for text in texts:
+                click.echo(text, nl=False)
+        else:
+            data = (text.encode(errors="replace") for text in texts)
+            write_all([(self.name, lambda stream: stream.writelines(data))])
 
 
 @command(
-    InspectKeywords,
-    under("Output", shared.TABLE_FORMAT),
-    under("Choosing topics", DROP, MERGE),
-    shared.INPUT,
-    everyday="keys labels id_column topic_columns transpose format",
+    browsegraph.inspect,
+    *OUTPUT,
+    everyday="keys labels id_column topic_columns transpose format output",
 )
-@shared.INPUTS
-def inspect(inputs: tuple[str, ...], format: str, **options: Any) -> None:
+@INPUTS
+def inspect(inputs: tuple[str, ...], **options: Any) -> None:
     """Show how the input is read, and its topics by prevalence.
 
     \b
     Example:
       browsegraph inspect doc-topics.txt --keys topic-keys.txt
     """
-    print_report(browsegraph.inspect(inputs, **options), format)
-
-
-EXPLANATION = under(
-    "Output",
-    option("-n", type=int, metavar="N", help="How many documents.  [default: 10]"),
-    option("--within", metavar="COLUMN[:WIDTH]"),
-    option("--resample-by", metavar="COLUMN"),
-    shared.TABLE_FORMAT,
-)
+    printer = Printer.of(inputs, options)
+    printer.print(browsegraph.inspect(inputs, **options))
 
 
 @command(
-    ExplainKeywords,
-    EXPLANATION,
-    under("Choosing topics", DROP, MERGE),
-    PASSAGES,
-    shared.INPUT,
-    everyday="n keys labels texts show metadata where within format",
+    browsegraph.explain,
+    *OUTPUT,
+    everyday="n keys labels texts show metadata where within format output",
 )
-@click.argument("source", metavar="INPUT", type=shared.FILE)
+@click.argument("source", metavar="INPUT", type=FILE)
 @click.argument("topics", metavar="TOPIC...", nargs=-1, required=True)
-def explain(source: str, topics: tuple[str, ...], format: str, **options: Any) -> None:
+def explain(source: str, topics: tuple[str, ...], **options: Any) -> None:
     """Show the documents behind a topic, an edge or a set of topics, named by id or label.
 
     \b
@@ -74,170 +116,81 @@ def explain(source: str, topics: tuple[str, ...], format: str, **options: Any) -
     shards, suffix = [source], Path(source).suffix
     while len(topics) > 1 and suffix and topics[0].endswith(suffix) and Path(topics[0]).is_file():
         shards, topics = [*shards, topics[0]], topics[1:]
-    print_report(browsegraph.explain(shards, *topics, **options), format)
+    printer = Printer.of(shards, options)
+    for name in ("within", "resample_by", "against", "contrast"):
+        refuse_if(
+            name in options and printer.format == "csv",
+            f"--{name.replace('_', '-')} bears on the verdict, and CSV has only the documents. Use "
+            "text or JSON.",
+        )
+    printer.print(browsegraph.explain(shards, *topics, **options))
 
 
-SIMULATION = under(
-    "Simulation",
-    option("--steps", type=int, metavar="N", help="Steps to take.  [default: 1000000]"),
-    option("--seed", type=int, metavar="N", help="Seed for the draws.  [default: 0]"),
-    shared.TABLE_FORMAT,
-)
-
-
-@command(
-    SimulateKeywords,
-    SIMULATION,
-    under("Choosing topics", MERGE),
-    shared.INPUT,
-    everyday="steps seed keys labels format",
-)
-@shared.INPUTS
-def simulate(inputs: tuple[str, ...], format: str, **options: Any) -> None:
+@command(browsegraph.simulate, *OUTPUT, everyday="steps seed keys labels format output")
+@INPUTS
+def simulate(inputs: tuple[str, ...], **options: Any) -> None:
     """Browse at random, and check the formula against what happens. Exits 1 if they disagree.
 
     \b
     Example:
       browsegraph simulate doc-topics.txt --steps 1000000
     """
-    report = browsegraph.simulate(inputs, **options)
-    print_report(report, format)
-    if format != "text":
+    printer = Printer.of(inputs, options)
+    printer.print(report := browsegraph.simulate(inputs, **options))
+    if printer != Printer("-", "text"):
         notice(f"Largest gap {report.summary['largest_gap']:.4g}. {verdict(report.summary)}")
     if not report.summary["agrees"]:
         click.get_current_context().exit(1)
 
 
-def print_report(report: Report, format: str) -> None:
-    if format == "text":
-        click.echo(report)
-        return
-    if format == "csv":
-        columns = columns_of(report)
-        data = table_lines(list(columns), zip(*columns.values(), strict=True))
-    else:
-        data = (json.dumps(report.to_dict(), ensure_ascii=False, indent=2) + "\n").encode(
-            errors="replace"
-        )
-
-    def write(stream: Any) -> None:
-        stream.write(data)
-
-    write_all([("-", write)])
-
-
-# --- `browsegraph compare`
-
-
-MATCHING = under(
-    "Matching",
-    option("--by", type=click.Choice(list(WAYS))),
-    option("--match", type=float, metavar="T"),
-    option("--write-labels", type=shared.FILE, metavar="FILE"),
-    shared.TABLE_FORMAT,
-    DROP,
-    MERGE,
-)
-KEYS = under(
-    "Naming topics",
-    option(
-        "--keys",
-        multiple=True,
-        type=shared.FILE,
-        metavar="FILE",
-        help="Topic keys: the first run's, or once for each run.",
-    ),
-)
-
-
-@command(
-    CompareKeywords,
-    MATCHING,
-    KEYS,
-    [each for each in shared.INPUT if each.name != "keys"],
-    everyday="keys labels by match write_labels format",
-)
-@click.argument("first", type=shared.FILE)
-@click.argument("others", metavar="OTHER...", nargs=-1, required=True, type=shared.FILE)
-def compare(first: str, others: tuple[str, ...], format: str, **options: Any) -> None:
+@command(browsegraph.compare, *OUTPUT, everyday="keys labels by match write_labels format output")
+@click.argument("first", type=FILE)
+@click.argument("others", metavar="OTHER...", nargs=-1, required=True, type=FILE)
+def compare(first: str, others: tuple[str, ...], **options: Any) -> None:
     """Say what became of one training run's topics in others.
 
     \b
     Example:
       browsegraph compare doc-topics.txt seed2.txt seed3.txt --keys topic-keys.txt
     """
-    print_report(browsegraph.compare(first, *others, **options), format)
-
-
-# --- `browsegraph recommend`
-
-
-QUESTION = under(
-    "What to do (choose one)",
-    option("--item", multiple=True, metavar="X"),
-    option("--user", multiple=True, metavar="U"),
-    flag("--all-users"),
-    flag("--evaluate"),
-)
-SCORING = under(
-    "Scoring",
-    option("--popularity-penalty", type=float, metavar="B"),
-    option("--neighbours", type=int, metavar="K"),
-    option("--min-count", type=int, metavar="N"),
-    option("--presence", type=float, metavar="T"),
-    DROP,
-    MERGE,
-)
-EVALUATION = under(
-    "Evaluation",
-    option("--holdout", type=float, metavar="SHARE"),
-    option("--seed", type=int, metavar="N"),
-)
-OUTPUT = under("Output", option("-n", type=int, metavar="N"), shared.TABLE_FORMAT)
+    printer = Printer.of([first, *others], options)
+    printer.print(browsegraph.compare(first, *others, **options))
 
 
 @command(
-    RecommendKeywords,
-    QUESTION,
-    SCORING,
-    EVALUATION,
-    OUTPUT,
-    shared.INPUT,
-    everyday="item user all_users evaluate n columns labels format",
+    browsegraph.recommend,
+    *OUTPUT,
+    everyday="item user all_users evaluate n columns labels format output",
 )
-@shared.INPUTS
-def recommend(inputs: tuple[str, ...], format: str, **options: Any) -> None:
+@INPUTS
+def recommend(inputs: tuple[str, ...], **options: Any) -> None:
     """Suggest what to read next. Users are the documents, and items are the topics.
 
     \b
     Example:
       browsegraph recommend ratings.csv --columns user,item,rating --item 0451524934
     """
+    printer = Printer.of(inputs, options)
     if options.get("all_users"):
-        _print_batch(inputs, format, options)
+        _print_batch(inputs, printer, options)
     else:
-        print_report(browsegraph.recommend(inputs, **options), format)
+        printer.print(browsegraph.recommend(inputs, **options))
 
 
-def _print_batch(inputs: tuple[str, ...], format: str, options: dict[str, Any]) -> None:
+def _print_batch(inputs: tuple[str, ...], printer: Printer, options: dict[str, Any]) -> None:
     """A block of users at a time, since millions of rows would not fit in memory as text."""
     with closing(pages(inputs, options)) as reports:
         first = next(reports)  # whatever is wrong with the input shows before any output
-        if format == "csv":
-            parts: Iterator[Any] = map(columns_of, chain([first], reports))
-            write_all([("-", partial(write_parts, next(parts), parts))])
-            return
         filled = (as_lists(own) for own in chain([first], reports) if len(columns_of(own)["rank"]))
-        if format == "text":
-            click.echo(next(filled, as_lists(first)))
-            for report in filled:
-                click.echo(f"\n{report}")
-            return
-
-        def write(stream: IO[bytes]) -> None:
-            stream.writelines(text.encode(errors="replace") for text in _json(first, filled))
-
-        write_all([("-", write)])
+        if printer.format == "csv":
+            parts: Iterator[Any] = map(columns_of, chain([first], reports))
+            write_all([(printer.name, partial(write_parts, next(parts), parts))])
+        elif printer.format == "text":
+            printer.write(
+                chain([f"{next(filled, as_lists(first))}\n"], (f"\n{own}\n" for own in filled))
+            )
+        else:
+            printer.write(_json(first, filled))
 
 
 def _json(first: Report, reports: Iterable[Report]) -> Iterator[str]:

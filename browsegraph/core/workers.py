@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from browsegraph import __version__
 from browsegraph.core.errors import (
+    LIMITS,
     BrowsegraphError,
     Limits,
     check_range,
@@ -25,6 +26,7 @@ from browsegraph.core.errors import (
     notice,
     refuse_if,
 )
+from browsegraph.core.options import option
 
 PATIENCE = 0.7  # seconds before a progress bar is shown
 CONNECT_SECONDS = 5
@@ -39,16 +41,21 @@ Result = TypeVar("Result")
 class RunOptions:
     """Where the work runs. None of this changes a result."""
 
-    jobs: int | None = None
-    executor: Executor | None = None
-    scheduler: str | None = None
-    progress: bool = False
-    limit: Mapping[str, int] = field(default_factory=dict)
+    section = "running"
+    jobs: int | None = option("Threads. The result is the same.  [default: all cores]", "N")
+    executor: Executor | None = option("Read with this executor: a task per file, or per block.")
+    scheduler: str | None = option(
+        "Read the shards on the Dask cluster at this address.", "ADDRESS", section="rare"
+    )
+    progress: bool = option("Show a progress bar on standard error.", default=False)
+    limit: Mapping[str, int] | None = option(
+        f"Change a size limit: {', '.join(LIMITS)}.", "NAME=N", repeats=True, section="rare"
+    )
 
     def __post_init__(self) -> None:
         check_range("--jobs", self.jobs, 1)
         refuse_if(self.executor and self.scheduler, "Give an executor or a scheduler, not both.")
-        Limits(self.limit)
+        Limits(self.limit or {})
 
     def local(self) -> "RunOptions":
         """On this process's own threads, since the caller's executor may close or not pickle."""
@@ -56,7 +63,7 @@ class RunOptions:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.limit)
+        return Limits(self.limit or {})
 
     @property
     def threads(self) -> int:

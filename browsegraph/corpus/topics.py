@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from browsegraph.core.errors import listed, notice, refuse_if, shown
+from browsegraph.core.options import Topics, option
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.names.labels import Names, find_node
 from browsegraph.read.block import places
@@ -14,9 +15,25 @@ from browsegraph.read.block import places
 
 @dataclass(frozen=True)
 class CurateOptions:
-    drop: Any = ()
-    merge: Any = ()
-    focus: Any = ()
+    section = "topics"
+    drop: Topics = option(
+        "Leave these topics out, by id or label: 10,12. No weight changes.",
+        "TOPICS",
+        default=(),
+        repeats=True,
+    )
+    merge: str | Sequence[str | Sequence[str | int]] | None = option(
+        "Add these topics' shares together, under the first one's name: 2+39. Repeatable.",
+        "A+B",
+        default=(),
+        repeats=True,
+    )
+    focus: Topics = option(
+        "Keep only this topic and its neighbours on the map. Repeatable.",
+        "TOPIC",
+        default=(),
+        repeats=True,
+    )
 
     @property
     def needs_topics_first(self) -> bool:

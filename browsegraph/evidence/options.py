@@ -8,8 +8,9 @@ import numpy as np
 
 from browsegraph.core.arrays import Ints
 from browsegraph.core.errors import check_range, refuse_if
+from browsegraph.core.options import option
 from browsegraph.measures.registry import MeasureOptions
-from browsegraph.metadata.conditions import Grouping
+from browsegraph.metadata.conditions import RANGE, Grouping
 from browsegraph.read.block import Block
 
 Group = str | None  # one of --split-by, or None for the whole corpus
@@ -18,13 +19,24 @@ EVERYONE = "(all)"  # with --contrast, the graph is of its two sides, and its la
 
 @dataclass(frozen=True)
 class EvidenceOptions:
-    split_by: str | None = None
-    within: str | None = None
-    bootstrap: int | None = None
-    resample_by: str | None = None
-    seed: int = 0
-    significance: bool = False
-    contrast: str | None = None
+    section = "evidence"
+    significance: bool = option(
+        "Add q and the verdict to the edge list: could an edge be chance?", default=False
+    )
+    contrast: str | None = option(
+        "Find the topics and pairs that differ: party=Whig,Tory or year=..1899,1900..", "COLUMN=A,B"
+    )
+    split_by: str | None = option(
+        "A graph per group of documents: party, or year:20.", "COLUMN[:WIDTH]"
+    )
+    within: str | None = option(
+        "Allow for these groups, such as periods, in lift and in the test.", "COLUMN[:WIDTH]"
+    )
+    bootstrap: int | None = option("Add 95% intervals and stability from this many resamples.", "N")
+    resample_by: str | None = option(
+        "The column that names each passage's work, in place of the guess.", "COLUMN"
+    )
+    seed: int = option("Seed for everything random.", "N", default=0)
 
     def __post_init__(self) -> None:
         check_range("--bootstrap", self.bootstrap, 2)
@@ -59,11 +71,14 @@ class EvidenceOptions:
 
     @property
     def grouping_flags(self) -> tuple[tuple[str, str], ...]:
+        contrast = (self.contrast or "").partition("=")[0].strip()
+        if any(map(RANGE.fullmatch, self.sides)):
+            contrast += f"={','.join(self.sides)}"
         flags = {
             "--split-by": self.split_by,
             "--within": self.within,
             "--resample-by": self.resample_by,
-            "--contrast": self.contrast and self.contrast.partition("=")[0].strip(),
+            "--contrast": contrast,
         }
         return tuple((flag, text) for flag, text in flags.items() if text)
 
@@ -105,7 +120,8 @@ class EvidenceOptions:
 
 @dataclass(frozen=True)
 class MatchOptions:
-    match: float = 0.7
+    section = "evidence"
+    match: float = option("How alike two runs' topics must be to count as one.", "T", default=0.7)
 
     def __post_init__(self) -> None:
         refuse_if(

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask
-from browsegraph.core.errors import check_choice, check_range, refuse_if
+from browsegraph.core.errors import check_range, refuse_if
+from browsegraph.core.options import option
 from browsegraph.evidence.verdict import Checks, Verdict, side_of
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.names.labels import Names
@@ -122,22 +123,32 @@ class Network:
         return replace(self, edges=edges.take(np.sort(first)))
 
 
-RANKINGS = ("weight", "lift", "lift_within")
-
-
 @dataclass(frozen=True)
 class PruneOptions:
-    min_weight: float | None = None
-    min_lift: float | None = None
-    top: int | None = None
-    rank_by: str | None = None
-    underwood: float | None = None
-    backbone: bool = False
-    one_way: bool = False
-    self_loops: bool = False
-    negative: bool = False
-    max_q: float | None = None
-    min_replication: float | None = None
+    section = "edges"
+    backbone: bool = option(
+        "The readable map: each topic's 3 edges of highest lift.", default=False
+    )
+    top: int | None = option("Keep this many of each node's best edges.", "N")
+    rank_by: Literal["weight", "lift", "lift_within"] | None = option(
+        "What --top and --backbone rank by."
+    )
+    min_weight: float | None = option(
+        "Keep edges of at least this weight, or with --negative this size.", "W"
+    )
+    min_lift: float | None = option("Keep edges of at least this lift.", "L")
+    max_q: float | None = option("Keep edges that are not chance at this level, such as 0.05.", "Q")
+    min_replication: float | None = option(
+        "Keep edges found again in this share of the other runs.", "R"
+    )
+    underwood: float | None = option(
+        "Keep the best edge, and the r-th if it weighs at least r-1 times this.",
+        "T",
+        section="rare",
+    )
+    one_way: bool = option("Keep only the stronger direction of each pair.", default=False)
+    self_loops: bool = option("Add each node's edge to itself.", default=False)
+    negative: bool = option("Add the negative edges.", default=False)
 
     def __post_init__(self) -> None:
         check_range("--min-weight", self.min_weight)
@@ -152,7 +163,6 @@ class PruneOptions:
         )
         check_range("--top", self.top, 1)
         check_range("--underwood", self.underwood, 0)
-        check_choice("--rank-by", self.rank_by, RANKINGS)
         refuse_if(
             self.underwood is not None and (self.top or self.backbone),
             "--underwood is a rule of its own. Leave out --top and --backbone.",

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 from operator import itemgetter
+from typing import Literal
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, ratio
 from browsegraph.core.errors import InputError, check_choice, check_range, refuse_if
+from browsegraph.core.options import option
 from browsegraph.measures import statistics
 from browsegraph.measures.statistics import GRAM, MOMENTS, PRESENCE, Arrays, Statistic
-
-NODES = ("topics", "documents")
 
 
 @dataclass(frozen=True)
@@ -222,17 +222,30 @@ MEASURES = {
 
 @dataclass(frozen=True)
 class MeasureOptions:
-    measure: str = "browsing"
-    nodes: str = "topics"
-    presence: float | None = None
-    co_rated: bool = False
-    shrink: float | None = None
-    minkowski_p: float | None = None
-    min_count: int | None = None
+    section = "measure"
+    measure: str = option(
+        "How to compare two topics.",
+        "NAME",
+        default="browsing",
+        choices={name: own.summary for name, own in MEASURES.items()},
+    )
+    nodes: Literal["topics", "documents"] = option("Which side to link.", default="topics")
+    presence: float | None = option(
+        "Count a topic as present above this.  [default: non-zero]", "T", section="rare"
+    )
+    co_rated: bool = option(
+        "Correlate only over documents that have both.", default=False, section="rare"
+    )
+    shrink: float | None = option(
+        "Multiply by n/(n + this), n the documents with both.", "L", section="rare"
+    )
+    minkowski_p: float | None = option("The order of the Minkowski distance.", "R", section="rare")
+    min_count: int | None = option(
+        "Drop nodes seen in fewer documents than this.", "N", section="topics"
+    )
 
     def __post_init__(self) -> None:
         check_choice("--measure", self.measure, MEASURES)
-        check_choice("--nodes", self.nodes, NODES)
         check_range("--presence", self.presence)
         check_range("--shrink", self.shrink, 0)
         check_range("--minkowski-p", self.minkowski_p, 1)

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -16,6 +16,7 @@ import numpy as np
 
 from browsegraph.core.arrays import Ints, Mask
 from browsegraph.core.errors import InputError, UsageError, refuse_if, shown
+from browsegraph.core.options import File, Shaped, option
 from browsegraph.metadata.side_files import check_side
 from browsegraph.metadata.values import (
     UNCLEAR,
@@ -103,7 +104,7 @@ class Condition:
             settled = ["" if cell in meaning.gaps else cell for cell in settled]
         if self.orders:
             own = replace(self, values=tuple(map(meaning.read, self.numbers)) or self.values)
-            return np.array(per_cell(settled, own._in_order), dtype=bool), set()
+            return np.array(per_cell(settled, own.in_order), dtype=bool), set()
         spelled = {_spelt(value): value for value in self.values}
         days = [value for value in self.values if date_readings(value)]
         equal = {}
@@ -123,7 +124,7 @@ class Condition:
             return False
         return date_in(cell, len(wanted), self.column) == wanted
 
-    def _in_order(self, cell: str) -> bool:
+    def in_order(self, cell: str, flag: str = "--where") -> bool:
         compare, (value,), column = _ORDERS[self.comparison], self.values, self.column
         wanted, number = (number_in_cell(text, column) for text in (value, cell))
         if number is not None and math.isnan(number):
@@ -140,7 +141,7 @@ class Condition:
         elif number is None and not re.search("[0-9]", value):
             return compare(cell, value)
         raise InputError(
-            f"--where {self}: cannot order {shown(value)} against {shown(cell)} in column "
+            f"{flag} {self}: cannot order {shown(value)} against {shown(cell)} in column "
             f"{shown(column)}. Both must be numbers, dates such as 1900-12-31, or words."
         )
 
@@ -197,8 +198,17 @@ class Grouping:
     unit: str | None = None
     whole_name: str = ""  # with a unit: the text as typed, which may be a column's own name
 
+    ranges: tuple[str, ...] = ()  # the two sides of --contrast, as in 1839..1889
+
     @staticmethod
     def parse(text: str, flag: str) -> "Grouping":
+        if flag == "--contrast" and "=" in text:
+            column, _, sides = text.partition("=")
+            refuse_if(
+                Grouping.parse(column, flag).is_binned,
+                "--contrast takes ranges or a width, not both.",
+            )
+            return Grouping(column, ranges=tuple(sides.split(",")))
         column, colon, width = text.rpartition(":")
         if colon and (unit := width.strip().lower().removesuffix("s")) in _PARTS:
             return Grouping(column, unit=unit, whole_name=text)
@@ -215,7 +225,7 @@ class Grouping:
 
     @property
     def is_binned(self) -> bool:
-        return bool(self.width or self.unit)
+        return bool(self.width or self.unit or self.ranges)
 
     @property
     def is_of_years(self) -> bool:
@@ -231,6 +241,16 @@ class Grouping:
 
     def title(self, group: str) -> str:
         """The text to show for a group: 1700 of year:100 is "1700-1799"."""
+        if self.ranges and ".." in group:
+            start, end = ends_of(group)
+            between = "-" if (start + end).isdecimal() else " to "
+            return (
+                f"{start}{between}{end}"
+                if start and end
+                else f"up to {end}"
+                if end
+                else f"{start} on"
+            )
         if self.width in (None, 1) or self.span(group) is None:
             return group
         end = Decimal(group) + (self.width or 0)
@@ -262,7 +282,7 @@ class Grouping:
 
     def labels(self, cells: Sequence[str]) -> list[str]:
         if self.is_binned:
-            return per_cell(cells, partial(_bin, self))
+            return per_cell(cells, partial(_range_of if self.ranges else _bin, self))
         return per_cell(cells, lambda cell: canonical(cell) or BLANK_GROUP)
 
     def rows(self, cells: Sequence[str]) -> dict[str, Ints]:
@@ -295,6 +315,33 @@ def _bin(grouping: Grouping, cell: str) -> str:
     return f"{(math.floor(Decimal(repr(number)) / width) * width).normalize():f}"
 
 
+RANGE = re.compile(r"(?:[^,]*[0-9])? *\.\. *[^,]*[0-9]|[^,]*[0-9] *\.\.")
+
+
+def ends_of(side: str) -> tuple[str, str]:
+    """Both are included. An open end is empty, and a single value is both."""
+    start, dots, end = side.partition("..")
+    return start.strip(), (end if dots else start).strip()
+
+
+@lru_cache(maxsize=10_000)
+def _range_of(grouping: Grouping, cell: str) -> str:
+    def holds(side: str) -> bool:
+        limits = zip((">=", "<="), ends_of(side), strict=True)
+        return all(
+            Condition(grouping.column, sign, (end,)).in_order(cell, "--contrast")
+            for sign, end in limits
+            if end
+        )
+
+    found = list(filter(holds, grouping.ranges))
+    refuse_if(
+        len(found) > 1,
+        f"--contrast: {shown(cell)} lies in both {' and '.join(found)}. A range includes its ends.",
+    )
+    return found[0] if found else BLANK_GROUP
+
+
 def in_group_order(groups: Sequence[str]) -> list[str]:
     """Numbers and dates in their order, then the rest by name."""
     months = all(month_of(group) for group in groups if group != BLANK_GROUP)
@@ -311,15 +358,29 @@ def in_group_order(groups: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class SelectOptions:
-    metadata: Any = None
-    metadata_sheet: str | int | None = None
-    metadata_encoding: str | None = None
-    metadata_key: str | None = None
-    metadata_by_row: bool = False
-    name_pattern: str | None = None
-    where: Any = ()  # conditions, or a mask
-    weight_column: str | None = None
-    weight_by_length: bool = False
+    section = "documents"
+    metadata: File | Shaped | Mapping[Any, Any] | None = option(
+        "A table with a row per document, joined by name, or with a row per work.", "FILE"
+    )
+    metadata_sheet: str | int | None = option("The sheet that holds the metadata.", "NAME")
+    metadata_encoding: str | None = option("The encoding of the metadata.", "NAME")
+    metadata_key: str | None = option(
+        "The metadata's column of names, or the documents' column that names the work.", "COLUMN"
+    )
+    metadata_by_row: bool = option("Join the metadata by row order instead.", default=False)
+    name_pattern: str | None = option(
+        'Take columns from document names: "(?P<year>[0-9]{4})".', "REGEX"
+    )
+    where: str | Sequence[str] | Sequence[bool] | Shaped | None = option(
+        'Keep documents: party=Whig, "year>=1900", "party in Whig,Tory". Several mean "and".',
+        "CONDITION",
+        default=(),
+        repeats=True,
+    )
+    weight_column: str | None = option("Weight each document by this column (browsing).", "COLUMN")
+    weight_by_length: bool = option(
+        "Weight each document by its row sum (browsing, on counts).", default=False
+    )
     decimal: str | None = None
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.core.options import File, Shaped, option
 from browsegraph.metadata.join import (
     Listed,
     Metadata,
@@ -44,12 +45,21 @@ Found = Iterator[tuple[int, str]]  # positions and texts
 class PassageOptions:
     """What `explain` and the page show of a document besides its name."""
 
-    texts: Any = None
-    texts_sheet: str | int | None = None
-    texts_encoding: str | None = None
-    texts_column: str | int | None = None
-    show: str | Sequence[str] = ()
-    link: str | None = None
+    section = "passages"
+    texts: File | Shaped | Sequence[str] | None = option(
+        "The documents' text, for excerpts: a folder, a table or MALLET's import file.", "PATH"
+    )
+    texts_sheet: str | int | None = option("The sheet that holds the texts.", "NAME")
+    texts_encoding: str | None = option("The encoding of the texts.", "NAME")
+    texts_column: str | int | None = option(
+        "The column of the texts, where two could be.", "COLUMN"
+    )
+    show: str | Sequence[str] | None = option(
+        "Metadata to show with each document: author,date.", "COLUMNS", default=()
+    )
+    link: str | None = option(
+        "The metadata column that holds each document's web address.", "COLUMN"
+    )
 
     def __post_init__(self) -> None:
         check_side("--texts", self.texts, self.texts_sheet, self.texts_encoding)

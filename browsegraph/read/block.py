@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, is_sparse, row_sums, with_data
-from browsegraph.core.errors import InputError, UsageError, check_choice, check_range, refuse_if
+from browsegraph.core.errors import InputError, UsageError, check_range, refuse_if
+from browsegraph.core.options import Column, option
 
 LAYOUTS = ("wide", "pairs", "long", "vector", "state")
 BLOCK_VALUES = 400_000
@@ -209,23 +210,31 @@ def check_encoding(flag: str, encoding: str | None) -> None:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    input_format: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    sheet: str | int | None = None
-    id_column: str | int | None = None
-    topic_columns: str | Sequence[str | int] | None = None
-    columns: str | Sequence[str | int] | None = None
-    transpose: bool = False
-    missing: str | None = None
+    section = "reading"
+    input_format: Literal["wide", "pairs", "long", "vector", "state"] | None = option(
+        "The layout of the rows."
+    )
+    delimiter: str | None = option("A character, or tab, comma, semicolon, space, pipe.", "CHAR")
+    decimal: Literal["dot", "comma", ".", ","] | None = option(
+        "The decimal mark: dot or comma.", "MARK"
+    )
+    encoding: str | None = option("Such as utf-8, cp1252, utf-16.", "NAME")
+    header: bool | None = option("Whether the first row names the columns.")
+    skip_rows: int | None = option("Lines to skip above the table.", "N")
+    sheet: str | int | None = option("The sheet of a workbook, by name or from 1.", "NAME")
+    id_column: Column | None = option("The column of document names, by name or from 1.", "COLUMN")
+    topic_columns: str | Sequence[Column] | None = option(
+        'Names (a,b,c), a glob ("Topic*") or a range (3:42).', "COLUMNS"
+    )
+    columns: str | Sequence[Column] | None = option(
+        "The document, topic and value columns of a long file.", "DOC,TOPIC[,VALUE]"
+    )
+    transpose: bool = option("The input has topics as rows.", default=False)
+    missing: Literal["error", "zero"] | None = option(
+        "What to do with NA and NaN.  [default: error]"
+    )
 
     def __post_init__(self) -> None:
-        check_choice("--input-format", self.input_format, LAYOUTS)
-        check_choice("--decimal", self.decimal, [".", ",", *DECIMALS])
-        check_choice("--missing", self.missing, ["error", "zero"])
         check_range("--skip-rows", self.skip_rows, 0)
         refuse_if(
             self.separator is not None
@@ -271,9 +280,9 @@ class ReadOptions:
 
     def refuse(self, names: Sequence[str], what: str) -> None:
         """Refuse any of these flags, if given, as not applying to `what`."""
-        for option in fields(self):
-            if option.name in names and getattr(self, option.name) is not option.default:
-                raise UsageError(f"--{option.name.replace('_', '-')} cannot apply to {what}.")
+        for own in fields(self):
+            if own.name in names and getattr(self, own.name) is not own.default:
+                raise UsageError(f"--{own.name.replace('_', '-')} cannot apply to {what}.")
 
 
 HOW_TO_EXPORT = (

@@ -1,0 +1,225 @@
+"""Options. Each is declared once, as a field of a small dataclass beside the code that it steers.
+
+That one line gives the library its typed keyword, the command its flag, and both their help.
+"""
+
+import inspect
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import Field, field, fields
+from functools import wraps
+from textwrap import fill
+from types import UnionType
+from typing import (
+    IO,
+    Any,
+    Literal,
+    ParamSpec,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+)
+
+import numpy as np
+
+from browsegraph.core.errors import check_choice, refuse_if, shell_word, suggestion
+
+
+class Shaped(Protocol):
+    """A pandas, Polars or Arrow table, a Series, a NumPy array or a SciPy sparse matrix."""
+
+    @property
+    def shape(self) -> Any: ...
+
+
+File: TypeAlias = str | os.PathLike[str] | IO[Any]
+Pairs: TypeAlias = Iterable[Sequence[tuple[int, float]]]  # gensim's, a list for each document
+Source: TypeAlias = File | Shaped | Sequence[File | Shaped] | Sequence[Sequence[float]] | Pairs
+Column: TypeAlias = str | int
+Topics: TypeAlias = str | int | Iterable[str | int] | None
+TopicWords: TypeAlias = Sequence[str] | Sequence[tuple[str, float]] | Mapping[str, float] | Shaped
+WordLists: TypeAlias = File | Shaped | Mapping[Any, TopicWords] | Sequence[TopicWords] | None
+FILES = ("FILE", "PATH", "RUN")  # what --help calls a value that names a file
+
+
+def option(help: str, value: str = "", default: Any = None, **more: Any) -> Any:
+    """`value` stands for it in --help. It may have `repeats`, `choices`, or a `section` of --help
+    other than its class's. One that is True by default has the flag --no-..., and that flag's help.
+    """
+    return field(default=default, metadata={"help": help, "value": value, **more})
+
+
+def declared(table: Any, without: str = "") -> Iterator[tuple[Field[Any], str]]:
+    """The options of a class and of its bases, each with its section."""
+    for group in table.__mro__:
+        for name in inspect.get_annotations(group):
+            if (own := group.__dataclass_fields__[name]).metadata and name not in without.split():
+                yield own, own.metadata.get("section", group.section)
+
+
+def kinds_of(kind: Any) -> tuple[set[Any], tuple[str, ...]]:
+    """The types that an option takes besides None, and the words that it takes, if only some."""
+    kinds = set(get_args(kind) if get_origin(kind) in (Union, UnionType) else [kind]) - {type(None)}
+    return kinds, next((get_args(own) for own in kinds if get_origin(own) is Literal), ())
+
+
+Options = TypeVar("Options")
+
+
+def options_from(group: type[Options], keywords: Mapping[str, Any]) -> Options:
+    """The dataclass `group`, from those of the keywords that are its fields. None is no value."""
+    kinds = {option.name: option.type for option in fields(group)}  # type: ignore[arg-type]
+    given = {name: keywords[name] for name in kinds if keywords.get(name) is not None}
+    return group(**{name: _checked(name, value, kinds[name]) for name, value in given.items()})
+
+
+def _checked(name: str, value: Any, kind: Any) -> Any:
+    """An empty string is usually an unset shell variable, and must not pass for "not given"."""
+    value = value.item() if isinstance(value, np.generic) else value
+    refuse_if(isinstance(value, str) and not value, f"--{name.replace('_', '-')} is empty.")
+    wanted, choices = kinds_of(kind)
+    if choices:
+        check_choice(f"--{name.replace('_', '-')}", value, choices)
+    if wanted == {int} and isinstance(value, float) and value.is_integer():
+        return int(value)
+    for plain, accepted in ((str, str), (int, int), (float, int | float), (bool, int)):
+        if wanted == {plain} and not isinstance(value, accepted):
+            raise TypeError(f"{name} must be {plain.__name__}, not {type(value).__name__}.")
+    return value
+
+
+# --- The library's functions. A type checker reads their keywords from the class that has them all.
+
+Keywords = ParamSpec("Keywords")
+Answer = TypeVar("Answer", covariant=True)
+
+
+class Call(Protocol[Keywords, Answer]):
+    def __call__(
+        self, source: Source, *more: Keywords.args, **options: Keywords.kwargs
+    ) -> Answer: ...
+
+
+class CallWithMore(Protocol[Keywords, Answer]):
+    """Python's types cannot put `*topics` before such keywords, so a few places stand for it."""
+
+    def __call__(
+        self, source: Source, a: Any, b: Any = ..., c: Any = ..., d: Any = ..., e: Any = ..., f: Any = ...,
+        g: Any = ..., h: Any = ..., /, *more: Keywords.args, **options: Keywords.kwargs,
+    ) -> Answer: ...  # fmt: skip
+
+
+def takes(
+    table: Callable[Keywords, Any], without: str = ""
+) -> Callable[[Callable[..., Answer]], Call[Keywords, Answer]]:
+    """Spell out a function's `**options`: those of `table`, but for the names in `without`."""
+    options = list(declared(table, without))
+
+    def decorate(function: Callable[..., Answer]) -> Any:
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
+        keywords = [
+            inspect.Parameter(
+                each.name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=each.default if each.default != () else None,
+                annotation=each.type,
+            )
+            for each, _ in options
+            if each.name not in signature.parameters
+        ]
+        known = [parameter.name for parameter in (*own, *keywords)]
+
+        @wraps(function)
+        def checked(*arguments: Any, **given: Any) -> Answer:
+            for name in (name for name in given if name not in known):
+                raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
+            for name, value in given.items():
+                # Options are looked at more than once, and a generator would be empty by then.
+                if isinstance(value, Iterator) and not hasattr(value, "read"):
+                    given[name] = list(value)
+            return function(*arguments, **given)
+
+        texts = (
+            f"{o.name}{'=False' * (o.default is True)}: {o.metadata['help']}" for o, _ in options
+        )
+        entries = (fill(t, 96, initial_indent=" " * 4, subsequent_indent=" " * 8) for t in texts)
+        checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keywords:", *entries])
+        vars(checked).update(
+            __signature__=signature.replace(parameters=[*own, *keywords]), options=options
+        )
+        return checked
+
+    return decorate
+
+
+def takes_more(
+    table: Callable[Keywords, Any], without: str = ""
+) -> Callable[[Callable[..., Answer]], CallWithMore[Keywords, Answer]]:
+    return cast(Any, takes(table, without))  # type: ignore[no-any-return]
+
+
+# --- A call's keywords as the flags that would repeat it, with no folder names.
+
+
+def flags_of(table: type, keywords: Mapping[str, Any]) -> dict[str, str]:
+    """In the order of their names, so that the same options give the same bytes."""
+    known = {own.name: own for own, _ in declared(table, "jobs executor scheduler progress limit")}
+    flags = {name: _flag(known[name], keywords[name]) for name in sorted(keywords.keys() & known)}
+    return {name: flag for name, flag in flags.items() if flag}
+
+
+def _flag(own: Field[Any], value: Any) -> str:
+    name, flag = own.name, own.name.replace("_", "-")
+    if value is None or (isinstance(value, str | int | float) and value == own.default):
+        return ""
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    if own.metadata["value"] in FILES:
+        files = value if isinstance(value, list | tuple) else [value]
+        words = list(map(file_word, files))
+        # Data in memory has no name, and that of a folder of texts may tell much.
+        if "..." in words or (
+            name == "texts" and not (len(files) == 1 and os.path.isfile(files[0]))
+        ):  # noqa: PTH113
+            words = ["..."]
+        return " ".join(f"--{flag} {word}" for word in words)
+    values = (
+        sorted(value, key=str)
+        if isinstance(value, set | frozenset)
+        else list(value)
+        if _is_many(value)
+        else [value]
+    )
+    if name == "where" and not all(isinstance(each, str) for each in values):  # a mask
+        return f"--{flag} ..."
+    words = list(map(_word, values))
+    if words and (name == "drop" or not own.metadata.get("repeats")):
+        words = [",".join(words)]
+    return " ".join(f"--{flag} {shell_word(word)}" for word in words)
+
+
+def file_word(given: Any) -> str:
+    """From the first part that has a pattern on, or else the file's own name."""
+    if not isinstance(given, str | os.PathLike):
+        return "..."
+    return shell_word(re.sub(r"^[^*?]*[/\\]", "", os.fspath(given)))
+
+
+def _word(value: Any) -> str:
+    if _is_many(value):  # of --merge
+        return "+".join(map(str, value))
+    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _is_many(value: Any) -> bool:
+    return (
+        isinstance(value, Collection)
+        and not isinstance(value, str)
+        and getattr(value, "ndim", 1) > 0
+    )
