@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from browsegraph.map.spacing import Placed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AgainstOptions:
     section = "evidence"
     against: Source | Sequence[Source] | None = option(

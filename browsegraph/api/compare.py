@@ -132,7 +132,7 @@ def _agreements(runs: Sequence[Any], likeness: Callable[[Any, Any], Likeness]) -
 WAYS = {"documents": by_documents, "words": by_words}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparing:
     section = "evidence"
     by: Literal["documents", "words"] = option(

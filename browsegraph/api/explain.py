@@ -25,8 +25,8 @@ from browsegraph.write.reports import Passage, Report, explanation
 WAYS, WORDS = 5, 20
 
 
-@dataclass(frozen=True)
-class ExplainOptions(  # type: ignore[misc]
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(
     InputOptions, CurateOptions, EvidenceOptions, AgainstOptions, MatchOptions, PassageOptions
 ):
     section = "output"

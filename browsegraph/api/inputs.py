@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from browsegraph.names.labels import Keys
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NameOptions:
     section = "names"
     keys: WordLists | Sequence[WordLists] = option(
@@ -59,7 +59,7 @@ class NameOptions:
 
 
 @dataclass(frozen=True)
-class InputOptions(NameOptions, ReadOptions, SelectOptions, RunOptions):  # type: ignore[misc]
+class InputOptions(NameOptions, ReadOptions, SelectOptions, RunOptions):
     """What every function takes. Such a class only lists keywords, and is never made."""
 
 

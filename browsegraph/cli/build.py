@@ -149,7 +149,7 @@ def _start(command: list[str]) -> None:
         repeats=True,
         type=FILE,
         metavar="FILE",
-        help="A .graphml, .csv, .html, .svg, .docx or other file. Repeatable.  [default: standard output]",
+        help="A .graphml, .html, .docx or other file. Repeatable.  [default: standard output]",
     ),
     Option(
         "--format",

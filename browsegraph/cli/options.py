@@ -144,7 +144,7 @@ class Command(click.Command):
 
 
 def command(function: Any, *own: Option, everyday: str) -> Callable[[Callable[..., None]], Command]:
-    """With its `own` options and those of the library's `function`. -h lists the `everyday` ones."""
+    """With its `own` options and those of the library's `function`. -h lists the `everyday`."""
 
     def decorate(body: Callable[..., None]) -> Command:
         made = click.command(cls=Command)(body)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import Field, field, fields
 from functools import wraps
+from pathlib import Path
 from textwrap import fill
 from types import UnionType
 from typing import (
@@ -109,8 +110,8 @@ class CallWithMore(Protocol[Keywords, Answer]):
     """Python's types cannot put `*topics` before such keywords, so a few places stand for it."""
 
     def __call__(
-        self, source: Source, a: Any, b: Any = ..., c: Any = ..., d: Any = ..., e: Any = ..., f: Any = ...,
-        g: Any = ..., h: Any = ..., /, *more: Keywords.args, **options: Keywords.kwargs,
+        self, source: Source, a: Any, b: Any = ..., c: Any = ..., d: Any = ..., e: Any = ...,
+        f: Any = ..., g: Any = ..., /, *more: Keywords.args, **options: Keywords.kwargs,
     ) -> Answer: ...  # fmt: skip
 
 
@@ -185,8 +186,8 @@ def _flag(own: Field[Any], value: Any) -> str:
         words = list(map(file_word, files))
         # Data in memory has no name, and that of a folder of texts may tell much.
         if "..." in words or (
-            name == "texts" and not (len(files) == 1 and os.path.isfile(files[0]))
-        ):  # noqa: PTH113
+            name == "texts" and not (len(files) == 1 and Path(files[0]).is_file())
+        ):
             words = ["..."]
         return " ".join(f"--{flag} {word}" for word in words)
     values = (

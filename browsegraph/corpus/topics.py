@@ -13,7 +13,7 @@ from browsegraph.names.labels import Names, find_node
 from browsegraph.read.block import places
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CurateOptions:
     section = "topics"
     drop: Topics = option(

@@ -17,7 +17,7 @@ Group = str | None  # one of --split-by, or None for the whole corpus
 EVERYONE = "(all)"  # with --contrast, the graph is of its two sides, and its layout of this group
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EvidenceOptions:
     section = "evidence"
     significance: bool = option(
@@ -118,7 +118,7 @@ class EvidenceOptions:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MatchOptions:
     section = "evidence"
     match: float = option("How alike two runs' topics must be to count as one.", "T", default=0.7)

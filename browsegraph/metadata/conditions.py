@@ -230,6 +230,8 @@ class Grouping:
     @property
     def is_of_years(self) -> bool:
         """Of 17871027, a width of 10000 is a number's way to its year."""
+        if ends := tuple(end for side in self.ranges for end in ends_of(side) if end):
+            return Condition(self.column, "=", ends).is_of_years
         return bool(self.unit or (self.width and self.width <= 100))
 
     @property
@@ -242,15 +244,11 @@ class Grouping:
     def title(self, group: str) -> str:
         """The text to show for a group: 1700 of year:100 is "1700-1799"."""
         if self.ranges and ".." in group:
-            start, end = ends_of(group)
-            between = "-" if (start + end).isdecimal() else " to "
-            return (
-                f"{start}{between}{end}"
-                if start and end
-                else f"up to {end}"
-                if end
-                else f"{start} on"
-            )
+            first, last = ends_of(group)
+            between = "-" if (first + last).isdecimal() else " to "
+            if first and last:
+                return f"{first}{between}{last}"
+            return f"up to {last}" if last else f"{first} on"
         if self.width in (None, 1) or self.span(group) is None:
             return group
         end = Decimal(group) + (self.width or 0)
@@ -356,7 +354,7 @@ def in_group_order(groups: Sequence[str]) -> list[str]:
     return sorted(groups, key=key)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SelectOptions:
     section = "documents"
     metadata: File | Shaped | Mapping[Any, Any] | None = option(
@@ -405,7 +403,7 @@ class SelectOptions:
 
     @cached_property
     def conditions(self) -> list[Condition | Picked]:
-        given = [self.where] if isinstance(self.where, str) else self.where
+        given: Any = [self.where] if isinstance(self.where, str) else self.where
         given = given if hasattr(given, "__len__") else list(given)
         if all(isinstance(text, str) for text in given):
             return [Condition.parse(text) for text in given]

@@ -41,7 +41,7 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/][^\x00-\x1f\x7f]*", re.I)
 Found = Iterator[tuple[int, str]]  # positions and texts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PassageOptions:
     """What `explain` and the page show of a document besides its name."""
 
@@ -72,7 +72,7 @@ class PassageOptions:
     @property
     def shown(self) -> tuple[str, ...]:
         names = self.show.split(",") if isinstance(self.show, str) else self.show
-        return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
+        return tuple(dict.fromkeys(filter(None, map(str.strip, names or ()))))
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -208,7 +208,7 @@ def check_encoding(flag: str, encoding: str | None) -> None:
         raise UsageError(f"{flag} {encoding} is not known. Try utf-8, cp1252 or utf-16.") from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     section = "reading"
     input_format: Literal["wide", "pairs", "long", "vector", "state"] | None = option(

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 import pyarrow as pa
 
@@ -325,7 +325,7 @@ def _guessed(name: str, data: bytes, flag: str) -> str:
     )
 
 
-def is_path(given: object) -> bool:
+def is_path(given: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(given, str | os.PathLike)
 
 

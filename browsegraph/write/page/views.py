@@ -101,7 +101,7 @@ def cells_for(map_: Map) -> dict[Look, tuple[str, str]]:
     return CELLS | {"untested": CELLS["strong"]} if map_.whole.checks.untested else CELLS
 
 
-def rule_of(settings: Settings, ranking: str | None, top: int | None) -> PruneOptions:
+def rule_of(settings: Settings, ranking: Any, top: int | None) -> PruneOptions:
     """What the controls stand for. The kinds of edge that the author let in stay."""
     negative, loops = settings.pruning.negative, settings.pruning.self_loops
     return PruneOptions(
