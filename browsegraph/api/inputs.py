@@ -185,16 +185,13 @@ class OtherRuns:
     def of(first: Any, others: Sequence[Any], keys: Any) -> "OtherRuns":
         sources = _named_runs(others, Inputs({}).files(first)) if others else {}
         # A list of word lists is one run's keys. A list of files or tables has one for each.
-        if not isinstance(keys, list | tuple) or not all(
-            is_path(own) or is_frame(own) or own is None or isinstance(own, Mapping) for own in keys
-        ):
+        count, each = len(sources) + 1, keys if isinstance(keys, list | tuple) and sources else ()
+        are_files = each and all(is_path(own) or is_frame(own) or own is None for own in each)
+        if not (are_files or (len(each) == count and all(isinstance(k, Mapping) for k in each))):
             keys = [keys]
-        count = len(sources) + 1
         refuse_if(
             len(keys) not in (1, count),
-            f"Give --keys once, or once for each of the {count} runs in their order."
-            if sources
-            else "--keys is given more than once. Give one file.",
+            f"Give --keys once, or once for each of the {count} runs in their order.",
         )
         return OtherRuns(sources, [*keys, *[None] * (count - len(keys))])
 

@@ -66,11 +66,15 @@ def _flag_for(own: Field[Any], section: str) -> Option:
     name, about, (kinds, words) = own.name.replace("_", "-"), own.metadata, kinds_of(own.type)
     text, value, choices = about["help"], about["value"], about.get("choices", {})
     if kinds == {bool}:
-        spelled = {None: f"--{name}/--no-{name}", True: f"--no-{name}", False: f"--{name}"}
-        negative = {"flag_value": False} if own.default else {}
+        spelled: dict[Any, str] = {
+            None: f"--{name}/--no-{name}",
+            True: f"--no-{name}",
+            False: f"--{name}",
+        }
+        negative: dict[str, Any] = {"flag_value": False} if own.default else {}
         return Option(
             spelled[own.default], own.name, section=section, is_flag=True, help=text, **negative
-        )  # type: ignore[index, arg-type]
+        )
     kind: Any = FILE if value in FILES else next((k for k in (int, float) if kinds == {k}), str)
     if choices or not value:
         kind = click.Choice(list(choices or words))
@@ -124,6 +128,8 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         quiet = ctx.params.pop("quiet")
         ctx.params = {name: value for name, value in ctx.params.items() if value not in (None, ())}
+        if "keys" in ctx.params and not {"against", "others"} & ctx.params.keys():
+            ctx.params["keys"] = _once(ctx, click.Option(["--keys"]), ctx.params["keys"])
         ctx.params["progress"] = not quiet and sys.stderr.isatty()
         logger, handler = logging.getLogger("browsegraph"), logging.StreamHandler(sys.stderr)
         handler.setLevel(logging.CRITICAL if quiet else logging.INFO)

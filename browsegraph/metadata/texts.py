@@ -173,7 +173,7 @@ def open_texts(
     options: PassageOptions, documents: Documents, cleanup: ExitStack, limits: Limits
 ) -> Folder | Table:
     """By name where both sides have names, and otherwise by row."""
-    given = options.texts
+    given: Any = options.texts
     is_folder = is_path(given) and os.path.isdir(given)  # noqa: PTH112  (never raises)
     if not is_folder and (is_path(given) or hasattr(given, "read") or is_frame(given)):
         given = (

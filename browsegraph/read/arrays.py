@@ -205,5 +205,5 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
         values = np.ones(size) if width == 2 else table[:, -1]
         if mirrored:
             off = at[0] != at[1]
-            at, values = np.hstack([at, at[::-1, off]]), np.append(values, values[off])
+            at, values = np.hstack([at, at[::-1, off]]), np.r_[values, values[off]]
         return csr_array((values, tuple(at.astype(np.int64))), shape=(rows, columns))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from string import ascii_lowercase
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -116,7 +116,8 @@ def offer_of(
     rankings += ["lift_within"] * ("lift_within" in scores.pairs)
     choices = {name: _choice(settings, scores, name, most, threads) for name in rankings}
     best = {
-        name: _pruned(scores, PruneOptions(top=BEST, rank_by=name), threads) for name in choices
+        name: _pruned(scores, PruneOptions(top=BEST, rank_by=cast(Any, name)), threads)
+        for name in choices
     }
     into = _strongest_into(scores) if scores.measure.directed else best["weight"].take(slice(0))
     return Offer(network, scores, most, choices, best, into)
