@@ -202,7 +202,7 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
         at = table[:, :2].T - 1 if is_listed else np.array(np.triu_indices(rows))
         if (at % 1).any():
             raise ValueError("a row or column number is not whole")
-        values = np.ones(size) if width == 2 else table[:, -1]
+        values: Any = np.ones(size) if width == 2 else table[:, -1]
         if mirrored:
             off = at[0] != at[1]
             at, values = np.hstack([at, at[::-1, off]]), np.r_[values, values[off]]
