@@ -18,7 +18,6 @@ from browsegraph.core.arrays import Ints, Mask
 from browsegraph.core.errors import InputError, UsageError, refuse_if, shown
 from browsegraph.metadata.side_files import check_side
 from browsegraph.metadata.values import (
-    UNCLEAR,
     Meaning,
     canonical,
     date_in,
@@ -39,12 +38,12 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _CONDITION = re.compile(r"(.+?)\s*(==|!=|>=|<=|=|>|<)\s*(?![<>=])(.*)", re.S)
 _ANY_OF = re.compile(r"(.+?)\s+(not in|in)\s+(.+)", re.I)
+_YEAR_OR_DAY = re.compile("(1[0-9]|2[01])[0-9]{2}((0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])?)?")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2}(?:[T ].*)?)?")
 
 
 def _unquoted(value: str) -> str:
-    quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    return value[1:-1] if quoted else value
+    return re.sub(r"""(?s)\A(['"])(.*)\1\Z""", r"\2", value.strip())
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,7 @@ class Condition:
         if not match and (match := _ANY_OF.fullmatch(text.strip())):
             listed = match[3][1:-1] if match[3][0] + match[3][-1] in ("()", "[]") else match[3]
             values = next(csv.reader([listed], skipinitialspace=True), [""])
-            return Condition(
-                match[1], match[2].lower(), tuple(_unquoted(v.strip()) for v in values)
-            )
+            return Condition(match[1], match[2].lower(), tuple(map(_unquoted, values)))
         raise UsageError(
             f'--where {text!r} is not a condition. Write it like party=Whig, "year>=1900" or '
             '"party in Whig,Tory", in double quotes so that the shell leaves it alone.'
@@ -88,13 +85,8 @@ class Condition:
         return self.comparison in ("!=", "not in")
 
     @property
-    def numbers(self) -> list[str]:
-        """Its value, if that is one such as 1.200, which is read as the column's cells are."""
-        return [value for value in self.values if self.orders and UNCLEAR.fullmatch(value)]
-
-    @property
     def is_of_years(self) -> bool:
-        return all(re.fullmatch("1[0-9]{3}|2[01][0-9]{2}", value) for value in self.values)
+        return all(map(_YEAR_OR_DAY.fullmatch, self.values))
 
     def holds(self, cells: list[str], meaning: Meaning) -> tuple[Mask, set[str]]:
         """Where it holds, and which of its values some cell equals."""
@@ -102,7 +94,8 @@ class Condition:
         if (self.orders or "" in self.values) and not meaning.gaps.isdisjoint(cells):
             settled = ["" if cell in meaning.gaps else cell for cell in settled]
         if self.orders:
-            own = replace(self, values=tuple(map(meaning.read, self.numbers)) or self.values)
+            (value,) = self.values  # 1.200 is read as the column's cells are, but 3/4/1900 is not
+            own = self if date_readings(value)[1:] else replace(self, values=(meaning.read(value),))
             return np.array(per_cell(settled, own._in_order), dtype=bool), set()
         spelled = {_spelt(value): value for value in self.values}
         days = [value for value in self.values if date_readings(value)]
@@ -298,7 +291,6 @@ def _bin(grouping: Grouping, cell: str) -> str:
 def in_group_order(groups: Sequence[str]) -> list[str]:
     """Numbers and dates in their order, then the rest by name."""
     months = all(month_of(group) for group in groups if group != BLANK_GROUP)
-
     plain = settled_dates(groups)
 
     def key(group: str) -> tuple[float, str]:

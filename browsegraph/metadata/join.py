@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import length_hint
 from typing import Any
 from urllib.parse import unquote
 
@@ -99,9 +100,6 @@ class Numbering:
 
     def is_shifted(self, other: "Numbering") -> bool:
         return {self.low, other.low} == {0, 1} and self.high - self.low == other.high - other.low
-
-    def lies_in(self, other: "Numbering") -> bool:
-        return other.low <= self.low and self.high <= other.high
 
 
 @dataclass(frozen=True)
@@ -205,9 +203,8 @@ class Metadata:
                     "1, so every row would go to the wrong document. Number them alike or, if "
                     "they are in the same order, add --metadata-by-row."
                 )
-            if not self.insists and (
-                ours.counts_rows or (theirs.counts_rows and matches.unmatched)
-            ):
+            are_rows = ours.counts_rows or (theirs.counts_rows and matches.unmatched)
+            if are_rows and not self.insists:
                 raise InputError(
                     f"{sizes}, numbered {theirs.low} to {theirs.high} and {ours.low} to "
                     f"{ours.high}. Row numbers are no names: if texts were dropped before "
@@ -291,10 +288,7 @@ def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
         titles = list(dict.fromkeys(title for record in given.values() for title in record))
         rows = [["document", *titles], *([k, *map(r.get, titles)] for k, r in given.items())]
     else:
-        sizes = {
-            len(c) if hasattr(c, "__len__") and not isinstance(c, str) else 0
-            for c in given.values()
-        }
+        sizes = {0 if isinstance(c, str) else length_hint(c) for c in given.values()}
         if len(sizes) > 1 or 0 in sizes:
             raise InputError(
                 'A dict of metadata holds a list for each column, all as long, as in {"year": '
@@ -306,10 +300,7 @@ def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
 
 def names_things(title: str) -> bool:
     """As doc, play_id and novel do, and year does not."""
-    is_likely = meaning.matching(meaning.DOCUMENT, {0: title}) or WORK.fullmatch(
-        meaning.plain(title)
-    )
-    return bool(is_likely)
+    return meaning.names_a_document(title) or bool(WORK.fullmatch(meaning.plain(title)))
 
 
 def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) -> Metadata:
@@ -323,12 +314,15 @@ def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) 
         some = {at: cells[at] for at in sample} if cells else {}
         return [(replace(table, key=t, via=via, insists=bool(key)), some) for t in among if some]
 
-    among = key_columns(table, dict(enumerate(names[:200])), [id_name])
+    leading = dict(enumerate(names[:200]))
+    among = key_columns(table, leading, [id_name])
     if options.metadata_by_row:
-        among = [t for t in among if t == id_name or not _count_up(dict(enumerate(names[:200])))]
+        if _count_up(leading):  # which says nothing, unless the table has the same column shuffled
+            same = table.columns[id_name][:200] if id_name in among else []
+            among = [] if _count_up(dict(enumerate(same))) else [id_name]
         rivals = [join for join, some in ways(None, among) if 2 * _found(join, some) > len(some)]
-        in_order = (join for join in rivals if join.keys[: len(names)] == names)
-        return replace(table, by_name=next(in_order, rivals[0] if rivals else None))
+        best = max(rivals, key=lambda join: join.keys[: len(names)] == names, default=None)
+        return replace(table, by_name=best)
     if key is None:
         shared = [way for t in own if t in titles for way in ways(t, [t])]
         distinct = (t for t in among if 2 * len(set(table.columns[t])) > table.size)
@@ -346,7 +340,7 @@ def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) 
             "--id-column and the table's with --metadata-key or, if the table is in the same "
             "order, add --metadata-by-row."
         )
-    if best.via is None and len(set(names)) < len(names):  # the names are those of works
+    if best.via is None and len(set(names)) < 0.9 * len(names):  # the names are those of works
         return replace(best, via=id_name or "name")
     return best
 
@@ -369,12 +363,8 @@ def key_columns(table: Metadata, names: Listed, id_names: Collection[str]) -> li
 
 def _found(join: Metadata, names: Listed) -> int:
     """A work with several rows shows that the table has no row per work."""
-    rows = list(map(join.row_of, names.values()))
-    return (
-        len(rows)
-        - rows.count(NO_ROW)
-        - (rows.count(SEVERAL_ROWS) if join.via and not join.insists else 0)
-    )
+    missed = (NO_ROW, SEVERAL_ROWS) if join.via and not join.insists else (NO_ROW,)
+    return sum(join.row_of(name) not in missed for name in names.values())
 
 
 def best_join(
@@ -391,20 +381,14 @@ def best_join(
             return join
         rows = list(map(join.row_of, names.values()))
         in_order = rows == list(names) and not _count_up(names)
-        is_likely = is_theirs or not is_titled or names_things(title)
-        is_vouched = join.insists or is_theirs or (is_titled and is_likely)
-        if found == len(names) or (
-            (is_vouched or not are_numbers) and (found or not join.via or join.insists)
-        ):
-            fits.append(((found, is_theirs, in_order, is_likely), rows, join))
+        is_vouched = join.insists or is_theirs or names_things(title)
+        is_enough = found == len(names) or is_vouched or not are_numbers
+        if is_enough and (found or join.insists or not join.via):
+            fits.append(((found, is_theirs, in_order, is_vouched or not is_titled), rows, join))
     if not fits:
         return None
     fit, rows, best = max(fits, key=lambda each: each[0])
-    if fit[0] and (
-        rivals := [str(j.key) for own, other, j in fits if own == fit and other != rows]
-    ):
-        raise InputError(
-            f"{best.name}: columns {listed([str(best.key), *rivals])} match the documents equally "
-            f"well. {way_out}"
-        )
+    if fit[0] and any(own == fit and other != rows for own, other, _ in fits):
+        rivals = listed(str(join.key) for own, _, join in fits if own == fit)
+        raise InputError(f"{best.name}: columns {rivals} match the names equally well. {way_out}")
     return best

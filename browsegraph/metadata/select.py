@@ -15,10 +15,11 @@ from browsegraph.core.arrays import Mask
 from browsegraph.core.errors import InputError, counted, listed, notice, shown, suggestion
 from browsegraph.metadata.conditions import BLANK_GROUP, Condition, Grouping, SelectOptions
 from browsegraph.metadata.join import Matches, Metadata, spellings
-from browsegraph.metadata.values import Meaning, clues_in, weights_in
+from browsegraph.metadata.values import UNCLEAR, Meaning, clues_in, weights_in
 from browsegraph.read.block import Block, Wanted
 
 SAMPLED_VALUES = 2000
+Met = set[tuple[Condition, str]]  # the values asked for that some document has
 
 
 def _folded(value: str) -> str:
@@ -37,10 +38,8 @@ class Census:
         counts = Counter(values)
         if len(counts) <= SAMPLED_VALUES:
             return Census(counts)
-        kept = nsmallest(
-            SAMPLED_VALUES, counts, lambda v: crc32(v.lower().encode(errors="replace"))
-        )
-        return Census({value: counts[value] for value in kept})
+        hashed = ((crc32(value.lower().encode(errors="replace")), value) for value in counts)
+        return Census({value: counts[value] for _, value in nsmallest(SAMPLED_VALUES, hashed)})
 
     def merge(self, other: "Census") -> "Census":
         return Census.of(Counter(self.counts) + Counter(other.counts))
@@ -52,16 +51,16 @@ class Census:
         return found
 
 
-def _doubts(condition: Condition, census: Census, met: Iterable[str]) -> list[tuple[str, str]]:
-    """Each with its wording for a page. `met`: those of its values that some document has."""
+def _doubts(condition: Condition, census: Census, met: Met) -> list[tuple[str, str]]:
+    """Each with its wording for a page."""
     doubts, spellings, column = [], census.spellings(), shown(condition.column)
     for value in condition.values:
         others = [v for v in spellings.get(_folded(value), ()) if v not in condition.values]
-        if value in met and others:
+        if (condition, value) in met and others:
             said = f"column {column} also holds {listed(map(shown, others))}, which is not the "
             shared = f"Column {column} also spells a chosen value in ways that were not matched."
             doubts.append((f"--where {condition}: {said}same as {shown(value)}.", shared))
-        elif value and value not in met:
+        elif value and (condition, value) not in met:
             if re.search(r"(?:\b(?:and|or)\b|[&|,;]).*[<>=]", value, re.I):
                 hint = 'Give each condition a --where of its own; for "or", use "party in A,B".'
             elif all(part in census.counts for part in re.split(r" *(?:[,|]| or ) *", value)):
@@ -106,7 +105,7 @@ class Selected:
     joined: Matches = field(default_factory=Matches)  # with the metadata
     matched: Matches = field(default_factory=Matches)  # by --name-pattern
     values: dict[str, Census] = field(default_factory=dict)  # by column, where = or != is asked
-    met: set[tuple[Condition, str]] = field(default_factory=set)  # values that a document has
+    met: Met = field(default_factory=set)
     groups: dict[tuple[str, str], Census] = field(default_factory=dict)  # by flag and its text
     gaps: Counter[tuple[str, str]] = field(default_factory=Counter)  # column and cell, made blank
     meanings: dict[object, Meaning] = field(default_factory=dict)  # each that some block went by
@@ -141,14 +140,9 @@ class Selected:
             said = f"--name-pattern has no match for {lost}"
             notice(f"{said} (such as {examples}).", f"{said}.")
         self._report_meanings(options)
-        doubts = [
-            doubt
-            for asked in options.comparisons
-            if not asked.orders
-            for doubt in _doubts(
-                asked, self.values[asked.column], [v for c, v in self.met if c == asked]
-            )
-        ]
+        doubts = []
+        for asked in (asked for asked in options.comparisons if not asked.orders):
+            doubts += _doubts(asked, self.values[asked.column], self.met)
         if not self.kept:
             none = f"No document meets --where {' and '.join(map(str, options.conditions))}."
             raise InputError(" ".join([none, *(said for said, _ in doubts)]))
@@ -172,7 +166,7 @@ class Selected:
         for part in self.meanings.values():
             replace(part, clues=clues[part.column]).check_part(part)
         for asked in options.comparisons:
-            if asked.is_of_years:
+            if asked.is_of_years and len(asked.values[0]) == 4:
                 way_out = f"To compare plain numbers, write {asked.values[0]}.0"
                 whole = Meaning(asked.column, clues[asked.column], in_years=True)
                 whole.check_years(f"--where {asked}", way_out, is_compared=True)
@@ -203,7 +197,8 @@ def select(
         keep &= options.picked.holds(block.positions, block.names)
     for asked in options.comparisons:
         name = asked.column
-        holds, met = asked.holds(columns[name], meaning_of(name, asked.is_of_years, asked.numbers))
+        numbers = filter(UNCLEAR.fullmatch, asked.values if asked.orders else ())
+        holds, met = asked.holds(columns[name], meaning_of(name, asked.is_of_years, numbers))
         # Nothing is known of a document with no match, so it meets no condition, even with !=.
         keep &= holds & known.get(name, True)
         if not asked.orders:

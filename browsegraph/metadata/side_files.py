@@ -65,11 +65,6 @@ class Sheet:
         for chunk in chunks(self.text(), self.dialect, self.skip, self.limits):
             yield from split_cells(chunk.data, self.dialect).rows()
 
-    def check_size(self, cells: int, size: int = 0) -> None:
-        way_out = f"{self.name} is too large. Keep only the rows and columns that you need"
-        self.limits.check("sheet-cells", cells, way_out)
-        self.limits.check("unpacked-bytes", size, way_out)
-
 
 def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = True) -> Sheet:
     source, container = Source("the DataFrame"), "frame"
@@ -97,9 +92,7 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
                 f"choose another with {flag}-sheet.",
                 f"Of several sheets given as {flag}, the largest was read.",
             )
-        return Sheet(
-            name, limits, text=partial(pieces, Source(name, data=sheets[title]), CHUNK_BYTES)
-        )
+        return Sheet(name, limits, text=[sheets[title]].copy)
     if container != "text":
         raise InputError(f"{name} is a matrix, not a table. Give {flag} a CSV file.")
     head, encoding, source, _ = head_text(source, 1_000_000, side.encoding, f"{flag}-encoding")
@@ -112,17 +105,18 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
 
 
 def read_sheet(side: Side, limits: Limits) -> Sheet:
-    """With all its text in memory."""
+    """Whole. Cells cost far more than their bytes, so they are counted before any is made."""
     with ExitStack() as cleanup:
         sheet = open_sheet(side, limits, cleanup, reread=False)
-        # Cells cost far more memory than their bytes, so they are counted before any is made.
+        way_out = f"{sheet.name} is too large. Keep only the rows and columns that you need"
         held: list[bytes] = []
         cells = sheet.table.cells if sheet.table else 0
         for piece in chain(sheet.text(), [b""]):
             cells += piece.count(sheet.dialect.delimiter.encode())
             cells += piece.count(b"\n") or piece.count(b"\r")
             held.append(piece)
-            sheet.check_size(cells, sum(map(len, held)))
+            limits.check("sheet-cells", cells, way_out)
+            limits.check("unpacked-bytes", sum(map(len, held)), way_out)
     return replace(sheet, text=held.copy)
 
 
@@ -132,7 +126,7 @@ def text_or_blank(value: object) -> str:
     return "" if missing else str(value)
 
 
-def below_titles(sheet: Sheet) -> Iterator[list[str]]:
+def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:
     """From the first row that fills the table's columns, with every row as wide as that one."""
     rest = sheet.rows()
     rows = list(islice(rest, SAMPLE_ROWS))
@@ -142,16 +136,15 @@ def below_titles(sheet: Sheet) -> Iterator[list[str]]:
     def fills(row: list[str]) -> bool:
         """The cells above an index, or above R's row names, may be empty or absent."""
         filled = sum(map(bool, row))
-        missing = next(i for i, cell in enumerate(row) if cell) + (
-            len(row) == width - 1 and filled > 1
-        )
-        return filled + missing >= most - (filled > 2)
+        absent = len(row) == width - 1 and filled > 1
+        return filled + absent + list(map(bool, row)).index(True) >= most - (filled > 2)
 
     first = next(i for i, row in enumerate(rows) if sheet.table or fills(row))
     header, *body = rows[first:]
     if len(header) == width - 1 and all(row[-1] for row in body[:20]):
         header = ["", *header]
-    yield header
+    if not headless:
+        yield header
     width = len(header)
     for number, row in enumerate(chain(body, rest), start=first + 2):
         if len(row) > width and filled_width(row) > width:

@@ -81,7 +81,7 @@ class Documents:
 
     count: int
     named: bool
-    name_columns: tuple[str, ...] = ()  # what the input and the metadata call their names
+    name_columns: tuple[str, ...] = ("",)  # what the input and the metadata call their names
 
 
 @dataclass(frozen=True)
@@ -100,20 +100,14 @@ class Folder:
         )
         remarks: list[str] = []
         index = Metadata(self.name, {"name": files}, None)
+        size, flag = 4 * MOST_LETTERS + 4, "--texts-encoding"
         for position, row in _rows_by_name(index, wanted, self.documents).items():
-            source = Source(f"{self.name}/{files[row]}", self.path / files[row])
-            if (
-                source.path
-                and source.path.is_file()
-                and not source.peek(8)[0].startswith(_NOT_TEXT)
-            ):
+            source = Source(f"{self.name}/{files[row]}", path := self.path / files[row])
+            if path.is_file() and not source.peek(8)[0].startswith(_NOT_TEXT):
                 with suppress(InputError):  # it has no text, and is counted among those
                     encoding = head_text(source, 4096, self.encoding)[1]
-                    size, flag = 4 * MOST_LETTERS + 4, "--texts-encoding"
-                    yield (
-                        position,
-                        next(pieces(source, size, encoding, flag, remarks.append), b"").decode(),
-                    )
+                    text = next(pieces(source, size, encoding, flag, remarks.append), b"")
+                    yield position, text.decode()
         if remarks:
             notice(remarks[0])
 
@@ -137,15 +131,12 @@ class Table:
 
     def _rows_of(self, wanted: Listed) -> dict[int, int]:
         if not self.by_row:
-            places = [i for i in range(len(self.titles)) if i != self.column]
-            keys: dict[int, list[str]] = {i: [] for i in places}
+            keys: dict[str, list[str]] = defaultdict(list)
             for cells in self.rows():
-                for i in places:
-                    keys[i].append(cells[i] if len(cells[i]) < 500 else "")  # else it is no name
-            index = Metadata(
-                self.name, {self.titles[i]: own for i, own in keys.items() if own}, None
-            )
-            return _rows_by_name(index, wanted, self.documents)
+                for i, (title, cell) in enumerate(zip(self.titles, cells, strict=True)):
+                    if i != self.column and self.titles.index(title) == i:
+                        keys[title].append(cell if len(cell) < 500 else "")  # else it is no name
+            return _rows_by_name(Metadata(self.name, keys, None), wanted, self.documents)
         if (count := sum(1 for _ in self.rows())) != self.documents.count:
             raise InputError(
                 f"{self.name} has {counted(count, 'text')} and the matrix has "
@@ -162,9 +153,7 @@ def open_texts(
     given = options.texts
     is_folder = is_path(given) and os.path.isdir(given)  # noqa: PTH112  (never raises)
     if not is_folder and (is_path(given) or hasattr(given, "read") or is_frame(given)):
-        given = (
-            with_index(given, next(iter(documents.name_columns), "")) if is_frame(given) else given
-        )
+        given = with_index(given, documents.name_columns[0])
         side = Side(given, "--texts", options.texts_sheet, options.texts_encoding)
         return _table(open_sheet(side, limits, cleanup), options.texts_column, documents)
     refuse_if(
@@ -198,9 +187,8 @@ def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> Tabl
         return Table(sheet.name, partial(_mallet_rows, sheet, documents.named), documents, by_row)
     sample = list(islice(below_titles(sheet), SAMPLE_ROWS))
     first = sample[0]
-    skip = bool(
-        sheet.table or chosen in first or _names_a_text(first) or not any(map(_is_prose, first))
-    )
+    is_header = chosen in first or _names_a_text(first) or not any(map(_is_prose, first))
+    skip = is_header or sheet.table is not None
     titles = titled(first if skip else [""] * len(first))
     if chosen is not None:
         columns = [find_column(chosen, tuple(titles), "--texts-column")]
@@ -218,14 +206,8 @@ def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> Tabl
             f"{sheet.name}: columns {listed(titles[i] for i in columns)} could each be the text. "
             "Choose one with --texts-column."
         )
-    return Table(
-        sheet.name,
-        lambda: islice(below_titles(sheet), skip, None),
-        documents,
-        by_row,
-        titles,
-        columns[0],
-    )
+    rows = partial(below_titles, sheet, skip)
+    return Table(sheet.name, rows, documents, by_row, titles, columns[0])
 
 
 def _is_prose(cell: str) -> bool:
@@ -280,23 +262,15 @@ def _rows_by_name(table: Metadata, wanted: Listed, documents: Documents) -> dict
             "name, once."
         )
     ours, theirs = _numbering(wanted, documents.count), Numbering.of(join.keys, join.size)
-    if (
-        ours
-        and theirs
-        and (
-            ours.is_shifted(theirs)
-            or (
-                ours.counts_rows
-                and ours != theirs
-                and (theirs.counts_rows or not theirs.lies_in(ours))
+    if ours and theirs and ours != theirs:
+        # Texts may be missing, and then their numbers have gaps.
+        is_part = ours.low <= theirs.low and theirs.high <= ours.high and not theirs.counts_rows
+        if ours.is_shifted(theirs) or (ours.counts_rows and not is_part):
+            raise InputError(
+                f"The documents are numbered from {ours.low} to {ours.high}, and the texts of "
+                f"{table.name} from {theirs.low} to {theirs.high}, so texts would go to the wrong "
+                "documents. Keep just the texts that the model has, and number them alike."
             )
-        )
-    ):
-        raise InputError(
-            f"The documents are numbered from {ours.low} to {ours.high}, and the texts of "
-            f"{table.name} from {theirs.low} to {theirs.high}, so texts would go to the wrong "
-            "documents. Keep just the texts that the model has, and number them alike."
-        )
     return rows
 
 

@@ -72,7 +72,7 @@ def date_readings(text: str) -> tuple[Date, ...]:
     found: list[Date | None] = []
     if match := re.fullmatch(r"([0-9]{1,4})(?:[.,]0+)?", text):
         found = [(int(match[1]),)]
-    elif match := re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})", text):
+    elif match := re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:\.0)?", text):
         found = [_valid(*map(int, match.groups()))]
     elif match := _YEAR_FIRST.fullmatch(text):
         found = [_valid(*map(int, re.findall("[0-9]+", text)))]
@@ -130,8 +130,7 @@ def canonical(text: str) -> str:
 def _unclear(text: str, column: str) -> InputError:
     return InputError(
         f"{shown(text)} in column {shown(column)} could be a decimal or a number of thousands. "
-        "Write thousands with no mark, or decimals with more or fewer than three places. If it "
-        "and the matrix both have decimal points, --decimal dot says so."
+        "Write thousands with no mark; for a decimal point, add --decimal dot or a fourth place."
     )
 
 
@@ -186,8 +185,8 @@ _CLUES = {
     }.items()
 }
 _SAYS_TIME = re.compile(
-    r"date|datum|fecha|year|jahr|jaar|ann[eé]e|\b(?:yr|año|anno|ts|when|period|born|died)\b|time\b"
-    r"|zeit|stamp|epoch|created|published|posted|issued|written"
+    r"(?<!candi)(?<!man)date|datum|fecha|year|jahr|jaar|ann[eé]e|time\b|zeit\b|stamp|epoch|created"
+    r"|published|posted|issued|\b(?:yr|año|anno|data|ts|when|period|born|died)\b"
 )
 _SAYS_COUNT = re.compile(r"word|token|char|count(?!r|y)|length|size|page|wört|\b(?:n|len|id)\b")
 
@@ -224,9 +223,8 @@ class Meaning:
         theirs, file = "," if "," in clues.get("unclear", "") else ".", clues.get("file", "")
         if file in (".", ",") and (file != theirs or "count" not in clues):
             return file
-        return clues.get("stated") or (
-            "." if (theirs, file) == (".", "") and "count" not in clues else ""
-        )
+        is_usual = theirs == "." and not file and "count" not in clues
+        return clues.get("stated", "." if is_usual else "")
 
     @cached_property
     def gaps(self) -> frozenset[str]:
@@ -247,10 +245,9 @@ class Meaning:
         """With no doubt left in a number or a date, where the column can remove it."""
         clues = self.clues
         if self.in_years and "no date" not in clues and _DISGUISED.fullmatch(cell):
-            date = (
-                cell.replace(".", "/") if "." in cell[:3] else cell.replace(",", ".").split(".")[0]
-            )
-            return iso_date(date_readings(date if "/" in date else date.ljust(8, "0"))[0])
+            digits = re.split("[.,]", cell)
+            date = "/".join(digits) if len(digits[0]) < 3 else digits[0].ljust(8, "0")
+            return iso_date(date_readings(date)[0])
         if grouped := _GROUPED.fullmatch(cell):
             mark = self.mark if UNCLEAR.fullmatch(cell) else ",."[grouped[1] == ","]
             return repr(to_number(cell, mark, thousands=True)) if mark else cell
@@ -281,19 +278,18 @@ class Meaning:
         cells = {cell: to_number(self.read(cell).replace(",", ".")) for cell in self.clues.values()}
         sizes = {cell: abs(size) for cell, size in cells.items() if size and math.isfinite(size)}
         title = plain(self.column)
-        if not sizes or _SAYS_COUNT.search(title):
-            return
-        largest = max(sizes, key=sizes.__getitem__)
-        is_time = _SAYS_TIME.search(title) or any(kind.endswith("first") for kind in self.clues)
-        if is_compared:
-            odd = not 100 <= sizes[largest] < 2200 if is_time else min(sizes.values()) >= 10_000
-        else:
-            odd = bool(is_time) and sizes[largest] >= 10_000
-        if odd:
+        largest = max(sizes, key=sizes.__getitem__, default="")
+        if _SAYS_TIME.search(title) or any(kind.endswith("first") for kind in self.clues):
+            low, high = (100, 2200) if is_compared else (0, 10_000)
+            is_odd = not low <= sizes.get(largest, low) < high
+        else:  # the answer would be the same for every document
+            is_odd = is_compared and min(sizes.values(), default=0) >= 10_000
+            is_odd = is_odd and not _SAYS_COUNT.search(title)
+        if is_odd:
             raise InputError(
                 f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. "
-                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write dates "
-                f"like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
+                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write "
+                f"dates like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
             )
 
     def note(self) -> None:

@@ -14,7 +14,6 @@ from typing import Any
 
 from browsegraph.core.errors import Limits
 from browsegraph.metadata.side_files import TextRows
-from browsegraph.names.key_tables import table_readings
 from browsegraph.names.words import (
     MOST_TITLES,
     NUMBER,
@@ -23,8 +22,10 @@ from browsegraph.names.words import (
     Words,
     in_order,
     is_number,
+    keyed,
     number,
     ranked,
+    table_readings,
     topic_ids,
     unwrapped,
     words_in,
@@ -99,7 +100,7 @@ def from_mallet(text: str) -> list[Reading]:
     else:
         return []
     ids = sorted(pairs, key=lambda id_: (len(id_), id_))
-    return [Reading({id_: ranked(pairs[id_]) for id_ in ids}, says_topic=True)]
+    return [keyed(ids, (ranked(pairs[id_]) for id_ in ids))]
 
 
 def _plain_keys(text: str) -> dict[str, Words]:
@@ -135,10 +136,7 @@ def columns_in(lines: Sequence[str]) -> TextRows:
 
 def printed_readings(lines: Sequence[str]) -> list[Reading]:
     first = next((i for i, line in enumerate(lines) if _SINGULAR.search(line)), 0)
-    if (
-        any(re.search(r"(?i)topics\W+[0-9]", line) for line in lines[:first])
-        and first < MOST_TITLES
-    ):
+    if first < MOST_TITLES and re.search(r"(?i)topics\W+[0-9]", "_".join(lines[:first])):
         lines = lines[first:]  # "Number of topics: 20" heads no topic
     for heading in _HEADINGS:
         blocks: list[tuple[str, str, list[str]]] = []
@@ -149,9 +147,7 @@ def printed_readings(lines: Sequence[str]) -> list[Reading]:
                 blocks[-1][2].append(line)
         ids = [id_ for id_, _, _ in blocks]
         if ids and all(_LONG_ROW.fullmatch(rest) for _, rest, _ in blocks):
-            return printed_readings(
-                [rest.strip() for _, rest, _ in blocks]
-            )  # those were row numbers
+            return printed_readings([rest.strip() for _, rest, _ in blocks])  # after row numbers
         if len(ids) > 1 and len(set(ids)) < len(ids):
             # A word on each line, or else topics that are listed twice.
             parts = [_entry(_FIGURES.sub("", rest, count=1)) for _, rest, _ in blocks]
@@ -166,7 +162,7 @@ def printed_readings(lines: Sequence[str]) -> list[Reading]:
             under = [_block(below) for _, _, below in blocks]
             sizes = [median(len(words.words) for words in some) for some in (beside, under)]
             lists = beside if sizes[0] >= min(sizes[1], 5) or not blocks[0][2] else under
-            return [Reading(dict(zip(ids, lists, strict=True)), says_topic=True)]
+            return [keyed(ids, lists)]
     return []
 
 
@@ -181,16 +177,12 @@ def _after_label(text: str) -> Words:
     if pairs := written_by_code(text):
         return ranked(pairs, None)
     text = _LABEL.sub("", text + " ", count=1)
-    text = _FIGURES.sub("", text, count=1) if not _weight_first(text) else text
-    text = text.strip()
+    cells = text.split()
+    weight_first = len(cells) > 3 and all(map(is_number, cells[::2])) and len(cells) % 2 == 0
+    text = (text if weight_first else _FIGURES.sub("", text, count=1)).strip()
     if text.endswith('"') and text.count('"') < 3:  # R prints its text in quote marks
         text = text.strip('"')
     return words_in(text.split("\t"))
-
-
-def _weight_first(text: str) -> bool:
-    cells = text.split()
-    return len(cells) > 3 and all(map(is_number, cells[::2])) and len(cells) % 2 == 0
 
 
 def _entry(line: str) -> tuple[str, float | None]:
@@ -223,9 +215,7 @@ def _block(lines: Sequence[str]) -> Words:
         line for line in lines if re.match(r"[\w ]{0,20}(?:words|terms|prob)\s*:", line, re.I)
     ]
     lists = [_after_label(line) for line in (*titled, *lines)[:6]]
-    return next(
-        (words for words in lists if len(words.words) > 2), lists[0] if lists else Words([])
-    )
+    return max(lists, key=lambda words: len(words.words) > 2, default=Words([]))
 
 
 _WORDS = re.compile(r".*(?:word|term|token)s?|representation|text")
@@ -267,7 +257,7 @@ def object_readings(value: Any, known: Collection[str], depth: int = 0) -> list[
             rows = [[row, *(column.get(row, "") for column in value.values())] for row in index]
             return table_readings([list(map(str, r)) for r in (["", *value], *rows)], known)
         if found:
-            return _keyed(found[0], list(value.values()))
+            return [keyed(found[0], map(_words, value.values()))]
         parts = sorted(
             value, key=lambda key: not re.search("word|term|repr|^tw$|^topics$", str(key))
         )
@@ -280,22 +270,15 @@ def object_readings(value: Any, known: Collection[str], depth: int = 0) -> list[
         isinstance(e, list) and len(e) == 2 and not isinstance(e[1], Real) for e in entries
     )
     if paired and (found := topic_ids([str(e[0]) for e in entries], known)):  # gensim's (id, words)
-        return _keyed(found[0], [entry[1] for entry in entries])
+        return [keyed(found[0], (_words(entry[1]) for entry in entries))]
     if all(isinstance(entry, dict) for entry in entries):
-        ids = [_field(entry, _ID) for entry in entries]
-        if _field(entries[0], _WORDS) is not None and (
-            found := topic_ids(list(map(str, ids)), known)
-        ):
+        ids = [str(_field(entry, _ID)) for entry in entries]
+        if _field(entries[0], _WORDS) is not None and (found := topic_ids(ids, known)):
             if len(set(found[0])) == len(ids):
-                return _keyed(found[0], entries)
+                return [keyed(found[0], map(_words, entries))]
             rows = [[str(entry.get(key, "")) for key in entries[0]] for entry in entries]
             return table_readings([list(map(str, entries[0])), *rows], known)
     return [in_order(map(_words, entries))]
-
-
-def _keyed(ids: list[str], entries: list[Any]) -> list[Reading]:
-    topics = dict(zip(ids, map(_words, entries), strict=True))
-    return [Reading(topics, says_topic=True)] if len(topics) == len(ids) else []
 
 
 def _is_frame(value: dict[Any, Any]) -> bool:

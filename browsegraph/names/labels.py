@@ -9,30 +9,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, shown, suggestion
-from browsegraph.metadata.side_files import (
-    Sheet,
-    Side,
-    TextRows,
-    below_titles,
-    read_sheet,
-    text_or_blank,
-)
-from browsegraph.names.key_tables import table_readings
-from browsegraph.names.key_text import (
-    columns_in,
-    from_mallet,
-    lines_of,
-    object_readings,
-    parsed_object,
-    printed_readings,
-)
-from browsegraph.names.words import Reading, Words, titles_topic
+from browsegraph.metadata.side_files import Sheet, Side, below_titles, read_sheet, text_or_blank
+from browsegraph.names import key_text
+from browsegraph.names.words import Reading, Words, table_readings, titles_topic
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.names import number_in
 from browsegraph.read.source import is_frame
 from browsegraph.read.text import to_number
 
 Entry = TypeVar("Entry")
+
+
+def _number_or_id(id_: str) -> str | int:
+    return id_ if (number := number_in(id_)) is None else number
 
 
 def joined(
@@ -54,22 +43,16 @@ def joined(
     own: list[str | int] = list(ids)
     keys: list[str | int] = list(entries)
     if entries.keys().isdisjoint(ids):
-        own, keys = (
-            [k if (n := number_in(k)) is None else n for k in side] for side in (ids, entries)
-        )
-        if all_known and own == ids:
-            own = list(range(len(ids)))
-        if len(set(own)) < len(own):
-            own = list(ids)
-    theirs, known = dict(zip(keys[::-1], list(entries.values())[::-1], strict=True)), set(own)
+        keys = list(map(_number_or_id, entries))
+        if len(set(numbers := list(map(_number_or_id, ids)))) == len(ids):
+            own = list(range(len(ids))) if all_known and numbers == ids else numbers
+    theirs, known = dict(zip(keys, entries.values(), strict=True)), set(own)
     extra = [given for given, key in zip(entries, keys, strict=True) if key not in known]
     found = [theirs.get(key) for key in own[: len(wanted)]]
     shifted = {str(key) for key in known ^ theirs.keys()} == {"0", str(len(ids))}
     advice = "Check that both come from the same model and are numbered alike."
     if len(extra) == len(entries) or len(theirs) < len(entries):
-        problem = (
-            "matches no topic" if len(theirs) == len(entries) else "has a topic's number twice"
-        )
+        problem = "matches no topic"
     elif extra and (all_known or (shifted and len(extra) == 1)):
         problem = f"has topic {shown(extra[0])}, which the matrix lacks"
         advice = "If that is a stray row, delete it. " * (None not in found) + advice
@@ -91,7 +74,7 @@ _GUARD = re.compile(r"^'(?=['\s]*[=+\-@])")
 @dataclass(frozen=True)
 class Labels:
     name: str
-    rows: TextRows
+    rows: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -164,11 +147,9 @@ def name_documents(ids: Sequence[str], labels: Labels | None) -> Names:
 def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
     """The names of the label column and those after it, and each topic's cells in them."""
     header, *body = labels.rows
-    if header[0] in ids or meaning.number_in(header[0]) is not None:
-        header, body = (
-            ["topic", "label", *(f"column{i + 1}" for i in range(2, len(header)))],
-            labels.rows,
-        )
+    if header[0] in ids or number_in(header[0]) is not None:
+        body = labels.rows
+        header = ["topic", "label", *(f"column{i + 1}" for i in range(2, len(header)))]
     known = set(ids)
     body = [[cell if cell in known else _GUARD.sub("", cell) for cell in row] for row in body]
     key = _key_column(header, body, ids)
@@ -182,9 +163,9 @@ def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[st
     return [header[i] or ("" if i != label else "label") for i in order], table
 
 
-def _key_column(header: list[str], body: TextRows, ids: Sequence[str]) -> int:
+def _key_column(header: list[str], body: list[list[str]], ids: Sequence[str]) -> int:
     """The column that holds the most ids, but a named one before an index."""
-    known, numbers = set(ids), {str(meaning.number_in(id_)) for id_ in ids}
+    known, numbers = set(ids), {str(number_in(id_)) for id_ in ids}
     likely = meaning.matching(meaning.TOPIC[:2], dict(enumerate(header)))
 
     def fitness(column: int) -> tuple[bool, bool, int]:
@@ -196,7 +177,7 @@ def _key_column(header: list[str], body: TextRows, ids: Sequence[str]) -> int:
     return max(range(len(header)), key=fitness)
 
 
-def _label_column(others: dict[int, str], body: TextRows) -> int:
+def _label_column(others: dict[int, str], body: list[list[str]]) -> int:
     for word in ("label", "title", "name"):
         for column, name in others.items():
             if re.fullmatch(rf"(?:\w+ )?{word}", meaning.plain(name)):
@@ -259,19 +240,20 @@ class Keys:
 
     def _readings(self, ids: Collection[str]) -> list[Reading]:
         if self.sheet is None:
-            return object_readings(self.value, ids)
+            return key_text.object_readings(self.value, ids)
         text = b"".join(self.sheet.text()).decode()
-        if found := from_mallet(text):
+        if found := key_text.from_mallet(text):
             return found
-        lines = lines_of(text)
+        lines = key_text.lines_of(text)
         try:
-            rows = columns_in(lines) or list(self.sheet.rows())
+            rows = key_text.columns_in(lines) or list(self.sheet.rows())
         except InputError:  # printed text need not close its quote marks
-            if not (found := printed_readings(lines)):
+            if not (found := key_text.printed_readings(lines)):
                 raise
             return found
         found = table_readings(rows, ids)
-        return found if any(not r.in_order for r in found) else printed_readings(lines) or found
+        has_ids = any(not reading.in_order for reading in found)
+        return found if has_ids else key_text.printed_readings(lines) or found
 
     def _reading(self, ids: Sequence[str]) -> Reading:
         def merit(reading: Reading) -> tuple[bool, ...]:
@@ -323,5 +305,5 @@ def read_keys(
     if isinstance(given, Mapping | list | tuple) or hasattr(type(given), "tolist"):
         return Keys("keys", value=given)
     opened = read_sheet(Side(given, "--keys", sheet, encoding), limits)
-    value = parsed_object(b"".join(opened.text()), opened.name, limits)
+    value = key_text.parsed_object(b"".join(opened.text()), opened.name, limits)
     return Keys(opened.name, opened if value is None else None, value)

@@ -199,7 +199,7 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
             raise ValueError(f"it does not have the {size:,} values that it announces")
         if not is_listed and not mirrored:
             return table.reshape(columns, rows).T
-        at = table[:, :2].T - 1 if is_listed else np.array(np.triu_indices(rows))
+        at: Array = table[:, :2].T - 1 if is_listed else np.array(np.triu_indices(rows))
         if (at % 1).any():
             raise ValueError("a row or column number is not whole")
         values = np.ones(size) if width == 2 else table[:, -1]

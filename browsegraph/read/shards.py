@@ -215,7 +215,7 @@ def open_text(
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")
         return TextShard(source, replace(state, dialect=Dialect(" ", False, ".", encoding)))
     dialect, sample = sample_text(head, encoding, reading, limits, source.name)
-    layout = detect_layout(sample, dialect, reading, source.name, wanted.reserved)
+    layout = detect_layout(sample, dialect, reading, wanted.reserved)
     return TextShard(source, layout, opening_of(head, layout), is_tiny)
 
 

@@ -119,13 +119,16 @@ class Source:
             head = stream.read(size)
         return head, Source(self.name, stream=io.BufferedReader(Replay(head, stream)))
 
+    def parts(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(lambda: stream.read(COPY_BYTES), b"")
+
     def whole(self, limits: Limits, limit: str, way_out: str) -> bytes:
         """All the bytes. Unpacking stops at the limit, since a packed size proves nothing."""
         held = io.BytesIO()
-        with self.open() as stream:
-            while data := stream.read(COPY_BYTES):
-                limits.check(limit, held.tell() + len(data), f"{self.name} is too large. {way_out}")
-                held.write(data)
+        for data in self.parts():
+            limits.check(limit, held.tell() + len(data), f"{self.name} is too large. {way_out}")
+            held.write(data)
         return held.getvalue()
 
     def seekable(self, limits: Limits) -> Path | IO[bytes]:
@@ -202,15 +205,11 @@ def open_source(
 
 
 def _spooled(source: Source, cleanup: ExitStack) -> Source:
-    def parts() -> Iterator[bytes]:
-        with source.open() as stream:
-            yield from iter(lambda: stream.read(COPY_BYTES), b"")
-
     try:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="browsegraph-"))
         path = Path(folder) / "input"
         with path.open("wb") as copy:
-            copy.writelines(parts())
+            copy.writelines(source.parts())
     except OSError as error:
         raise InputError(
             f"This job reads {source.name} twice, and could not keep a copy in the temporary "

@@ -265,8 +265,8 @@ def with_layout(
     row_bytes = [column.nbytes // len(probe) + 1 for column in probe.batch.columns]
     count = min(SAMPLE_ROWS, SAMPLE_CELLS // len(names), PROBE_BYTES // sum(row_bytes))
     rows = (next(shard.batches(count)) if count > SAMPLE_MIN_ROWS else probe).rows()
-    sample = Sample([names, *rows], [0, *range(len(rows))], index=shard.index)
-    layout = detect_layout(sample, None, reading, shard.name, wanted.reserved)
+    sample = Sample(shard.name, [names, *rows], [0, *range(len(rows))], index=shard.index)
+    layout = detect_layout(sample, None, reading, wanted.reserved)
     described = (_needed(layout, wanted) or set(range(len(names)))) - set(layout.topic_columns)
     read = 1 + sum(row_bytes[column] for column in described)
     usual = rows_per_block(max(len(layout.topics), len(layout.names)))

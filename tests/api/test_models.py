@@ -255,6 +255,8 @@ class TestBERTopic:
         assert build(from_model(model, TEXTS[:4])).nodes.label[0] == "army navy war"
 
     def test_mistakes_show_the_right_call(self):
+        deleted = BERTopic([-1, 0, 1, 2])
+        deleted.c_tf_idf_[0] = 0
         merged = BERTopic([0, 1])
         merged.c_tf_idf_ = None
         for arguments, message in [
@@ -263,6 +265,34 @@ class TestBERTopic:
             ((BERTopic([0, 1]), DOCUMENTS), "a string for each document"),
             ((BERTopic([-1]), TEXTS), "only outliers"),
             ((merged, TEXTS), "update_topics"),
+            ((deleted, TEXTS), "delete_topics"),
         ]:
             with pytest.raises(browsegraph.BrowsegraphError, match=message):
                 from_model(*arguments)
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+@pytest.mark.parametrize("chosen", ["sorted", "filtered"])
+def test_a_frame_is_joined_on_the_index_that_named_the_documents(chosen, has_id, fitted):
+    lda, _, vectorizer = fitted
+    whole = pd.DataFrame({"id": range(1, 61), "text": TEXTS, "mark": [f"m{i}" for i in range(60)]})
+    whole = whole if has_id else whole.drop(columns="id")
+    part = whole.sort_values("text") if chosen == "sorted" else whole[5:50:2]
+    source = from_model(lda, part.text, vectorizer)
+    for table in (part, whole, whole[::-1]):
+        found = browsegraph.explain(source, 0, 1, metadata=table, texts=table).table
+        assert found["mark"].tolist() == [f"m{name}" for name in found.document]
+        for name, excerpt in zip(found.document, found.excerpt, strict=True):
+            assert excerpt.replace("*", "").strip("… ") in TEXTS[int(name)]
+
+
+def test_a_column_transformers_words_have_no_prefix():
+    from sklearn.compose import make_column_transformer
+
+    table = pd.DataFrame({"text": TEXTS, "title": TEXTS})
+    parts = make_column_transformer((CountVectorizer(), "text"), (CountVectorizer(), "title"))
+    pipeline = make_pipeline(parts, LatentDirichletAllocation(3, random_state=0)).fit(table)
+    vocabulary = CountVectorizer().fit(TEXTS).get_feature_names_out()
+    weights = sum(np.hsplit(pipeline[-1].components_, 2))
+    found = [words.words[:3] for words in from_model(pipeline, table).words.values()]
+    assert found == vocabulary[np.argsort(-weights)[:, :3]].tolist()

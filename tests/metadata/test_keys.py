@@ -362,3 +362,25 @@ def test_a_spoilt_weight_gets_a_notice(caplog):
 def test_a_row_of_column_types_holds_no_words(write):
     keys = "Word,Topic 0,Topic 1,Topic 2\nstring,real,real,real\nwar,0.5,0.1,0\ntax,0.1,0.5,0\n"
     assert "no topic words" in refused("build", write(TOY_CSV), "--keys", write(keys, "keys"))
+
+
+def test_keyatms_named_topics_and_marks(write):
+    names = ["1_War", "2_Trade", "Other_1"]
+    table = FRAME.T.set_axis(names, axis=1).replace({"war": "war [✓]", "tax": "tax [1]"})
+    matrix = write(TOY_CSV.replace("t0,t1,t2", ",".join(names)))
+    assert labels(write(table[names[::-1]].to_csv(), "keys"), matrix) == LABELS
+
+
+def test_stms_words_under_a_covariate(write):
+    text = each(" Topic {k}: {words} ", between=", ", top="Topic Words:\n")
+    text += " \n Covariate Words:\n Group A: gift, care \n \n Topic-Covariate Interactions:\n"
+    assert labels(write(text + each(" Topic {k}, Group A: x, y"), "keys")) == LABELS
+
+
+def test_a_cell_or_an_item_is_one_phrase():
+    phrases = [[f"old {words[0]}", *words[1:]] for words in LISTS]
+    frame = pd.DataFrame(phrases)
+    listed = pd.DataFrame({"topic": range(3), "words": map(", ".join, phrases)})
+    for text in (frame.to_csv(index_label="topic_id"), frame.T.to_csv(), listed.to_csv()):
+        topics = read_keys(io.StringIO(text), Limits()).topics(list("012"))
+        assert [topic.words for topic in topics.values()] == phrases

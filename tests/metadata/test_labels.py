@@ -90,3 +90,18 @@ def test_another_encoding(flag, write):
     command = ["build", write(TOY_CSV), flag, path]
     assert f"{flag}-encoding" in run(*command).stderr
     assert rows_of(run(*command, f"{flag}-encoding", "cp1251").stdout)[0]["source_label"] == "Война"
+
+
+def test_a_stray_row_is_named(write):
+    matrix = write(TOY_CSV.replace("t0,t1,t2", "Topic_1,Topic_2,Topic_3"))
+    labels = write("topic,label\n1,a\n2,b\n3,c\nchecked by AB,\n", "labels.csv")
+    said = refused("build", matrix, "--labels", labels)
+    assert "has topic 'checked by AB'" in said and "stray row" in said
+
+
+@pytest.mark.parametrize("header", ["topic,label\n", ""])
+def test_topics_labels_do_not_name_documents(header, write):
+    matrix = write(pd.DataFrame(THETA, [f"d{i}" for i in range(4)]).add_prefix("t").to_csv())
+    command = ["build", matrix, "--nodes", "documents", "--labels"]
+    assert "seems to name topics" in refused(*command, write(header + "0,a\n1,b\n2,c\n", "l.csv"))
+    assert "Letter" in run(*command, write("doc,label\nd1,Letter\n", "l.csv")).stdout

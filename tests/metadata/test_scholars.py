@@ -125,7 +125,8 @@ def test_numbers_are_read_by_the_column_and_its_file(write):
     command = [write(TOY_CSV), "--weight-column", "words", "--metadata"]
     for table in (german, english):
         np.testing.assert_allclose(matrix_of(*command, write(table, "m.csv"))[1], expected)
-    assert "thousands" in refused("build", *command, write(german.replace("0,5", "1"), "m.csv"))
+    unclear = german.replace("0,5", "1").replace("00;", "01;")
+    assert "thousands" in refused("build", *command, write(unclear, "m.csv"))
     own = FRAME.assign(words=["1.200", "950", "2.400", "800"]).to_csv(sep=";", decimal=",")
     np.testing.assert_allclose(matrix_of(write(own), "--weight-column", "words")[1], expected)
 
@@ -249,11 +250,11 @@ def test_dates_that_would_pass_for_numbers(cells):
     assert list(build(cells, split_by="x:month").groups)[:2] == ["1787-10", "1787-12"]
 
 
-def test_such_dates_are_still_numbers_where_they_are_used_as_numbers(caplog):
+def test_such_dates_are_still_numbers_where_they_are_used_as_numbers():
     cells = ["17871027", "17880103", "17991231", "17871201"]
     assert_kept(build(cells, where="x>17879999"), [1, 2])
     assert list(build(cells, split_by="x:10000").groups) == ["17870000", "17880000", "17990000"]
-    assert len(build(cells, split_by="x:100").groups) == 4 and "is a month" in caplog.text
+    assert list(build(cells, split_by="x:100").groups) == ["1700"]
     assert_kept(build(["150012", "900", "150099", "160001"], where="x>=1788"), [0, 2, 3])
 
 
@@ -274,7 +275,7 @@ def test_a_conditions_number_is_read_as_its_column_is(write):
 
 
 def test_another_columns_point_does_not_make_counts_decimals(write):
-    table = write("doc;x;section\na;980;4.2\nb;1.350;1\nc;1.100;1\nd;700;1\n", "m.csv")
+    table = write("doc;x;section\na;980;4.2\nb;1.351;1\nc;1.102;1\nd;700;1\n", "m.csv")
     with pytest.raises(browsegraph.InputError, match="decimal or a number of thousands"):
         browsegraph.build(FRAME, metadata=table, weight_column="x")
     table = write("doc;x\na;1.250\nb;2.500\nc;1.000\nd;3.750\n", "m.csv")

@@ -154,3 +154,36 @@ def test_an_excerpt_is_a_short_run_of_whole_words():
         plain = "".join(excerpt.parts).removeprefix("… ").removesuffix(" …")
         assert f" {plain} " in f" {text} " and min(len(text), 150) <= len(plain) <= 320
         assert bool(excerpt.topics) == bool(set(words) & set(text.split()))
+
+
+def test_texts_are_opened_like_any_side_file(write, tmp_path, caplog):
+    russian = dict.fromkeys("abcd", "Война и мир")
+    path = write(pd.Series(russian, name="text").to_csv().encode("cp1251"))
+    (folder := tmp_path / "texts").mkdir()
+    for name, text in russian.items():
+        (folder / f"{name}.txt").write_text(text, "cp1251")
+    for given in (path, folder):
+        caplog.clear()
+        excerpts(NAMED, given)
+        assert caplog.text.count("--texts-encoding cp1251") == 1
+        assert excerpts(NAMED, given, texts_encoding="cp1251") == russian
+    with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:
+        FRAME.assign(text="An old draft " * 9)[:2].to_excel(writer, sheet_name="draft")
+        FRAME.to_excel(writer, sheet_name="final")
+    assert excerpts(NAMED, book) == TEXTS and "--texts-sheet" in caplog.text
+    assert "old draft" in excerpts(NAMED, book, texts_sheet="draft")["d"]
+
+
+@pytest.mark.parametrize("titles", [("speech", "comment"), ("abstract", "body")])
+def test_two_columns_that_could_be_the_text(titles):
+    table = FRAME.rename(columns={"text": titles[0]}).assign(**{titles[1]: "A private note " * 9})
+    with pytest.raises(InputError, match="--texts-column"):
+        excerpts(NAMED, table)
+    assert excerpts(NAMED, table, texts_column=titles[0]) == TEXTS
+
+
+def test_row_numbers_do_not_find_texts_once_some_were_dropped():
+    numbered = NAMED.set_axis(pd.Index([1, 2, 3, 4], name="doc"))
+    with pytest.raises(InputError, match="wrong documents"):
+        excerpts(numbered, pd.DataFrame({"doc": range(1, 6), "text": "Some of the words"}))
+    assert excerpts(numbered, {1: "one", 4: "four"}) == {"1": "one", "2": "", "3": "", "4": "four"}

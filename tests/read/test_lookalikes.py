@@ -236,3 +236,29 @@ def test_a_topics_number_is_no_topic(write):
     frame = pd.DataFrame({"topic_num": SHARES.argmax(axis=1), "topic_score": SHARES.max(axis=1)})
     frame = frame.assign(x=SHARES[:, 0] * 9, y=SHARES[:, 1] * 7).rename_axis("doc_id")
     assert "'topic_num'" in refused("build", write(frame.to_csv()))
+
+
+TOP = np.argsort(-MANY[:12, :30], axis=1)[:, :5]
+TITLES = [range(1, 6), [f"top{k}" for k in range(1, 6)], ["first", "b", "c", "d", "e"], "VWXYZ"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--header"]])
+@pytest.mark.parametrize("titles", TITLES)
+def test_each_documents_top_topics(titles, flags, write):
+    frame = pd.DataFrame(TOP, [f"Speaker {c}" for c in "ABCDEFGHIJKL"], list(titles))
+    path = write(frame.to_csv(index_label="speaker"))
+    assert "top topics" in refused("build", path, *flags)
+    assert_reads(TOP, path, "--header", "--topic-columns", ",".join(map(str, titles)))
+
+
+def test_statistics_of_the_topics(write):
+    for frame in (table().describe(), table().agg(["mean", "median", "std"])):
+        assert "is a summary" in refused("build", write(frame.to_csv()))
+
+
+def test_sentences_with_one_topic_each(write):
+    topics, works = RANDOM.integers(0, 4, 60), np.arange(60) // 10
+    frame = pd.DataFrame({"Document": [f"Sentence {i}." for i in range(60)], "Topic": topics})
+    path = write(frame.assign(Probability=SHARES.ravel()[:60], doc_id=works).to_csv(index=False))
+    assert '--columns "doc_id,Topic"' in refused("build", path)
+    assert_reads(pd.crosstab(works, topics).to_numpy(), path, "--columns", "doc_id,Topic")

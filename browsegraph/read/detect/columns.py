@@ -11,6 +11,7 @@ import numpy as np
 from browsegraph.core.errors import InputError, UsageError, listed, suggestion
 from browsegraph.read.block import HOW_TO_EXPORT, Layout
 from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.names import means
 from browsegraph.read.detect.sample import Sample
 
 
@@ -83,7 +84,9 @@ class Family:
 
     @property
     def says_topic(self) -> bool:
-        return meaning.says_topic(self.prefix) and not meaning.names_metadata(f"{self.prefix} 1")
+        return means(meaning.SAYS_TOPIC, self.prefix) and not meaning.names_metadata(
+            f"{self.prefix} 1"
+        )
 
     @property
     def is_likely(self) -> bool:
@@ -194,9 +197,7 @@ def _best_run(body: Sample, columns: list[int], whole: float) -> list[int]:
 ENOUGH_ROWS = 8  # to tell a column's kind from its values
 
 
-def confirmed_columns(
-    body: Sample, header: list[str] | None, free: list[int], name: str
-) -> list[int]:
+def confirmed_columns(body: Sample, header: list[str] | None, free: list[int]) -> list[int]:
     """The topics, if a naming pattern or the row sums vouch for them; else nothing."""
     found = families_in(body, header, free) if header else []
     ranks = {
@@ -213,27 +214,24 @@ def confirmed_columns(
     for family in families:
         if (error := misfit(body, family.columns)) is not None:
             # A small topic with a name of its own makes the sums exact.
-            closer = (
-                set(summing) > set(family.columns)
-                and (misfit(body, summing) or 0) < error / 2 - 1e-9
-            )
-            return summing if closer else family.columns
+            closer = (misfit(body, summing) or 0) < error / 2 - 1e-9
+            return summing if set(summing) > set(family.columns) and closer else family.columns
     if summing and not any(_outranks(family, summing, body) for family in families):
         rest = [c for c in numeric if body.fractional[c] and c not in summing]
         if len(rest) > len(summing) and len(body) >= ENOUGH_ROWS and stays_under_one(body, rest):
-            raise _unsure(name, header, rest[0])  # thresholded topics beside, say, sentiment shares
+            raise _unsure(
+                body.name, header, rest[0]
+            )  # thresholded topics beside, say, sentiment shares
         return summing
     others = [c for c in numeric if header and not meaning.names_metadata(header[c])]
     for family in families:
         if header and (family.is_likely or (others and set(others) <= set(family.columns))):
             if ranks and len(family.columns) <= len(ranks):
                 break
-            _check_neighbours(
-                family, [c for c in others if c not in family.columns], body, header, name
-            )
+            _check_neighbours(family, [c for c in others if c not in family.columns], body, header)
             return family.columns
     if header and ranks and len(others) <= len(ranks) + 1 and not body.has_vectors:
-        raise _top_topics(name, header, sorted(ranks))
+        raise _top_topics(body.name, header, sorted(ranks))
     return []
 
 
@@ -246,7 +244,7 @@ def _top_topics(name: str, header: list[str] | None, columns: list[int]) -> Inpu
 
 
 def model_columns(
-    body: Sample, header: list[str] | None, free: list[int], given: list[int], name: str
+    body: Sample, header: list[str] | None, free: list[int], given: list[int]
 ) -> list[int]:
     """All the model's numbered topics, of which --topic-columns may have given only some."""
     if header:
@@ -254,7 +252,7 @@ def model_columns(
         return next((columns for columns in families if set(columns) > set(given)), given)
     confirmed = []
     with suppress(InputError):
-        confirmed = confirmed_columns(body, None, free, name)
+        confirmed = confirmed_columns(body, None, free)
     # Zeros in front add nothing to the sums, so those do not vouch for them.
     before = [column for column in confirmed if column < given[0]]
     if set(confirmed) >= set(given) and (not before or body.values[:, before].any()):
@@ -288,21 +286,18 @@ def _outranks(family: Family, summing: list[int], body: Sample) -> bool:
         return min(rest) <= max(number[c] for c in summing) + 1  # else years, or the like
     apart = set(summing).isdisjoint(family.columns)
     sizeable = family.says_topic or len(family.columns) > len(summing)
-    return bool(
-        apart and family.is_likely and sizeable and body.values[:, family.columns].min() >= 0
-    )
+    has_negatives = body.values[:, family.columns].min() < 0
+    return apart and family.is_likely and sizeable and not has_negatives
 
 
-def _check_neighbours(
-    family: Family, others: list[int], body: Sample, header: list[str], name: str
-) -> None:
+def _check_neighbours(family: Family, others: list[int], body: Sample, header: list[str]) -> None:
     """Refuse where a column beside the family may be a topic that was given a name."""
     beside = [c for c in others if family.columns[0] - 1 <= c <= family.columns[-1] + 1]
     for column in beside:
         alike = body.fractional[column] == body.fractional[family.columns].any()
         fits = len(body) >= ENOUGH_ROWS and stays_under_one(body, [*family.columns, column])
         if alike and column and (fits or not family.is_complete):
-            raise _unsure(name, header, column)
+            raise _unsure(body.name, header, column)
 
 
 def _candidates(
@@ -319,9 +314,7 @@ def _candidates(
         if body.is_text[:, column].any() or body.is_number[:, column].any():
             texts = int(body.is_text[:, column].sum())  # a few are bad cells
             mixed = texts and body.is_number[:, column].any() and not body.wordy[column]
-            return (
-                inside and bool(mixed) and (texts < 3 or bool((body.values[:, column] % 1).any()))
-            )
+            return bool(inside and mixed and (texts < 3 or (body.values[:, column] % 1).any()))
         if header is None:
             return inside or body.is_gappy
         return not meaning.names_metadata(header[column]) and (inside or body.is_gappy)
@@ -336,16 +329,15 @@ def blank_neighbours(
     """Empty columns beside unnumbered topics. A number in one later means it was a rare topic."""
     if header and all(meaning.around_number(header[c]) for c in topics):
         return ()
-    sides = [
-        c for c in (topics[0] - 1, topics[-1] + 1) if 0 <= c < width and not any(body.column(c))
-    ]
+    sides = [topics[0] - 1, topics[-1] + 1]
+    sides = [c for c in sides if 0 <= c < width and not any(body.column(c))]
     if header:
         return tuple(c for c in sides if not meaning.names_metadata(header[c]))
     return tuple(c for c in sides if c != 1 or not body.has_index)
 
 
 def remaining_columns(
-    body: Sample, header: list[str] | None, free: list[int], name: str, transposed: bool
+    body: Sample, header: list[str] | None, free: list[int], transposed: bool
 ) -> list[int]:
     """With nothing to vouch for them: the numeric columns, less the unlikely ones at the ends."""
     columns = _candidates(body, header, free, [c for c in free if body.numeric[c]])
@@ -361,24 +353,23 @@ def remaining_columns(
         if body.fractional[column] or not body.numeric[column]:
             return False
         named = header and not column and meaning.names_a_document(header[column])
-        never_zero = (
-            len(body) >= ENOUGH_ROWS and len(fractional) > 1 and body.values[:, column].all()
-        )
+        never_zero = len(body) >= ENOUGH_ROWS and fractional[1:] and body.values[:, column].all()
         return bool(named or (highest[column] > 1 and (shares or never_zero)))
 
     for end in (0, -1):
         while columns and set_aside(columns[end]):
             columns.pop(end)
     if not transposed and body.lists_topics(columns, [header[c] for c in columns if header]):
-        raise _top_topics(name, header, columns)
+        raise _top_topics(body.name, header, columns)
     for column in (columns[0], columns[-1]) if len(columns) > 2 else ():
         if _stands_out(body, column, [c for c in columns if c != column]):
-            raise _unsure(name, header, column)
-    numbers = [c for c in columns if header and meaning.names_a_topics_number(header[c])]
+            raise _unsure(body.name, header, column)
+    numbers = [c for c in columns if header and means(meaning.TOPICS_NUMBER, header[c])]
     if header and numbers and not body.fractional[numbers].any():
         raise InputError(
-            f"{name}: column {header[numbers[0]]!r} seems to hold topics' numbers, not shares. If "
-            f"there is a column per topic, name those with --topic-columns. If not: {HOW_TO_EXPORT}"
+            f"{body.name}: column {header[numbers[0]]!r} seems to hold topics' numbers, not "
+            "shares. If there is a column per topic, name those with --topic-columns. If not: "
+            f"{HOW_TO_EXPORT}"
         )
     return columns
 

@@ -17,6 +17,7 @@ from browsegraph.read.block import (
     numbered,
 )
 from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect import traps
 from browsegraph.read.detect.columns import (
     blank_neighbours,
     chosen_columns,
@@ -27,48 +28,32 @@ from browsegraph.read.detect.columns import (
     remaining_columns,
     with_id,
 )
-from browsegraph.read.detect.sample import Sample, Start, filled_width, find_start, is_vector
-from browsegraph.read.detect.traps import (
-    check_short_header,
-    check_wide,
-    hides_shares,
-    is_home_made,
-    row_per_topic,
-    unknown_table,
-)
+from browsegraph.read.detect.names import means
+from browsegraph.read.detect.sample import Sample, filled_width, find_start, is_vector
 from browsegraph.read.parsers import holds_pairs, items_of, name_end
 
 LongColumns = tuple[int, int, int | None]
 _RANKS = (["rank"], ["ranking"], ["position"], ["order"])
 
 
-def named_columns(
-    body: Sample, header: list[str], free: list[int], name: str
-) -> LongColumns | None:
+def named_columns(body: Sample, header: list[str], free: list[int]) -> LongColumns | None:
     """The columns, if the header says which they are."""
     ids = {c: header[c] for c in free if not body.fractional[c] and header[c]}
     topics = meaning.matching(meaning.TOPIC, ids)
     if not topics:
         return None
-    del ids[topics[0]]
+    is_of_topics = means(meaning.SAYS_TOPIC, ids.pop(topics[0]))
     documents = meaning.matching(meaning.DOCUMENT, ids)
     numeric = {c: header[c] for c in free if body.numeric[c] and c not in (*topics, *documents)}
     values = meaning.matching(meaning.VALUE, numeric)
     if not documents and values:
         documents = [c for c in ids if c not in values and not meaning.names_metadata(ids[c])]
-        if (
-            len(documents) != 1
-            and body.is_unique(topics[0])
-            and meaning.says_topic(header[topics[0]])
-        ):
-            raise row_per_topic(name, header[topics[0]])
         if len(documents) != 1:
-            raise unclear_long_table(name, header)
-    unknown = [
-        c
-        for c in numeric
-        if c not in (*documents, *values) and not meaning.names_a_circumstance(header[c])
-    ]
+            if body.is_unique(topics[0]) and is_of_topics:
+                raise traps.row_per_topic(body.name, header[topics[0]])
+            raise unclear_long_table(body.name, header)
+    unknown = [c for c in numeric if not means(meaning.CIRCUMSTANCE, header[c])]
+    unknown = [c for c in unknown if c not in (*documents, *values)]
     if not documents:
         return None
     several = len(unknown) > (3 if values else 1)
@@ -82,24 +67,23 @@ def named_columns(
     shares = [c for c in unknown if body.fractional[c] and body.values[:, c].max() <= 1]
     outdone = value is not None and not body.fractional[value] and shares
     if len(values) > 1 or (several and not values) or outdone:
-        raise unclear_long_table(name, header)
+        raise unclear_long_table(body.name, header)
     ranks = [c for c in numeric if meaning.plain(header[c]).split()[-1:] in _RANKS]
-    if ranks and value in (None, *ranks) and meaning.says_topic(header[topics[0]]):
+    if ranks and value in (None, *ranks) and is_of_topics:
         raise InputError(
-            f"{name} ranks documents and topics, in column {shown(header[ranks[0]])}, and holds no "
-            f"shares. {HOW_TO_EXPORT} To count every row as 1 instead, add --columns "
+            f"{body.name} ranks documents and topics, in column {shown(header[ranks[0]])}, and "
+            f"holds no shares. {HOW_TO_EXPORT} To count every row as 1 instead, add --columns "
             f"{documents[0] + 1},{topics[0] + 1}"
         )
     links = set(zip(body.column(documents[0]), body.column(topics[0]), strict=True))
     if value is not None and len(links) < 0.9 * len(body) and set(ids) - {documents[0], value}:
-        raise unclear_long_table(
-            name, header
-        )  # another column, perhaps the real id, tells the rows apart
+        # Another column, perhaps the real id, tells the rows apart.
+        raise unclear_long_table(body.name, header)
     return documents[0], topics[0], value
 
 
 def shaped_columns(
-    body: Sample, header: list[str] | None, free: list[int], name: str, forced: bool
+    body: Sample, header: list[str] | None, free: list[int], forced: bool
 ) -> LongColumns | None:
     """The columns, if the table cannot be wide. Refuses one that could be either."""
     indexed = header and len(free) > 2 and not header[free[0]] and body.counts_up(free[0])
@@ -108,7 +92,7 @@ def shaped_columns(
     numeric = [c for c in free if body.numeric[c]]
     fractional = [c for c in free if body.fractional[c]]
     if not forced and _has_two_ids(body, header, free):
-        raise unclear_long_table(name, header)
+        raise unclear_long_table(body.name, header)
     if len(fractional) > 1 and not forced:
         return None
     if len(free) in (2, 3) and (len(free) == 2 or free[2] in numeric):
@@ -116,22 +100,21 @@ def shaped_columns(
         if forced or (plain and not set(fractional) & set(free[:2])):
             return free[0], free[1], free[2] if len(free) == 3 else None
     if forced or len(numeric) < 2:
-        raise unclear_long_table(name, header)
+        raise unclear_long_table(body.name, header)
     if len(free) == 3 and free[2] not in numeric and body.counts_up(free[0]):
-        raise unknown_table(body, name)  # one number to a row, as in MALLET's topic keys
+        raise traps.unknown_table(body)  # one number to a row, as in MALLET's topic keys
     first = next((column for column in body.index if column in free), free[0])
-    named_rows = first not in numeric or bool(
-        body.index or (header and meaning.names_a_document(header[first]))
-    )
+    is_titled = header and meaning.names_a_document(header[first])
+    named_rows = first not in numeric or body.index or is_titled
     repeats = not body.is_unique(first)
     if len(free) <= 4 and (repeats or not header or not named_rows):
         raise InputError(
-            f"{name}: these {len(free)} columns could be a list of ratings or a small table of "
-            "counts. For ratings add --columns DOC,TOPIC,VALUE (names, or positions such as "
+            f"{body.name}: these {len(free)} columns could be a list of ratings or a small table "
+            "of counts. For ratings add --columns DOC,TOPIC,VALUE (names, or positions such as "
             "1,2,3); for counts add --input-format wide."
         )
     if fractional and repeats:
-        raise unclear_long_table(name, header)
+        raise unclear_long_table(body.name, header)
     return None
 
 
@@ -141,12 +124,8 @@ def _has_two_ids(body: Sample, header: list[str] | None, free: list[int]) -> boo
         return False
     if header is None:
         steps = np.diff(body.values[:, free[0]])
-        return bool(
-            not body.fractional[free[0]]
-            and (steps >= 0).all()
-            and 0 < (steps > 0).mean() < 0.5
-            and (steps > 0).sum() > 2
-        )
+        rises = (steps >= 0).all() and 2 < (steps > 0).sum() < len(steps) / 2
+        return bool(rises and not body.fractional[free[0]])
     ids = [c for c in free if meaning.plain(header[c]).endswith(" id")]
     users = meaning.matching(meaning.DOCUMENT[:1], {c: header[c] for c in ids})
     return len(ids) > 1 and bool(users) and not body.is_unique(users[0])
@@ -162,45 +141,42 @@ def unclear_long_table(name: str, header: list[str] | None) -> InputError:
 
 
 def assign_columns(
-    layout: Layout,
-    body: Sample,
-    header: list[str] | None,
-    free: list[int],
-    reading: ReadOptions,
-    name: str,
+    layout: Layout, body: Sample, header: list[str] | None, free: list[int], reading: ReadOptions
 ) -> Layout:
     kind = reading.layout
     if reading.columns is not None:
-        return _long(layout, long_columns(reading.long_columns, layout.names))
+        return _long(layout, *long_columns(reading.long_columns, layout.names))
     given = chosen_columns(reading.topic_columns, layout.names) if reading.topic_columns else None
     if given and layout.id_column in given:
         raise UsageError("--id-column names one of the --topic-columns.")
     vectors = [c for c in given or free if _holds_vectors(body.column(c))]
     if vectors and (kind == "vector" or (given and len(given) == 1)):
-        return _vector(layout, body, header, vectors, name)
+        return _vector(layout, body, header, vectors)
     if kind == "vector":
-        raise InputError(f"{name}: no column holds vectors such as [0.1, 0.9]. See --input-format.")
+        raise InputError(
+            f"{body.name}: no column holds vectors such as [0.1, 0.9]. See --input-format."
+        )
     if given:
-        return _given(layout, body, header, free, given, name)
+        return _given(layout, body, header, free, given)
     confirmed, no_index = [], [column for column in free if column not in body.index]
     if kind != "long" and not reading.transpose:
-        confirmed = confirmed_columns(body, header, no_index, name)
+        confirmed = confirmed_columns(body, header, no_index)
     if confirmed:
         return _wide(layout, body, header, confirmed)
     if vectors and kind is None:
-        return _vector(layout, body, header, vectors, name)
+        return _vector(layout, body, header, vectors)
     if kind is None and header and _holds_main_topic_only(body, header, free):
-        raise dominant_only(name)
+        raise dominant_only(body.name)
     if kind == "long" or (kind is None and layout.id_column is None):
-        columns = named_columns(body, header, free, name) if header else None
+        columns = named_columns(body, header, free) if header else None
         if columns is None and (kind or not reading.transpose):
-            columns = shaped_columns(body, header, free, name, forced=kind == "long")
+            columns = shaped_columns(body, header, free, forced=kind == "long")
         if columns is not None:
             reading.refuse(["id_column"], "a long file; use --columns")
-            return _long(layout, columns)
-    topics = remaining_columns(body, header, no_index, name, reading.transpose)
+            return _long(layout, *columns)
+    topics = remaining_columns(body, header, no_index, reading.transpose)
     if len(topics) < (1 if kind else 2):
-        raise unclear_long_table(name, header)
+        raise unclear_long_table(body.name, header)
     return replace(_wide(layout, body, header, topics), unconfirmed=not reading.transpose)
 
 
@@ -213,23 +189,15 @@ def _holds_main_topic_only(body: Sample, header: list[str], free: list[int]) -> 
     return bool(body.numeric[free].sum() <= max(3, len(set(body.column(main[0])))))
 
 
-def _long(layout: Layout, columns: LongColumns) -> Layout:
-    document, topic, value = columns
-    return replace(
-        layout, kind="long", id_column=document, topic_columns=(topic,), value_column=value
-    )
+def _long(layout: Layout, doc: int, topic: int, value: int | None) -> Layout:
+    return replace(layout, kind="long", id_column=doc, topic_columns=(topic,), value_column=value)
 
 
 def _given(
-    layout: Layout,
-    body: Sample,
-    header: list[str] | None,
-    free: list[int],
-    given: list[int],
-    name: str,
+    layout: Layout, body: Sample, header: list[str] | None, free: list[int], given: list[int]
 ) -> Layout:
     """Topics keep their numbers when --topic-columns leaves out others."""
-    every = model_columns(body, header, free, given, name)
+    every = model_columns(body, header, free, given)
     model = _wide(layout, body, header, every)
     if every == given:
         return model
@@ -257,9 +225,7 @@ def _holds_vectors(cells: list[str]) -> bool:
     return 2 * sum(map(is_vector, cells)) >= sum(cell not in ("", "[]") for cell in cells) > 0
 
 
-def _vector(
-    layout: Layout, body: Sample, header: list[str] | None, columns: list[int], name: str
-) -> Layout:
+def _vector(layout: Layout, body: Sample, header: list[str] | None, columns: list[int]) -> Layout:
     if any(cell.startswith("(") for cell in body.column(columns[0])):
         rest = range(columns[-1] + 1, len(layout.names))
         columns = [*columns, *takewhile(lambda c: not any(body.column(c)), rest)]
@@ -268,16 +234,13 @@ def _vector(
         columns = [c for c in columns if "topic" in layout.names[c].lower()] or columns
     if len(columns) > 1:
         raise InputError(
-            f"{name}: columns {' and '.join(shown(layout.names[c]) for c in columns)} hold "
+            f"{body.name}: columns {' and '.join(shown(layout.names[c]) for c in columns)} hold "
             "vectors. Choose one with --topic-columns."
         )
     first = next(filter(is_vector, body.column(columns[0])))
-    if (
-        holds_pairs(first)
-        and body.rows[0][columns[0] :][:1] == [first]
-        and re.match(r"\W*[0-9]*\.0*[1-9]", first)
-    ):
-        raise unknown_table(body, name)  # the whole matrix, printed as a list of lists
+    is_top = body.rows[0][columns[0] :][:1] == [first]
+    if holds_pairs(first) and is_top and re.match(r"\W*[0-9]*\.0*[1-9]", first):
+        raise traps.unknown_table(body)  # the whole matrix, printed as a list of lists
     topics = () if holds_pairs(first) else numbered(len(items_of(first).split()))
     layout = replace(layout, kind="vector", topic_columns=tuple(columns), topics=topics)
     return with_id(layout, body, header)
@@ -302,9 +265,7 @@ def detect_state(head: bytes, reading: ReadOptions) -> Layout | None:
     )
 
 
-def detect_pairs(
-    sample: Sample, dialect: Dialect | None, reading: ReadOptions, name: str
-) -> Layout | None:
+def detect_pairs(sample: Sample, dialect: Dialect | None, reading: ReadOptions) -> Layout | None:
     """Most rows must be distinct topic numbers with values, in an order that is no accident."""
     first = next((i for i in range(len(sample)) if _is_data(sample, i)), len(sample))
     if reading.header is not None and reading.skip_rows is not None:
@@ -312,9 +273,8 @@ def detect_pairs(
     above, body = sample.rows[:first], sample.after(first, most=100)
     forced = reading.layout == "pairs"
     announced = any(_ANNOUNCES_PAIRS.match(" ".join(row)) for row in above)
-    if not len(body) or (
-        not (forced or announced) and above and _header_denies_pairs(above[-1], body)
-    ):
+    is_denied = len(body) and above and _header_denies_pairs(above[-1], body)
+    if not len(body) or (is_denied and not (forced or announced)):
         return None
     delimiter = dialect.delimiter if dialect else "\t"
     may_be_loose = delimiter == " " or (delimiter == "," and announced)
@@ -331,12 +291,12 @@ def detect_pairs(
     bare = sum(filled_width(row) <= lead for row in body.rows)
     if 2 * found <= len(body) - bare or not found:
         if forced:
-            raise InputError(f"{name}: the rows are not topic, value pairs. See --input-format.")
+            raise InputError(
+                f"{sample.name}: the rows are not topic, value pairs. See --input-format."
+            )
         return None
     header = above[-1] if above and not above[-1][0].startswith("#") else []
-    names = (("name",), ("index", "name"))[lead > 1] + tuple(
-        f"column{i}" for i in range(3, lead + 1)
-    )
+    names = ["index", "name"][lead < 2 :] + [f"column{i}" for i in range(3, lead + 1)]
     layout = Layout(
         "pairs",
         skip_rows=sample.lines[max(first - 1, 0)],
@@ -395,49 +355,42 @@ def _paired_rows(
 
 
 def detect_layout(
-    sample: Sample, dialect: Dialect | None, reading: ReadOptions, name: str, reserved: str | None
+    sample: Sample, dialect: Dialect | None, reading: ReadOptions, reserved: str | None
 ) -> Layout:
     """`dialect` is None for a typed table. `reserved` names a column that is no topic."""
     if not len(sample):
-        raise InputError(f"{name} is empty. Export it again.")
+        raise InputError(f"{sample.name} is empty. Export it again.")
     try:
-        layout = _detect(sample, dialect, reading, name, reserved)
+        layout = (
+            detect_pairs(sample, dialect, reading) if reading.layout in (None, "pairs") else None
+        )
+        layout = layout or _detect_table(sample, dialect, reading, reserved)
     except InputError:
-        if not reading.layout and hides_shares(sample):
-            raise unknown_table(sample, name) from None
+        if not reading.layout and traps.hides_shares(sample):
+            raise traps.unknown_table(sample) from None
         raise
-    if not reading.layout and is_home_made(
-        layout, sample, bool(dialect and dialect.delimiter == " ")
-    ):
-        raise unknown_table(sample, name)
+    is_spaced = dialect is not None and dialect.delimiter == " "
+    if not reading.layout and traps.is_home_made(layout, sample, is_spaced):
+        raise traps.unknown_table(sample)
     return replace(layout, dialect=dialect, mallet=dialect is not None and not dialect.quoted)
 
 
-def _detect(
-    sample: Sample, dialect: Dialect | None, reading: ReadOptions, name: str, reserved: str | None
-) -> Layout:
-    if reading.layout in (None, "pairs") and (
-        pairs := detect_pairs(sample, dialect, reading, name)
-    ):
-        return pairs
-    if sample.rows[0][0].startswith("#doc") and reading.header is None and len(sample) > 1:
-        start = Start(None, 1)  # MALLET's header says nothing about the rows under it
-    else:
-        start = find_start(sample, reading, name) if dialect else Start(0, 1)
-    return _detect_table(sample, start, reading, name, reserved)
-
-
 def _detect_table(
-    sample: Sample, start: Start, reading: ReadOptions, name: str, reserved: str | None
+    sample: Sample, dialect: Dialect | None, reading: ReadOptions, reserved: str | None
 ) -> Layout:
-    body = sample.after(start.data)
+    if sample.rows[0][0].startswith("#doc") and reading.header is None and len(sample) > 1:
+        first, has_header = 1, False  # MALLET's header says nothing about the rows under it
+    else:
+        first, has_header = find_start(sample, reading) if dialect else (0, True)
+    if not len(body := sample.after(first + has_header)):
+        raise InputError(f"{sample.name} has no rows of data. Export it again, or see --no-header.")
     row_width = Counter(map(len, body.rows)).most_common(1)[0][0]
     # Too long a row is left for the parser to report.
     width = max((filled_width(row) for row in body.rows if len(row) == row_width), default=0)
-    header = None if start.header is None else _header(sample.rows[start.header], width, row_width)
-    if header is not None and start.header is not None:
-        if len(header) > len(sample.rows[start.header]) and not reading.layout:
-            check_short_header(body, header, sample.lines[start.header], name)
+    header = _header(sample.rows[first], width, row_width) if has_header else None
+    if header is not None:
+        if len(header) > len(sample.rows[first]) and not reading.layout:
+            traps.check_short_header(body, header, sample.lines[first])
         width = max(filled_width(header), min(width, len(header)))
         row_width = max(width, min(row_width, len(header)))
         header = header[:width]
@@ -446,8 +399,8 @@ def _detect_table(
     names = tuple((header[i] if header else "") or f"column{i + 1}" for i in range(width))
     layout = Layout(
         "wide",
-        skip_rows=sample.lines[start.data if start.header is None else start.header],
-        data_line=sample.lines[start.data],
+        skip_rows=sample.lines[first],
+        data_line=body.lines[0],
         header=header is not None,
         names=names,
         row_width=row_width,
@@ -463,15 +416,14 @@ def _detect_table(
     ]
     if header is None and body.has_index and not body.is_number[:, 1].any() and not body.is_gappy:
         free = [column for column in free if column != 1]  # MALLET's names, even if all are empty
-    layout = assign_columns(layout, body, header, free, reading, name)
+    layout = assign_columns(layout, body, header, free, reading)
     if layout.kind == "wide" and reading.topic_columns is None:
-        layout = replace(
-            layout, blank_columns=blank_neighbours(body, header, layout.topic_columns, width)
-        )
+        blank = blank_neighbours(body, header, layout.topic_columns, width)
+        layout = replace(layout, blank_columns=blank)
     if layout.kind == "wide" and not (reading.transpose or reading.layout):
-        check_wide(layout, body, header, name)
+        traps.check_wide(layout, body, header)
     if layout.kind == "wide" and not reading.transpose:
-        _check_names_differ(layout, name)
+        _check_names_differ(layout, sample.name)
     taken = {*layout.topic_columns, layout.id_column, layout.value_column}
     aside = [c for c in free if body.numeric[c] and c not in taken]
     if header is None and layout.id_column == 1 and body.counts_up(0):

@@ -35,12 +35,16 @@ _METADATA = re.compile(
     r"|label|month|total|sum|score|prob|probability|entropy|confidence|sentiment|weight|page"
     r"|pages|words|(?:x|y|pc|pca|umap|tsne|dim) ?[0-9xy]?"
 )
-_CIRCUMSTANCE = re.compile(r"(?:.* )?(?:time|ts|day|week|hour|age|price|rank|position|at)")
-_SAYS_TOPIC = re.compile(r".*(?:topic|thema|tema|theme|thème|component|factor|theta).*")
-_MODELS_TOPIC = re.compile(
+# In a long table: something about the row that is not its strength.
+CIRCUMSTANCE = re.compile(
+    rf"|{_METADATA.pattern}|(?:.* )?(?:time|ts|day|week|hour|age|price|rank|position|at)"
+)
+SAYS_TOPIC = re.compile(r".*(?:topic|thema|tema|theme|thème|component|factor|theta).*")
+TOPICS_NUMBER = re.compile(rf".*topic{_ID}")
+MODELS_TOPIC = re.compile(  # `topic_id` or `lda_topic`, but not `second_topic` or `true_topic`
     rf"(?!second|third|next|runner|true|gold|actual|manual|n |num)(?:\w+ )*topic(?: label|{_ID})"
 )
-_RANK = re.compile(r"\b(?:top(?!ic)|rank|first|1st|best|main|primary|dominant|choice|place)")
+RANK = re.compile(r"1|.*\b(?:top(?!ic)|rank|first|1st|best|main|primary|dominant|choice|place).*")
 _NUMBERED = re.compile(r"(\D*)(\d+)(.*)", re.S)
 
 
@@ -48,6 +52,10 @@ def plain(name: str) -> str:
     """`movieId`, `movie_id` and `Movie ID` are all "movie id"; `user_id:token` is "user id"."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|:(?:token|float)$", " ", name)
     return " ".join(re.sub(r"[\W_]+", " ", name).lower().split())
+
+
+def means(pattern: re.Pattern[str], name: str) -> bool:
+    return bool(pattern.fullmatch(plain(name)))
 
 
 def matching(meanings: list[re.Pattern[str]], names: dict[int, str]) -> list[int]:
@@ -64,7 +72,7 @@ def names_a_document(name: str) -> bool:
 
 
 def names_metadata(name: str) -> bool:
-    return not name or bool(_METADATA.fullmatch(plain(name)))
+    return not name or means(_METADATA, name)
 
 
 def around_number(name: str) -> tuple[str, str] | None:
@@ -76,26 +84,3 @@ def around_number(name: str) -> tuple[str, str] | None:
 def number_in(name: str) -> int | None:
     match = _NUMBERED.fullmatch(name)
     return int(match[2][:100]) if match else None
-
-
-def names_ranks(names: list[str]) -> bool:
-    return bool(names) and (names[0] == "1" or bool(_RANK.search(plain(names[0]))))
-
-
-def says_topic(name: str) -> bool:
-    return bool(_SAYS_TOPIC.fullmatch(plain(name)))
-
-
-def names_a_models_topic(name: str) -> bool:
-    """`topic_id` or `lda_topic`, but not `second_topic` or `true_topic`."""
-    return bool(_MODELS_TOPIC.fullmatch(plain(name)))
-
-
-def names_a_topics_number(name: str) -> bool:
-    """`second_topic` or `topic_num`."""
-    return bool(re.fullmatch(rf".*topic{_ID}", plain(name)))
-
-
-def names_a_circumstance(name: str) -> bool:
-    """In a long table: something about the row that is not its strength."""
-    return names_metadata(name) or bool(_CIRCUMSTANCE.fullmatch(plain(name)))

@@ -12,6 +12,7 @@ from browsegraph.core.arrays import Floats, Mask
 from browsegraph.core.errors import InputError, Limits, shown
 from browsegraph.read.block import HOW_TO_EXPORT, Dialect, ReadOptions
 from browsegraph.read.detect import names as meaning
+from browsegraph.read.detect.names import means
 from browsegraph.read.text import (
     Cells,
     after_lines,
@@ -49,6 +50,7 @@ def filled_width(row: list[str]) -> int:
 
 @dataclass(frozen=True)
 class Sample:
+    name: str  # of the file
     rows: list[list[str]]
     lines: list[int]  # where each row starts, from 0
     decimal: str = "."
@@ -59,7 +61,7 @@ class Sample:
 
     def after(self, count: int, most: int = SAMPLE_ROWS) -> "Sample":
         rows = slice(count, count + most)
-        rest = Sample(self.rows[rows], self.lines[rows], self.decimal, self.index)
+        rest = replace(self, rows=self.rows[rows], lines=self.lines[rows])
         rest.__dict__["_grid"] = self._grid[rows]  # not parsed a second time
         return rest
 
@@ -146,7 +148,7 @@ class Sample:
         if min(values.shape) < 2 or self.fractional[columns].any() or values.max() > 999:
             return False
         by_chance = len(values) * len(columns) * (len(columns) - 1) / 2 / (np.ptp(values) + 1)
-        are_ranks = len(values) > 4 and meaning.names_ranks(titles)
+        are_ranks = len(values) > 4 and any(means(meaning.RANK, t) for t in titles[:1])
         return bool((are_ranks or by_chance > 2) and np.diff(np.sort(values), axis=1).all())
 
     def counts_up(self, column: int) -> bool:
@@ -172,9 +174,7 @@ def sample_text(
     delimiter = reading.separator or delimiter
     head = after_lines(head, skip)
     for candidate in [delimiter] if delimiter else CANDIDATES:
-        longest = max(
-            (line.count(candidate.encode()) for line in head.splitlines()[:30]), default=0
-        )
+        longest = max([0, *(line.count(candidate.encode()) for line in head.splitlines()[:30])])
         limits.check("columns", longest + 1, f"{name} is too wide. Save it as a long file")
     dialect = Dialect(delimiter or guess_delimiter(head), encoding=encoding)
     head = with_one_byte_delimiter(head, dialect)
@@ -184,8 +184,8 @@ def sample_text(
     rows = [cells.row(row) for row in range(min(count, SAMPLE_ROWS, len(cells)))]
     starts = [0, *cells.starts[cells.first[: len(rows)]].tolist()]
     lines = np.cumsum([count_lines(head[a:b]) for a, b in pairwise(starts)])
-    sample = Sample(rows, (skip + lines).astype(int).tolist())
-    decimal = reading.decimal_mark or _decimal_mark(sample, dialect, name)
+    sample = Sample(name, rows, (skip + lines).astype(int).tolist())
+    decimal = reading.decimal_mark or _decimal_mark(sample, dialect)
     dialect = replace(dialect, decimal=decimal, thousands=reading.decimal is not None)
     return dialect, replace(sample, decimal=decimal)
 
@@ -204,7 +204,7 @@ def guess_delimiter(head: bytes, mostly_text: bool = False) -> str:
     """The one that turns the most text into numbers, or in a table of text the most regular."""
     head = b"".join(head.splitlines(keepends=True)[:60])
     scores = {}
-    for candidate in CANDIDATES:
+    for candidate in CANDIDATES[: -1 if mostly_text else None]:  # but for the space
         if candidate != "\t" and candidate.encode() not in head:
             continue
         dialect = Dialect(candidate)
@@ -220,8 +220,6 @@ def guess_delimiter(head: bytes, mostly_text: bool = False) -> str:
         share = numeric / max(1, sum(map(len, texts)))
         regular = Counter(cells.width.tolist()).most_common(1)[0][1] / len(cells)
         # Spaces also stand inside names, so they must earn their place.
-        if candidate == " " and mostly_text:
-            continue
         if candidate == " " and share < (0.7 if b"," in head else 0.3):
             share, regular = -1, -1
         scores[candidate] = (regular, share) if mostly_text else (share, regular)
@@ -245,7 +243,7 @@ def is_mallet_text(head: bytes, dialect: Dialect) -> bool:
     )
 
 
-def _decimal_mark(sample: Sample, dialect: Dialect, name: str) -> str:
+def _decimal_mark(sample: Sample, dialect: Dialect) -> str:
     marked: dict[str, list[tuple[int, str]]] = {".": [], ",": []}
     for line, row in zip(sample.lines, sample.rows, strict=True):
         for cell in row[-100:]:
@@ -258,8 +256,8 @@ def _decimal_mark(sample: Sample, dialect: Dialect, name: str) -> str:
     if unclear:
         line, cell = unclear[0]
         raise InputError(
-            f"{name}, line {line + 1}: {shown(cell)} could be a decimal or a number of thousands. "
-            "Say which mark is the decimal one with --decimal dot or --decimal comma."
+            f"{sample.name}, line {line + 1}: {shown(cell)} could be a decimal or a number of "
+            "thousands. Say which mark is the decimal one with --decimal dot or --decimal comma."
         )
     return "."
 
@@ -267,68 +265,51 @@ def _decimal_mark(sample: Sample, dialect: Dialect, name: str) -> str:
 MOST_TITLE_ROWS = 20
 
 
-@dataclass(frozen=True)
-class Start:
-    header: int | None  # rows of the sample
-    data: int
-
-
-def find_start(sample: Sample, reading: ReadOptions, name: str) -> Start:
-    start = _start(sample, reading, name)
-    if start.data >= len(sample):
-        raise InputError(f"{name} has no rows of data. Export it again, or see --no-header.")
-    return start
-
-
-def _start(sample: Sample, reading: ReadOptions, name: str) -> Start:
+def find_start(sample: Sample, reading: ReadOptions) -> tuple[int, bool]:
+    """The table's first row in the sample, and whether that is a header."""
     if reading.header is not None and reading.skip_rows is not None:
-        return Start(0, 1) if reading.header else Start(None, 0)
+        return 0, reading.header
     named = [column.casefold() for column in reading.long_columns if not column.isdecimal()]
     if named and reading.header is not False:
         for row, cells in enumerate(sample.rows[:MOST_TITLE_ROWS]):
             if set(named) <= {cell.casefold() for cell in cells}:
-                return Start(row, row + 1)
+                return row, True
     body = sample.after(min(len(sample) // 2 + (2 < len(sample) < 12), MOST_TITLE_ROWS))
     vectors = [i for i, row in enumerate(sample.rows) if any(map(is_vector, row))]
     if 4 * len(vectors) > len(sample):
         first = vectors[0]
         above = first and reading.header is not False and "[]" not in sample.rows[first - 1]
-        return Start(first - 1, first) if above else Start(None, 0)
+        return (first - 1, True) if above else (0, False)
     if comments := next((i for i, row in enumerate(sample.rows) if row[0][:1] != "%"), 0):
-        below = _start(sample.after(comments), reading, name)  # as KONECT's files have
-        return Start(
-            None if below.header is None else below.header + comments, below.data + comments
-        )
+        first, is_header = find_start(sample.after(comments), reading)  # as KONECT's files have
+        return first + comments, is_header
     if not body.numeric.any():
-        return _start_of_text_table(sample, body, reading, name)
+        return _start_of_text_table(sample, body, reading)
     headers, first = _rows_above_data(sample, body)
     if headers and reading.header is not False:
         if body.numeric.sum() == 1 and _names_both(dict(enumerate(sample.rows[headers[0]]))):
-            return Start(headers[0], headers[0] + 1)  # a bad first value makes no second header
+            return headers[0], True  # a bad first value makes no second header
         # Of a two-row header or a row of units, the names are the row that repeats least.
         header = max(headers, key=lambda row: (len(set(sample.rows[row]) - {""}), row))
         if header < headers[-1]:
-            raise _rows_under_header(sample, body, header, name)
+            raise _rows_under_header(sample, body, header)
         filled = list(filter(None, sample.rows[header]))
-        if len(set(filled)) < len(filled) / 2 and _is_numeric_header(
-            sample.after(header + 1), name
-        ):
+        if len(set(filled)) < len(filled) / 2 and _is_numeric_header(sample.after(header + 1)):
             header += 1  # a group's name repeated over the topics' numbers
-        return Start(header, header + 1)
+        return header, True
     first = headers[-1] if headers else first
-    is_header = reading.header
-    if is_header is None:
-        is_header = _is_numeric_header(sample.after(first), name)
-    return Start(first, first + 1) if is_header else Start(None, first)
+    return first, _is_numeric_header(
+        sample.after(first)
+    ) if reading.header is None else reading.header
 
 
-def _rows_under_header(sample: Sample, body: Sample, header: int, name: str) -> InputError:
+def _rows_under_header(sample: Sample, body: Sample, header: int) -> InputError:
     has_numbers = sample.is_number[header + 1 :, body.numeric].any(axis=1)
     data = sample.lines[header + 1 + int(np.argmax(has_numbers))]
     return InputError(
-        f"{name}, line {sample.lines[header + 1] + 1}: a row of text stands between the header and "
-        f"the data: {shown(' '.join(sample.rows[header + 1]))}. Delete all between the header and "
-        f"line {data + 1}, or go without the header: --skip-rows {data} --no-header"
+        f"{sample.name}, line {sample.lines[header + 1] + 1}: a row of text stands between the "
+        f"header and the data: {shown(' '.join(sample.rows[header + 1]))}. Delete all between the "
+        f"header and line {data + 1}, or go without the header: --skip-rows {data} --no-header"
     )
 
 
@@ -365,7 +346,7 @@ def _shift(header: list[str], body: Sample) -> int:
     return int(2 * len(rows) > len(body))
 
 
-def _is_numeric_header(table: Sample, name: str) -> bool:
+def _is_numeric_header(table: Sample) -> bool:
     """Whether a first row such as `doc,0,1,2` or `14,12,4` names the topics."""
     if len(table) < 2:
         return False
@@ -400,12 +381,12 @@ def _is_numeric_header(table: Sample, name: str) -> bool:
     ):
         return True
     raise InputError(
-        f"{name}, line {table.lines[0] + 1}: {shown(','.join(first))} could be a header of topic "
-        "numbers or the first document. Add --header or --no-header."
+        f"{table.name}, line {table.lines[0] + 1}: {shown(','.join(first))} could be a header of "
+        "topic numbers or the first document. Add --header or --no-header."
     )
 
 
-def _start_of_text_table(sample: Sample, body: Sample, reading: ReadOptions, name: str) -> Start:
+def _start_of_text_table(sample: Sample, body: Sample, reading: ReadOptions) -> tuple[int, bool]:
     width = Counter(map(filled_width, body.rows)).most_common(1)[0][0]
     first = next(i for i, row in enumerate(sample.rows) if filled_width(row) >= width)
     cells = dict(enumerate(sample.rows[first]))
@@ -413,18 +394,18 @@ def _start_of_text_table(sample: Sample, body: Sample, reading: ReadOptions, nam
     if is_header is None:
         if width < 2 or (reading.layout != "long" and width > 2 and not _names_both(cells)):
             raise InputError(
-                f"{name}: no columns of numbers were found; line {sample.lines[first] + 1} is "
-                f"{shown(' '.join(sample.rows[first]))}. See --delimiter; for a list of links, "
+                f"{sample.name}: no columns of numbers were found; line {sample.lines[first] + 1} "
+                f"is {shown(' '.join(sample.rows[first]))}. See --delimiter; for a list of links, "
                 f"name the two columns with --columns. Otherwise: {HOW_TO_EXPORT}"
             )
         is_header = _names_both(cells) or any(not c.isdecimal() for c in reading.long_columns)
         recurs = any(cell in sample.after(first + 1).column(i) for i, cell in cells.items() if cell)
         if not is_header and not recurs:
             raise InputError(
-                f"{name}, line {sample.lines[first] + 1}: {shown(','.join(cells.values()))} could "
-                "be a header or the first link. Add --header or --no-header."
+                f"{sample.name}, line {sample.lines[first] + 1}: {shown(','.join(cells.values()))} "
+                "could be a header or the first link. Add --header or --no-header."
             )
-    return Start(first, first + 1) if is_header else Start(None, first)
+    return first, is_header
 
 
 def _names_both(cells: dict[int, str]) -> bool:

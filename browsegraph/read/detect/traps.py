@@ -1,6 +1,7 @@
 """Tables that could be parsed, but would then give a wrong graph. Each check refuses one kind."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 
 import numpy as np
@@ -9,6 +10,7 @@ from browsegraph.core.errors import InputError, listed, shown
 from browsegraph.read.block import HOW_TO_EXPORT, Layout, seems_transposed
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import families_in, misfit, stays_under_one
+from browsegraph.read.detect.names import means
 from browsegraph.read.detect.sample import Sample, is_cut_vector
 
 _SHARE = re.compile(r"(?<![\w.])0\.[0-9]+|[0-9]e-[0-9]|[0-9]%")
@@ -24,10 +26,10 @@ _MARK = r"(?P<mark>[\s;|:=,(){}\[\]])"
 _GLUED = {-1: re.compile(rf"{_MARK} *{_NUMBER}$"), 1: re.compile(rf"^{_NUMBER}{_MARK}")}
 
 
-def unknown_table(sample: Sample, name: str) -> InputError:
+def unknown_table(sample: Sample) -> InputError:
     row = len(sample) // 2
     return InputError(
-        f"{name} is no table that browsegraph knows: line {sample.lines[row] + 1} has "
+        f"{sample.name} is no table that browsegraph knows: line {sample.lines[row] + 1} has "
         f"{shown(' '.join(sample.rows[row]))}. {HOW_TO_EXPORT}"
     )
 
@@ -44,9 +46,7 @@ def is_home_made(layout: Layout, sample: Sample, spaced: bool) -> bool:
     """Whether a layout fits only by accident."""
     if layout.kind not in ("wide", "long"):
         return False
-    rows = [
-        row for row, line in zip(sample.rows, sample.lines, strict=True) if line >= layout.data_line
-    ]
+    rows = sample.rows[bisect_left(sample.lines, layout.data_line) :]
     if spaced and sum(len(row) < len(layout.names) for row in rows) > max(2, len(rows) / 100):
         return True  # a heading over each document's lines
     if layout.kind == "long" and layout.value_column is None:
@@ -64,25 +64,22 @@ def hides_shares(sample: Sample) -> bool:
     bare = int(np.count_nonzero(sample.values % 1))
     tabbed = sum(any(map(_TABBED.search, cells)) for cells in texts)
     half = len(sample) / 2
-    return (
-        _has_cut_vectors(sample)
-        or tabbed > half
-        or (inside > half > bare and not sample.has_vectors)
-    )
+    is_inside = inside > half > bare and not sample.has_vectors
+    return _has_cut_vectors(sample) or tabbed > half or is_inside
 
 
 def _has_cut_vectors(sample: Sample) -> bool:
     return 2 * sum(any(map(is_cut_vector, row)) for row in sample.rows) > len(sample)
 
 
-def check_wide(layout: Layout, body: Sample, header: list[str] | None, name: str) -> None:
-    _check_no_share_is_glued_on(layout, body, name)
-    _check_rows_are_documents(layout, body, name)
+def check_wide(layout: Layout, body: Sample, header: list[str] | None) -> None:
+    _check_no_share_is_glued_on(layout, body)
+    _check_rows_are_documents(layout, body)
     if header:
-        _check_main_topic_agrees(layout, body, header, name)
+        _check_main_topic_agrees(layout, body, header)
 
 
-def _check_no_share_is_glued_on(layout: Layout, body: Sample, name: str) -> None:
+def _check_no_share_is_glued_on(layout: Layout, body: Sample) -> None:
     """In `ash <tab> 0.6,0.3,0.1` the commas leave the first topic in the name."""
     topics = list(layout.topic_columns)
     sums = body.values[:, topics].sum(axis=1)
@@ -92,28 +89,22 @@ def _check_no_share_is_glued_on(layout: Layout, body: Sample, name: str) -> None
             continue
         glued = np.array([float(match["number"]) if match else 0 for match in found])
         completes = np.median(np.abs(sums + glued - 1)) < np.median(np.abs(sums - 1))
-        if (completes and (glued != glued.round()).any()) or all(
-            m["mark"] == "\t" for m in found if m
-        ):
-            raise unknown_table(body, name)
+        is_tabbed = all(match["mark"] == "\t" for match in found if match)
+        if is_tabbed or (completes and (glued != glued.round()).any()):
+            raise unknown_table(body)
 
 
-def _check_rows_are_documents(layout: Layout, body: Sample, name: str) -> None:
+def _check_rows_are_documents(layout: Layout, body: Sample) -> None:
     names = [] if layout.id_column is None else body.column(layout.id_column)
-    if len(figures := [cell for cell in names if _STATISTIC.fullmatch(cell)]) > max(
-        1, len(names) / 2
-    ):
+    figures = list(filter(_STATISTIC.fullmatch, names))
+    if len(figures) > max(1, len(names) / 2):
         raise InputError(
-            f"{name} is a summary, with rows such as {listed(figures[:3])}, and has no row for "
-            f"each document. {HOW_TO_EXPORT}"
+            f"{body.name} is a summary, with rows such as {listed(figures[:3])}, and has no row "
+            f"for each document. {HOW_TO_EXPORT}"
         )
-    families = [meaning.around_number(cell) for cell in names]
-    if (
-        len(names) > 1
-        and all(f and f[0] == "topic" for f in families)
-        and body.is_unique(layout.id_column or 0)
-    ):
-        raise seems_transposed(name, f"the rows have names such as {shown(names[0])}")
+    stems = {(meaning.around_number(cell) or " ")[0] for cell in names}
+    if stems == {"topic"} and 1 < len(names) == len(set(names)):
+        raise seems_transposed(body.name, f"the rows have names such as {shown(names[0])}")
     topics = list(layout.topic_columns)
     first = int(layout.names[0] == "column1" and body.counts_up(0))  # after a row index
     if (
@@ -123,25 +114,22 @@ def _check_rows_are_documents(layout: Layout, body: Sample, name: str) -> None:
         and misfit(body, topics) is None
         and not any(family.is_likely for family in families_in(body, list(layout.names), topics))
     ):
-        raise row_per_topic(name, layout.names[first])
+        raise row_per_topic(body.name, layout.names[first])
 
 
-def _check_main_topic_agrees(layout: Layout, body: Sample, header: list[str], name: str) -> None:
+def _check_main_topic_agrees(layout: Layout, body: Sample, header: list[str]) -> None:
     """Shares of sentiment or of languages also sum to 1, but do not explain the main topic."""
     topics = list(layout.topic_columns)
     taken = set(topics)
-    main = [
-        column
-        for column, title in enumerate(header)
-        if column not in taken and not body.fractional[column] and _is_main(title, body, column)
-    ]
+    whole = (c for c in range(len(header)) if c not in taken and not body.fractional[c])
+    main = [column for column in whole if _is_main(header[column], body, column)]
     if not main or any(family.is_likely for family in families_in(body, header, topics)):
         return
     largest = body.values[:, topics].argmax(axis=1).tolist()
     if not any(_explains(largest, body.column(column)) for column in main):
         raise InputError(
-            f"{name}: column {shown(header[main[0]])} gives each document's dominant topic, and "
-            f"does not agree with the largest of {listed((header[c] for c in topics), 6)}, so "
+            f"{body.name}: column {shown(header[main[0]])} gives each document's dominant topic, "
+            f"and does not agree with the largest of {listed((header[c] for c in topics), 6)}, so "
             "those seem not to be the topics. If they are, name them with --topic-columns. "
             f"Otherwise: {HOW_TO_EXPORT}"
         )
@@ -152,7 +140,7 @@ def _is_main(title: str, body: Sample, column: int) -> bool:
     if meaning.matching(meaning.MAIN_TOPIC, {column: title}):
         return True
     numbered = sum(bool(_TOPIC_NUMBER.match(cell)) for cell in body.column(column))
-    return meaning.names_a_models_topic(title) and 2 * numbered > len(body)
+    return means(meaning.MODELS_TOPIC, title) and 2 * numbered > len(body)
 
 
 def _explains(largest: list[int], main: list[str]) -> bool:
@@ -164,7 +152,7 @@ def _explains(largest: list[int], main: list[str]) -> bool:
     return 2 * (sum(best.values()) - blind) >= pairs.total() - blind
 
 
-def check_short_header(body: Sample, header: list[str], line: int, name: str) -> None:
+def check_short_header(body: Sample, header: list[str], line: int) -> None:
     """A header that was taken to lack the cell above R's row names may lack another instead."""
     first, rest = {1: header[1]}, list(range(2, len(header)))
     named_like_an_id = meaning.matching([meaning.DOCUMENT[0], meaning.DOCUMENT[3]], first)
@@ -180,7 +168,7 @@ def check_short_header(body: Sample, header: list[str], line: int, name: str) ->
         misplaced = bool(named_like_an_id and odd_one_out and counts and unsorted)
     if misplaced:
         raise InputError(
-            f"{name}, line {line + 1}: the header has one name fewer than the rows have cells, "
-            f"and {shown(header[1])} would become the name of a column of numbers. Add the missing "
-            f"name, or go without the header: --skip-rows {body.lines[0]} --no-header"
+            f"{body.name}, line {line + 1}: the header has one name fewer than the rows have "
+            f"cells, and {shown(header[1])} would become the name of a column of numbers. Add the "
+            f"missing name, or go without the header: --skip-rows {body.lines[0]} --no-header"
         )
