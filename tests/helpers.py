@@ -9,8 +9,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from click.testing import CliRunner
 
+import browsegraph
 from browsegraph.cli import cli
 
 ROOT = Path(__file__).parent.parent
@@ -98,3 +100,17 @@ def random_theta(documents, topics, seed=0, alpha=0.3):
 
 def pairs_of(graph):
     return list(zip(graph.edges.Source, graph.edges.Target, strict=True))
+
+
+def by_row(**columns):
+    """Keywords that give the documents these columns of metadata."""
+    return {"metadata": pd.DataFrame(columns), "metadata_by_row": True}
+
+
+def by_ends(edges):
+    return edges.set_index([edges.Source.astype(int), edges.Target.astype(int)])
+
+
+def edges_of(source, **options):
+    """With the test's columns, indexed by the numbers of their two topics."""
+    return by_ends(browsegraph.build(source, significance=True, **options).edges)

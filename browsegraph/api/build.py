@@ -107,7 +107,8 @@ def run(
     if outputs is not None:
         check_outputs(outputs, settings, settings.flags, bool(evidence.split_by))
         check_places((output.name for output in outputs if GROUP not in output.name), files)
-        check_not_a_shard(outputs[0].name, files)
+        for output in outputs:
+            check_not_a_shard(output.name, files)
     shows_verdicts = settings.asks_for_test or bool(kinds - {"edge list", "matrix"})
     untested = settings.why_untested or ("" if shows_verdicts else "add --significance")
     shows_documents = settings.styling.documents and bool(kinds & {"page", "report"})

@@ -150,11 +150,6 @@ class Groups:
     codes: Ints  # each document's place in `labels`
     labels: Sequence[str]
 
-    def rows(self) -> dict[str, Ints]:
-        ends = np.cumsum(np.bincount(self.codes, minlength=len(self.labels)))
-        members = np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
-        return dict(zip(self.labels, members, strict=True))
-
 
 @dataclass(frozen=True, eq=False)
 class Copy:

@@ -17,9 +17,8 @@ from browsegraph.core.arrays import Floats, Ints, ratio, slices
 from browsegraph.core.errors import counted, listed
 from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Copy, Groups
-from browsegraph.evidence.works import Works
+from browsegraph.evidence.works import Works, at_breaks
 from browsegraph.read.block import rows_per_block
-from browsegraph.evidence.works import at_breaks
 
 LEVEL = 0.05  # an edge passes if its q is at most this
 FEWEST_ROWS, FEWEST_TOPICS, FEW_IN_A_GROUP = 30, 4, 20
@@ -36,10 +35,6 @@ class Chance:
     untested: str = ""  # the reason, if there is one
     idle: Sequence[str] = ()  # the topics that no document really uses
     caveats: tuple[str, ...] = ()
-
-    def among(self, topics: Ints) -> "Chance":
-        at = np.ix_(topics, topics)
-        return replace(self, columns={name: own[at] for name, own in self.columns.items()})
 
 
 def against_chance(works: Works, periods: Groups | None, threads: int) -> Chance:

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import MODEL, TOY_CSV, block_size, naive_browsing, random_theta, run
+from helpers import MODEL, TOY_CSV, block_size, by_row, naive_browsing, random_theta, run
+from noise import in_waves, in_works
 from scipy import stats
 
 import browsegraph
@@ -73,20 +74,45 @@ def test_result_depends_on_the_seed_and_not_on_the_blocks(measure):
     assert not np.allclose(bounds(seed=1), bounds())
 
 
+def width(source, **options):
+    edges = browsegraph.build(source, bootstrap=100, **options).edges
+    return (edges.weight_high - edges.weight_low).mean()
+
+
 def test_copies_of_a_speech_add_no_certainty_when_resampled_together():
-    frame = (
-        pd.DataFrame(random_theta(60, 4))
-        .add_prefix("t")
-        .assign(speech=[f"s{i}" for i in range(60)])
-    )
+    speech = np.random.default_rng(0).permutation(540) // 9
+    once, names = random_theta(60, 4), [f"s{number}" for number in speech]
+    together = width(once[speech], resample_by="speech", **by_row(speech=names))
+    assert together == pytest.approx(width(once), rel=0.15)
+    assert width(once[speech]) < together / 2
+    # Their own names do as well, and the rows' order changes nothing.
+    named = pd.DataFrame(once[speech], [f"{name}_{row}" for row, name in enumerate(names)])
+    assert width(named) == pytest.approx(together) == width(named[::-1])
 
-    def width(source, **options):
-        edges = browsegraph.build(source, bootstrap=100, **options).edges
-        return (edges.weight_high - edges.weight_low).mean()
 
-    copies = pd.concat([frame] * 9, ignore_index=True)
-    assert width(copies, resample_by="speech") == pytest.approx(width(frame, resample_by="speech"))
-    assert width(copies) < width(copies, resample_by="speech") / 2
+def test_intervals_count_works_with_no_flag():
+    """The topics are all alike, so every pair has the weight of a far larger corpus's mean pair."""
+    theta = in_works(np.random.default_rng(99), [5] * 20_000, 12).to_numpy()
+    true, covered = (theta.T @ theta / theta.sum(axis=0))[~np.eye(12, dtype=bool)].mean(), []
+    for seed in range(6):
+        frame = in_works(np.random.default_rng(seed), [50] * 20, 12)
+        both = (frame, np.random.default_rng(seed).permutation(frame))
+        each = (browsegraph.build(own, bootstrap=60, seed=seed).edges for own in both)
+        covered.append([((e.weight_low <= true) & (true <= e.weight_high)).mean() for e in each])
+    by_work, by_passage = np.mean(covered, axis=0)
+    assert by_work > 0.88 and by_passage < 0.75
+
+
+def test_too_few_works_get_no_intervals_rather_than_those_of_passages(caplog):
+    frame = in_works(np.random.default_rng(0), [40] * 4, 8)
+    edges = browsegraph.build(frame, bootstrap=20).edges
+    assert edges[["weight_low", "lift_high", "stability"]].isna().all(axis=None)
+    assert "counted by work, there are too few to resample" in caplog.text
+
+
+def test_one_long_work_is_resampled_by_runs_of_neighbours():
+    frame = in_waves(np.random.default_rng(0), 0.8, topics=6)
+    assert width(frame) > 1.5 * width(np.random.default_rng(0).permutation(frame))
 
 
 def test_stability_is_the_share_of_resamples_that_keep_the_edge():

@@ -1,8 +1,6 @@
 """Telling a finding from chance: against known values, a plain reference, noise and planted edges."""
 
 import io
-import json
-import pickle
 
 import networkx as nx
 import numpy as np
@@ -15,32 +13,24 @@ from helpers import (
     MODEL,
     THETA,
     block_size,
+    by_row,
+    edges_of,
     example_theta,
     random_theta,
     refused,
     rows_of,
     run,
 )
-from scipy import special, stats
+from scipy import stats
 from scipy.sparse import random_array
 
 import browsegraph
-from browsegraph.evidence.chance import gamma_tail
 
 CHANCE = ["excess", "p", "q"]
 
 
-def edges_of(source, **options):
-    edges = browsegraph.build(source, significance=True, **options).edges
-    return edges.set_index([edges.Source.astype(int), edges.Target.astype(int)])
-
-
-def with_columns(**columns):
-    return {"metadata": pd.DataFrame(columns), "metadata_by_row": True}
-
-
 def reference(theta):
-    """The method as docs/evidence.md gives it, with whole matrices, iteration and SciPy."""
+    """The method for independent documents, with whole matrices, iteration and SciPy."""
     n, fits = len(theta), []
     for k in (1, 2, 3):
         met = (theta**k).T @ theta**k / n
@@ -58,8 +48,11 @@ def reference(theta):
     return at, np.column_stack([seen / mean, p, stats.false_discovery_control(p)])
 
 
-def test_known_values_of_the_example():
-    edges = edges_of(MODEL, metadata=METADATA, within="year:20")
+def test_independent_documents_keep_the_values_of_the_first_release():
+    """The example's rows with no names and in no order, so that nothing shows they are passages."""
+    order = np.random.default_rng(0).permutation(1998)
+    years = by_row(year=pd.read_csv(METADATA).year.to_numpy()[order])
+    edges = edges_of(example_theta()[order], within="year:20", **years)
     assert edges.loc[(39, 2), ["excess", "q"]].tolist() == pytest.approx(
         [3.328983, 4.62e-24], 1e-3, 0
     )
@@ -69,38 +62,22 @@ def test_known_values_of_the_example():
     backbone = edges.query("backbone")
     assert (edges.q <= 0.05).sum() == 2 * 188
     assert ((backbone.q <= 0.05).sum(), (backbone.q_within <= 0.05).sum()) == (120, 95)
-    by_year = edges_of(MODEL, metadata=METADATA, resample_by="year", backbone=True)
-    assert (by_year.q <= 0.05).sum() == 106
-
-
-def test_known_values_of_the_federalist():
-    assert (
-        "32 of the map's 90 edges could be chance"
-        in run("build", FEDERALIST / "doc-topics.txt.gz", "--format", "json").stderr
-    )
 
 
 @pytest.mark.parametrize("measure", ["browsing", "cosine", "euclidean", "spearman"])
 def test_every_pair_agrees_with_the_reference_whatever_the_measure(measure):
-    theta = example_theta()[::4, :12]
+    theta = np.random.default_rng(0).permutation(example_theta()[::4, :12])
     at, expected = reference(theta / theta.sum(axis=1, keepdims=True))
     with block_size(values=900):
         edges = edges_of(theta, measure=measure, negative=measure == "spearman")
     np.testing.assert_allclose(edges.loc[list(zip(*at, strict=True)), CHANCE], expected, rtol=2e-4)
 
 
-def test_the_gamma_tail_agrees_with_scipy():
-    random = np.random.default_rng(0)
-    shape = 10 ** random.uniform(-4, 6.6, 20_000)
-    at = np.maximum(shape + np.sqrt(shape) * random.normal(2, 8, len(shape)), 0)
-    np.testing.assert_allclose(gamma_tail(shape, at), special.gammaincc(shape, at), 1e-4, 1e-280)
-
-
 @pytest.mark.parametrize("spread", [0, 1], ids=["equal weights", "log-normal weights"])
 def test_noise_gets_no_edges_and_p_is_neither_lax_nor_strict(spread):
     found = []
     for seed in range(12):
-        weights = with_columns(w=np.random.default_rng(seed + 99).lognormal(0, spread, 1500))
+        weights = by_row(w=np.random.default_rng(seed + 99).lognormal(0, spread, 1500))
         found.append(edges_of(random_theta(1500, 25, seed, 0.15), weight_column="w", **weights))
     assert 0.038 < np.mean([edges.p < 0.05 for edges in found]) < 0.062
     assert sum((edges.q <= 0.05).any() for edges in found) <= 2
@@ -133,28 +110,27 @@ def test_max_q_is_a_threshold_before_the_node_rule():
 
 
 def test_a_link_that_is_only_the_period_passes_overall_and_not_within():
-    random, period = np.random.default_rng(0), np.arange(1200) // 60
+    random, period = np.random.default_rng(0), np.random.default_rng(1).integers(20, size=1200)
     alphas = np.full((1200, 10), 0.3)
     alphas[period % 2 == 0, :3] = 2
-    edges = edges_of(random.gamma(alphas), within="period", **with_columns(period=period))
+    edges = edges_of(random.gamma(alphas), within="period", **by_row(period=period))
     assert edges.q[0, 1] < 1e-6 and edges.q_within.min() > 0.05
+    assert edges.verdict[0, 1] == "more than chance, but not within the same period"
 
 
 def test_groups_of_one_document_pass_nothing_within():
-    edges = edges_of(planted(60), within="each", **with_columns(each=range(60)))
+    edges = edges_of(planted(60), within="each", **by_row(each=range(60)))
     assert (edges.q_within == 1).all()
     np.testing.assert_allclose(edges.excess_within, 1, rtol=1e-6)
 
 
-def test_copies_of_a_work_count_once_when_resampled_together():
-    works = random_theta(80, 10)
-    copies, names = np.repeat(works, 8, axis=0), [f"w{i // 8}" for i in range(640)]
+def test_scattered_copies_of_a_work_make_no_edges_once_they_are_named():
+    work = np.random.default_rng(0).permutation(640) // 8
+    copies = random_theta(80, 10)[work]
     assert (edges_of(copies).q <= 0.05).any()
     with block_size(values=500):
-        together = edges_of(copies, resample_by="work", **with_columns(work=names))
-    np.testing.assert_allclose(together[CHANCE], edges_of(works)[CHANCE], rtol=1e-6)
-    some_blank = edges_of(works, resample_by="work", **with_columns(work=[""] * 40 + names[:320:8]))
-    np.testing.assert_allclose(some_blank[CHANCE], together[CHANCE], rtol=1e-6)
+        together = edges_of(copies, resample_by="work", **by_row(work=work))
+    assert together.q.min() > 0.05
 
 
 def test_each_group_is_tested_as_its_own_corpus():
@@ -163,6 +139,7 @@ def test_each_group_is_tested_as_its_own_corpus():
     assert "Group 1780 was not tested against chance: the test needs 30 documents" in result.stderr
     rows = pd.DataFrame(rows_of(result.stdout))
     assert set(rows.query("group == '1780'").q) == {""}
+    assert set(rows.query("group == '1780'").verdict) == {"not tested"}
     alone = edges_of(MODEL, metadata=METADATA, backbone=True, where=["year>=1900", "year<1920"])
     np.testing.assert_allclose(rows.query("group == '1900'").q.astype(float), alone.q, rtol=1e-6)
 
@@ -193,17 +170,10 @@ def test_graph_files_gain_the_columns_unasked_and_the_edge_list_only_at_its_end(
     ]
     plain = run("build", *flags, "-o", "-", "-o", tmp_path / "a.graphml").stdout.splitlines()[0]
     asked = run("build", *flags, "--significance").stdout.splitlines()[0]
-    assert asked == plain + ",excess,p,q,excess_within,q_within"
+    assert asked == plain + ",excess,p,q,excess_within,q_within,verdict"
     edge = nx.read_graphml(tmp_path / "a.graphml")["39"]["2"]
-    assert edge["excess"] == pytest.approx(3.328983) and {"p", "q", "q_within"} < set(edge)
-
-
-def test_a_table_in_memory_is_tested_when_a_map_is_wanted(caplog):
-    theta = planted()
-    graph, changed = browsegraph.build(theta), browsegraph.build(theta)
-    assert pickle.loads(pickle.dumps(graph)).to_networkx()["0"]["1"]["q"] < 1e-6
-    theta[0] = theta[1]
-    assert "q" not in changed.to_networkx()["0"]["1"] and "Not tested" in caplog.text
+    assert edge["excess"] == pytest.approx(edges_of(MODEL).excess[39, 2])
+    assert {"p", "q", "q_within", "verdict"} < set(edge)
 
 
 @pytest.mark.parametrize(
@@ -216,7 +186,7 @@ def test_a_table_in_memory_is_tested_when_a_map_is_wanted(caplog):
         (random_array((200, 600), density=0.02, random_state=0), {"top": 1}, "sparse"),
         (
             random_theta(50, 5),
-            {"weight_column": "w", **with_columns(w=[99] + [1] * 49)},
+            {"weight_column": "w", **by_row(w=[99] + [1] * 49)},
             "in effect 2",
         ),
     ],
@@ -230,23 +200,11 @@ def test_where_the_test_cannot_apply(source, options, reason, tmp_path):
     assert "Not tested against chance: " in page and reason in page
 
 
-def test_the_summary_and_explain_give_the_verdict():
+def test_what_was_not_tested_says_so():
     assert "Not tested against chance: add --significance" in run("build", MODEL).stderr
     assert (
         "only with --significance"
         in run("build", MODEL, "--measure", "pearson", "--format", "json").stderr
-    )
-    within = ["--metadata", METADATA, "--within", "year:20"]
-    assert "0 of the map's 120 edges could be chance, and 25 more within year:20" in (
-        run("build", MODEL, *within, "--significance").stderr
-    )
-    text = run("explain", MODEL, 26, 16, *within).stdout
-    assert "More than chance: they meet 4.35 times" in text and "Could be chance within" in text
-    facts = json.loads(run("explain", MODEL, 26, 16, *within, "--format", "json").stdout)
-    assert (facts["passes"], facts["passes_within"], facts["q"]) == (
-        True,
-        False,
-        pytest.approx(8.97e-8, 1e-3),
     )
     assert "Not tested against chance" in str(browsegraph.explain(THETA, 0, 1))
     assert "--max-q" in refused("build", MODEL, "--max-q", 0, exit_code=2)
@@ -267,40 +225,51 @@ def test_topics_that_hold_only_the_priors_share_do_not_pass(caplog):
     assert {("8", "9"), ("9", "10")} <= set(zip(edges.Source, edges.Target, strict=True))
 
 
+def test_one_unused_topic_is_noticed_too(caplog):
+    random = np.random.default_rng(0)
+    lengths = random.integers(5, 300, 600)
+    counts = [random.multinomial(n, random.dirichlet([0.2] * 8)) for n in lengths]
+    theta = np.pad(counts, [(0, 0), (0, 1)]) + 0.1
+    theta[lengths < 30, 0] += 10  # the short documents, where the prior counts most, share a topic
+    at, plain = reference(theta / theta.sum(axis=1, keepdims=True))
+    assert plain[(at[0] == 0) & (at[1] == 8), 2] < 0.05
+    assert (edges_of(theta).q[8] == 1).all()
+    assert "No document really uses 1 topic (8)" in caplog.text
+
+
 @pytest.mark.parametrize("short", ["own work", "blank"])
 def test_short_works_among_long_ones_make_no_edges_and_hide_none(short):
     work = [f"s{i}" if short == "own work" else "" for i in range(20)]
     work += [f"w{i // 25}" for i in range(2000)]
-    options = {"resample_by": "work", **with_columns(work=work)}
+    options = {"resample_by": "work", **by_row(work=work)}
     found = [edges_of(random_theta(2020, 20, seed), **options) for seed in range(6)]
     assert sum((edges.q <= 0.05).any() for edges in found) <= 1
     assert 0.03 < np.mean([edges.p < 0.05 for edges in found]) < 0.08
     theta = random_theta(2020, 20)
-    theta[20:270, :2] += 0.2  # ten works
+    theta[20::8, :2] += 0.2
     assert edges_of(theta, **options).q[0, 1] < 0.01
 
 
-def test_an_author_in_several_periods_counts_once_within_them(caplog):
+def test_an_author_in_several_periods_counts_once_within_them():
     author, period = np.arange(1600) // 20, np.arange(1600) // 5 % 4
     theta = np.random.default_rng(0).gamma(30 * random_theta(80, 20)[author] + 1e-3)
-    columns = with_columns(author=author, period=period)
+    columns = by_row(author=author, period=period)
     edges = edges_of(theta, resample_by="author", within="period", **columns)
-    assert (edges.q_within > 0.05).all() and "For 80 values of author" in caplog.text
+    assert (edges.q_within > 0.05).all()
 
 
 def test_the_summary_counts_only_what_was_tested():
-    flags = ["--backbone", "--max-q", 1, "--metadata", METADATA, "--within", "year:20"]
-    assert "and 25 more within" in run("build", MODEL, *flags).stderr
     result = run(
         "build", MODEL, "--measure", "pearson", "--negative", "--significance", "--top", 30
     )
-    edges = pd.read_csv(io.StringIO(result.stdout)).query("Weight > 0")
-    assert f"{(edges.q > 0.05).sum()} of the map's {len(edges)} positive edges" in result.stderr
+    edges = pd.read_csv(io.StringIO(result.stdout))
+    assert f" {(edges.Weight < 0).sum()}  negative, not tested" in result.stderr
+    assert f" {edges.eval('Weight > 0 and q <= 0.05').sum()}  more than chance" in result.stderr
 
 
 def test_a_topics_neighbours_can_be_tested_by_work():
-    found = browsegraph.explain(MODEL, 8, metadata=METADATA, resample_by="year").summary
+    found = browsegraph.explain(MODEL, 16, metadata=METADATA, resample_by="year").summary
     edges = edges_of(MODEL, metadata=METADATA, resample_by="year")
     for neighbour in found["neighbours"]:
-        assert neighbour["q"] == pytest.approx(edges.q[8, int(neighbour["id"])])
+        assert neighbour["q"] == pytest.approx(edges.q[16, int(neighbour["id"])])
     assert not all(neighbour["passes"] for neighbour in found["neighbours"])

@@ -1,5 +1,7 @@
 """--contrast: do two groups really differ?"""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,15 @@ from helpers import (
     METADATA,
     MODEL,
     block_size,
+    by_ends,
+    by_row,
     example_theta,
     random_theta,
     refused,
     run,
 )
+from noise import in_works, works_of
+from scipy import stats
 
 import browsegraph
 
@@ -20,19 +26,32 @@ import browsegraph
 def contrasted(theta, sides, **options):
     table = pd.DataFrame({"side": sides, "work": np.arange(len(sides)) // 4})
     options = {"metadata": table, "metadata_by_row": True, "contrast": "side=a,b"} | options
-    edges = browsegraph.build(theta, **options).edges
-    return edges.set_index([edges.Source.astype(int), edges.Target.astype(int)])
+    return by_ends(browsegraph.build(theta, **options).edges)
 
 
-def test_no_pair_differs_between_hamilton_and_madison():
-    edges = browsegraph.build(
-        FEDERALIST / "doc-topics.txt.gz",
-        metadata=FEDERALIST / "passages.csv.gz",
-        contrast="author=Hamilton,Madison",
-        resample_by="paper",
-    ).edges
-    assert edges.p_contrast.min() == pytest.approx(0.2, abs=0.04)
+def compared(frame, is_first, options=(), **columns):
+    """The graph, and the sentence on what was counted."""
+    options = by_row(side=np.where(is_first, "a", "b"), **columns) | dict(options)
+    graph = browsegraph.build(frame, contrast="side=a,b", **options)
+    return graph, browsegraph.explain(frame, 0, contrast="side=a,b", **options).summary["counted"]
+
+
+def differing(table):
+    return table.index[table.p_contrast <= 0.05].tolist()
+
+
+def test_hamilton_and_madison_differ_in_two_topics_and_in_no_pair(tmp_path):
+    flags = ["--metadata", FEDERALIST / "papers.csv", "--contrast", "author=Hamilton,Madison"]
+    flags += ["--node-table", tmp_path / "nodes.csv"]
+    result = run("build", FEDERALIST / "doc-topics.txt.gz", *flags)
+    edges, nodes = pd.read_csv(io.StringIO(result.stdout)), pd.read_csv(tmp_path / "nodes.csv")
+    assert (differing(nodes), differing(edges)) == ([11, 29], [])
     assert list(edges)[-3:] == ["lift_a", "lift_b", "p_contrast"]
+    assert "2 topics and no pair differ between Hamilton and Madison" in result.stderr
+    for topic, first, second in nodes.loc[[11, 29], ["Id", "prevalence_a", "prevalence_b"]].values:
+        side, shares = "Hamilton" if first > second else "Madison", sorted([first, second])
+        (line,) = (own for own in result.stderr.splitlines() if f"More in {side}" in own)
+        assert f"topic {topic:.0f} ({shares[1]:.1%} against {shares[0]:.1%})" in line
 
 
 def test_the_graph_is_of_both_sides_and_each_lift_of_one():
@@ -45,28 +64,121 @@ def test_the_graph_is_of_both_sides_and_each_lift_of_one():
         ("lift_b", sides == "b"),
     ):
         np.testing.assert_allclose(edges[column], browsegraph.build(theta[rows]).edges.lift)
+    nodes = browsegraph.build(theta, contrast="side=a,b", **by_row(side=sides)).nodes
+    for side in "ab":
+        np.testing.assert_allclose(nodes[f"prevalence_{side}"], theta[sides == side].mean(axis=0))
 
 
-def test_p_is_the_share_of_shuffles_that_reach_the_pair():
-    theta, sides = random_theta(80, 4, seed=3, alpha=1), np.repeat(["a", "b"], 40)
-    at, works = np.triu_indices(4, 1), theta.reshape(20, 4, 4)
+def test_a_topics_p_is_the_share_of_shuffles_of_the_works_that_reach_it():
+    random = np.random.default_rng(3)
+    frame, real = in_works(random, [12] * 20, 6), np.arange(20) < 10
+    roots = np.sqrt(frame.groupby(works_of(frame)).mean().to_numpy())
+    firsts = np.array([real, *(random.permutation(real) for _ in range(2000))])
+    sides = (np.array([roots[own] for own in side]) for side in (firsts, ~firsts))
+    t = np.abs(stats.ttest_ind(*sides, axis=1, equal_var=False).statistic)
+    expected = (t[1:].max(axis=1)[:, None] >= t[0]).mean(axis=0)
+    graph, counted = compared(frame, works_of(frame) < 10)
+    np.testing.assert_allclose(graph.nodes.p_contrast, expected, atol=0.05)
+    assert 0.05 < expected.min() < 0.9 and counted == "Counted by work: 10 for a and 10 for b."
 
-    def log_lifts(own):
-        met, mass = np.einsum("udi,udj->uij", own, own)[:, *at], own.sum(axis=1)
-        share = mass / mass.sum(axis=0)
-        errors = met / met.sum(axis=0) - share[:, at[0]] - share[:, at[1]] + 1 / len(own)
-        lift = met.sum(axis=0) * 4 * len(own) / np.outer(*[mass.sum(axis=0)] * 2)[at]
-        return np.log(lift), (errors**2).sum(axis=0)
 
-    def sizes(first):
-        (one, v), (other, w) = log_lifts(works[first]), log_lifts(works[~first])
-        return np.abs(one - other) / np.sqrt(v + w)
+def test_unrelated_works_do_not_differ_and_their_passages_would():
+    found = []
+    for seed in range(10):
+        frame = in_works(np.random.default_rng(seed), [50] * 20, 12)
+        sides = by_row(side=np.where(works_of(frame) % 2, "a", "b"))
+        graph = browsegraph.build(frame, contrast="side=a,b", positions=False, **sides)
+        found.append(bool(differing(graph.nodes) + differing(graph.edges)))
+    assert sum(found) <= 2
+    unnamed = frame.reset_index(drop=True).assign(side=sides["metadata"].side)
+    unnamed = unnamed.sample(frac=1, random_state=0).reset_index(drop=True)
+    assert differing(browsegraph.build(unnamed, contrast="side=a,b").nodes)
 
-    real, random = np.arange(20) < 10, np.random.default_rng(7)
-    largest = np.array([sizes(random.permutation(real)).max() for _ in range(1500)])
-    found = contrasted(theta, sides, resample_by="work").p_contrast[list(zip(*at, strict=True))]
-    np.testing.assert_allclose(found, (largest[:, None] >= sizes(real)).mean(axis=0), atol=0.05)
-    assert found.min() < 0.9
+
+@pytest.fixture(scope="module")
+def by_authors():
+    """Sixteen authors wrote four works each, and each author has tastes of their own."""
+    random = np.random.default_rng(0)
+    frame = in_works(random, [10] * 64, 12, of_works=4)
+    work = works_of(frame)
+    return frame * random.gamma(1, size=(16, 12))[work // 4], work, work // 4
+
+
+def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_authors):
+    frame, work, author = by_authors
+    columns = {"volume": work // 2, "author": author, "shelf": work % 8 + 8 * (author % 2)}
+    graph, counted = compared(frame, author % 2 == 0, **columns)
+    assert counted == "Counted by author: 8 for a and 8 for b." and not differing(graph.nodes)
+    _, counted = compared(frame, author % 2 == 0, shelf=columns["shelf"])
+    assert counted == "Counted by work: 32 for a and 32 for b."
+    _, counted = compared(frame, author % 2 == 0, {"resample_by": "volume"}, **columns)
+    assert counted == "Counted by volume: 16 for a and 16 for b."
+
+
+def test_an_author_on_both_sides_does_not_switch_that_off(by_authors):
+    frame, work, author = by_authors
+    _, counted = compared(frame, work < 30, author=author)
+    assert counted == "Counted by author: 8 for a and 9 for b, of which 1 on both sides."
+
+
+def test_too_few_to_test_still_get_their_figures(by_authors):
+    frame, _, author = by_authors
+    graph, counted = compared(frame, author < 2, author=author)
+    assert counted.startswith("Counted by author: 2 for a and 14 for b. That is too few to test")
+    assert graph.nodes.p_contrast.isna().all() and graph.edges.p_contrast.isna().all()
+    shares = frame.div(frame.sum(axis=1), axis=0)[author < 2].mean()
+    np.testing.assert_allclose(graph.nodes.prevalence_a, shares)
+    assert graph.edges.lift_a.notna().all() and graph.nodes.color.nunique() == 1
+
+
+def test_within_sets_only_works_of_one_period_side_by_side():
+    """Topic 0 belongs to the late period, and so do most works of the first side."""
+    frame = in_works(np.random.default_rng(0), [10] * 80, 8, of_works=8)
+    work = works_of(frame)
+    late, is_first = work >= 40, (work % 5 == 0) != (work >= 40)
+    frame.loc[late, 0] *= 8
+    frame.loc[is_first, 1] *= 3
+    options = {"resample_by": "work"}
+    assert 0 in differing(compared(frame, is_first, options, work=work)[0].nodes)
+    graph, counted = compared(frame, is_first, options | {"within": "late"}, work=work, late=late)
+    assert 0 not in differing(graph.nodes) and 1 in differing(graph.nodes)
+    assert "in the groups of late that have both" in counted
+
+
+@pytest.fixture(scope="module")
+def with_a_pair():
+    """Topics 0 and 1 meet on the second side only. A fifth of the documents are on neither."""
+    counts = np.random.default_rng(0).gamma(0.4, size=(1000, 8))
+    counts[1::5, :2] += np.arange(200)[:, None] % 2 * 3
+    counts[3::5, :2] += np.arange(200)[:, None] % 2 * 3
+    counts[0::5, 0] += np.arange(200) % 2 * 3
+    counts[2::5, 1] += np.arange(200) % 2 * 3
+    order = np.random.default_rng(1).permutation(1000)
+    return counts[order], by_row(side=np.array(list("ababc") * 200)[order])
+
+
+@pytest.mark.parametrize(
+    "rule", [{"top": 1}, {"min_weight": 0.9}, {"min_lift": 9, "backbone": True}]
+)
+def test_pruning_never_drops_a_pair_that_differs(with_a_pair, rule):
+    counts, sides = with_a_pair
+    every, kept = (
+        by_ends(browsegraph.build(counts, contrast="side=a,b", **sides, **own).edges)
+        for own in ({}, rule)
+    )
+    assert differing(kept) == differing(every) == [(0, 1), (1, 0)]
+    assert kept.verdict[0, 1].startswith("stronger in b;") and len(kept) < len(every) / 4
+    assert every.backbone[0, 1]
+
+
+def test_the_map_keeps_the_usual_positions_and_colours_only_what_differs():
+    frame = in_works(np.random.default_rng(0), [10] * 60, 10, of_works=8)
+    side = np.array(list("abc"))[works_of(frame) % 3]
+    frame.loc[side == "a", 2] *= 3
+    frame.loc[side == "b", 5] *= 3
+    nodes = browsegraph.build(frame, contrast="side=a,b", **by_row(side=side)).nodes
+    assert nodes[["x", "y"]].equals(browsegraph.build(frame).nodes[["x", "y"]])
+    assert nodes.color[nodes.color != "#bbbbbb"].to_dict() == {2: "#0072b2", 5: "#e69f00"}
 
 
 def test_a_planted_difference_is_found_and_noise_is_quiet():
@@ -90,11 +202,9 @@ def test_a_planted_difference_is_found_and_noise_is_quiet():
         ("--contrast party=Whig,Whig", "two different values", 2),
         ("--contrast parti=Whig,Republican", "no column 'parti'", 1),
         ("--contrast party=Whig,Republican --where year>1900", "'Whig'", 1),
-        ("--contrast party=Whig,Republican --resample-by president", "at least 5 groups", 1),
-        ("--contrast party=Democratic,Republican --resample-by year:100", "on both sides", 1),
         ("--contrast party=Whig,Republican --measure cosine", "needs lift", 2),
         ("--contrast party=Whig,Republican --split-by year", "--split-by", 2),
-        ("--contrast party=Whig,Republican --limit group-values=100000", "--resample-by", 1),
+        ("--contrast party=Democratic,Republican --limit group-values=10000", "fewer topics", 1),
     ],
 )
 def test_refusals(flags, message, exit_code):
@@ -104,20 +214,19 @@ def test_refusals(flags, message, exit_code):
 
 
 def test_bins_can_be_compared_and_the_jobs_change_nothing():
-    flags = ["build", MODEL, "--metadata", METADATA, "--contrast", "year:20=1900,1940", "--top", 1]
+    flags = ["build", MODEL, "--metadata", METADATA, "--contrast", "year:100=1800,1900", "--top", 1]
     one, other = (run(*flags, "-j", jobs) for jobs in (1, 2))
     assert (
-        one.stdout == other.stdout and "between 1900-1919 and 1940-1959 beyond chance" in one.stderr
+        one.stdout == other.stdout and "between 1800-1899 and 1900-1999 beyond chance" in one.stderr
     )
 
 
-def test_short_works_on_one_side_make_no_difference_and_hide_none(caplog):
+def test_short_works_on_one_side_make_no_difference_and_hide_none():
     work = np.repeat(np.arange(60), [2] * 30 + [30] * 30)
     table = pd.DataFrame({"side": np.where(work < 30, "a", "b"), "work": work})
     options = {"metadata": table, "resample_by": "work"}
     found = [contrasted(random_theta(960, 12, seed), table.side, **options) for seed in range(12)]
     assert sum(edges.p_contrast.min() <= 0.05 for edges in found) <= 2
-    assert "a sample that evens them: 120 documents" in caplog.text
     theta = random_theta(960, 12, alpha=1)
     theta[:60:2, :2] += 1
     theta[1:60:2, :2] /= 20
@@ -126,21 +235,13 @@ def test_short_works_on_one_side_make_no_difference_and_hide_none(caplog):
     assert contrasted(theta, table.side, **options).p_contrast[0, 1] <= 0.05
 
 
-def test_a_topic_that_one_side_lacks_is_no_finding(tmp_path):
-    flags = ["--metadata", METADATA, "--contrast", "year:100=1800,1900", "--within", "party"]
-    said = run("build", MODEL, *flags, "-o", tmp_path / "map.svg").stderr
+def test_a_topic_that_one_side_lacks_differs_and_its_pairs_are_no_finding():
+    graph = browsegraph.build(MODEL, metadata=METADATA, contrast="year:100=1800,1900")
     theta, century = example_theta(), pd.read_csv(METADATA).year.to_numpy() // 100
     means = np.array([theta[century == own].mean(axis=0) for own in (18, 19)])
-    rare = np.flatnonzero(means.min(axis=0) < means.max(axis=0) / 4).astype(str)
-    edges = browsegraph.build(MODEL, metadata=METADATA, contrast="year:100=1800,1900").edges
-    edges = edges[edges.p_contrast <= 0.05]
-    count = (edges.Source.isin(rare) | edges.Target.isin(rare)).sum() // 2
-    assert 0 < count < len(edges) // 2
-    assert f"1800-1899 and 1900-1999 beyond chance, but in {count} of them a topic is rare" in said
-    assert "does not allow for party" in said
-    assert f"Faint, {count} edges: differs, but" in (tmp_path / "map.svg").read_text(
-        encoding="utf-8"
-    )
+    rare = np.flatnonzero(means.min(axis=0) < means.max(axis=0) / 4)
+    assert len(set(differing(graph.nodes)) & set(rare)) > 5
+    assert by_ends(graph.edges).p_contrast[rare].isna().all()
 
 
 def test_unused_topics_do_not_differ_with_the_documents_lengths():
@@ -148,4 +249,4 @@ def test_unused_topics_do_not_differ_with_the_documents_lengths():
     lengths = np.append(np.full(300, 60), random.integers(20, 300, 300))
     counts = [random.multinomial(n, random.dirichlet([0.2] * 8)) for n in lengths]
     edges = contrasted(np.pad(counts, [(0, 0), (0, 3)]) + 0.1, np.repeat(["a", "b"], 300))
-    assert edges.lift_b[8, 9] > 1.3 * edges.lift_a[8, 9] and edges.p_contrast[8, 9] == 1
+    assert edges.lift_b[8, 9] > 1.3 * edges.lift_a[8, 9] and not edges.p_contrast[8, 9] <= 0.05

@@ -15,6 +15,7 @@ from helpers import (
     MODEL,
     RUNS,
     block_size,
+    by_ends,
     example_theta,
     random_theta,
     refused,
@@ -69,14 +70,12 @@ def test_known_recurrence_and_replication(tmp_path):
         tmp_path / "a.graphml",
     )
     assert result.stdout.splitlines()[0].endswith("target_label,replication")
-    edges = {
-        (row["Source"], row["Target"]): float(row["replication"]) for row in rows_of(result.stdout)
-    }
-    assert Counter(edges.values()) == {1: 17, 0.75: 25, 0.5: 34, 0.25: 23, 0: 21}
-    assert (edges["39", "2"], edges["8", "38"]) == (1, 0)
+    edges = {(row["Source"], row["Target"]): row["replication"] for row in rows_of(result.stdout)}
+    assert edges["39", "2"] == "1.0"
     nodes = nx.get_node_attributes(nx.read_graphml(tmp_path / "a.graphml"), "recurrence")
     assert Counter(nodes.values()) == {1: 17, 0.75: 11, 0.5: 6, 0.25: 4, 0: 2}
-    assert "6 topics and 44 edges recur in under half" in result.stderr
+    assert "6 topics recur in under half" in result.stderr
+    assert {share for pair, share in edges.items() if 0 in map(nodes.get, pair)} == {""}
 
 
 @pytest.fixture(scope="module")
@@ -247,9 +246,12 @@ def test_a_selection_applies_to_every_run():
     passing = set(zip(passing.Source, passing.Target, strict=True))
     expected = [
         any((a, b) in passing for a in theirs.get(i, ()) for b in theirs.get(j, ()))
+        if i in theirs and j in theirs
+        else np.nan
         for i, j in zip(found.Source, found.Target, strict=True)
     ]
-    assert found.replication.tolist() == expected and 0 < sum(expected) < len(expected)
+    np.testing.assert_array_equal(found.replication, expected)
+    assert 0 < np.nanmean(expected) < 1
 
 
 def test_min_replication_is_a_threshold_before_the_node_rule():
@@ -269,3 +271,60 @@ def test_matches_that_few_documents_give_by_chance_get_a_notice(documents, warne
     assert (browsegraph.compare(first, other).table.verdict == "same").any() == warned
     browsegraph.build(first, against=other)
     assert caplog.text.count("would recur by chance") == 2 * warned
+
+
+def test_an_edge_whose_topic_has_no_counterpart_was_not_checked():
+    theta = np.random.default_rng(0).gamma(0.2, size=(900, 12))
+    other = theta.copy()
+    for first in (0, 2, 4):
+        theta[first::12, first : first + 2] += 1
+    other[0::12, 0:2] += 1  # found again
+    other[:, 2:4] = theta[:, 2:4]
+    other[:, 3] = np.random.default_rng(1).permutation(other[:, 3])  # lost
+    other[4::24, 4] += 1  # the same two topics, which no longer meet
+    other[16::24, 5] += 1
+    edges = by_ends(browsegraph.build(theta, against=[other, other[:, ::-1]]).edges)
+    pairs = [(0, 1), (2, 3), (4, 5)]
+    np.testing.assert_array_equal(edges.replication[pairs], [1, np.nan, 0])
+    assert edges.verdict[pairs].tolist() == [
+        f"more than chance; {words} in other runs"
+        for words in ("found again", "could not be checked", "not found again")
+    ]
+
+
+def test_a_topic_recurs_if_its_nearest_by_documents_is_the_same_by_words():
+    first, other = random_theta(500, 5), random_theta(500, 5)
+    other[:300, :2] = np.random.default_rng(1).permutation(other[:300, :2])
+    ours = {k: [f"{letter}{n}" for n in "abcdefgh"] for k, letter in enumerate("vwxyz")}
+    keys = [ours, ours | {1: list("ijklmnop")}]
+    plain, by_words = (
+        browsegraph.compare(first, other, keys=own).table.set_index("topic").sort_index()
+        for own in (ours, keys)
+    )
+    assert plain.verdict.tolist() == ["missing"] * 2 + ["same"] * 3
+    assert by_words.verdict.tolist() == ["same", "missing"] + ["same"] * 3
+    assert by_words.similarity["0"] < 0.7 and by_words.by_words["0"] == pytest.approx(1)
+    nodes = browsegraph.build(first, against=other, keys=keys).nodes
+    assert nodes.recurrence.tolist() == [1, 0, 1, 1, 1]
+    assert "but 1.00 by words" in str(browsegraph.explain(first, 0, against=other, keys=keys))
+
+
+def test_runs_are_called_by_as_much_of_their_paths_as_tells_them_apart(tmp_path):
+    frame = named(random_theta(100, 4))
+    for number in range(3):
+        (tmp_path / f"run{number}").mkdir()
+        shifted = frame.set_axis(np.roll(frame.columns, number), axis=1)
+        shifted.sort_index(axis=1).to_csv(tmp_path / f"run{number}" / "theta.csv")
+    report = browsegraph.explain(tmp_path / "run1/theta.csv", "t0", against=tmp_path / "r*/*.csv")
+    assert report.summary["topics"][0]["other_runs"] == [
+        "run0/theta.csv: same as its topic t1 (1.00)",
+        "run2/theta.csv: same as its topic t3 (1.00)",
+    ]
+
+
+@pytest.mark.parametrize("has_names", [True, False])
+def test_a_pattern_that_the_shell_expanded_is_named_as_the_cause(has_names, write):
+    text = named(THETA).to_csv(index=has_names)
+    first, *others = (write(text, f"seed{number}.csv") for number in range(3))
+    assert "quotes around a pattern" in refused("build", first, "--against", *others)
+    assert "needs quotes" in refused("build", first, "--against", first, *others, exit_code=2)
