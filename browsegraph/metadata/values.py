@@ -292,8 +292,8 @@ class Meaning:
         if odd:
             raise InputError(
                 f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. "
-                "It "
-                "may be one of Excel's day numbers, a Unix time or a year cut short. Write dates "
+                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write "
+                "dates "
                 f"like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
             )
 
@@ -303,8 +303,7 @@ class Meaning:
                 f"Took {shown(self.clues['round'])} in column {shown(self.column)} as a number of "
                 f"thousands, since it stands beside {shown(self.clues['count'])}. If it is a "
                 "decimal, write it without its last 0.",
-                f"The mark in the numbers of column {shown(self.column)} was taken to group "
-                "thousands.",
+                f"Column {shown(self.column)} was read with marks between thousands.",
             )
 
 
