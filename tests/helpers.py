@@ -114,3 +114,8 @@ def by_ends(edges):
 def edges_of(source, **options):
     """With the test's columns, indexed by the numbers of their two topics."""
     return by_ends(browsegraph.build(source, significance=True, **options).edges)
+
+
+def colour_of(element):
+    """Of a node or an edge of a GEXF file."""
+    return "#" + bytes(int(element.find("{*}color").get(part)) for part in "rgb").hex()

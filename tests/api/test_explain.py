@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import (
     BROWSING,
@@ -108,3 +109,26 @@ def test_words_and_passages():
         rows_of(run("explain", *flags, *own, "--format", "csv").stdout) for own in ([], more)
     )
     assert list(after.items())[:-1] == list(before.items()) and list(after)[-1] == "excerpt"
+
+
+def test_suppliers_are_the_works_or_the_column_that_is_shown():
+    theta, table = example_theta(), pd.read_csv(METADATA)
+    for topics, column in (([26, 16], "work"), ([8], "work"), ([26, 16], "president")):
+        names = table.document.str[:-4] if column == "work" else table[column]
+        parts = pd.Series((theta / theta.sum(axis=1)[:, None])[:, topics].prod(axis=1))
+        expected = (parts.groupby(names).sum() / parts.sum()).nlargest(3)
+        options = {} if column == "work" else {"metadata": METADATA, "show": column}
+        with block_size(200_000, 300):
+            report = browsegraph.explain(MODEL, *topics, **options)
+        found = {own["name"]: own["share"] for own in report.summary["suppliers"]}
+        assert list(found) == list(expected.index) and found == pytest.approx(dict(expected))
+        assert f"by {column}: {expected.index[0]} {expected.iloc[0]:.0%};" in str(report)
+    assert "suppliers" not in browsegraph.explain(random_theta(100, 5), 0, 1).summary
+
+
+def test_documents_that_share_a_name_are_shown_with_their_row(write):
+    source = write("doc,t0,t1,t2\n4,.5,.5,0\n4,.8,0,.2\nc,.2,.2,.6\n4,1,0,0\n")
+    lines = run("explain", source, "t0").stdout.splitlines()[-4:]
+    assert [line.split("  ")[0] for line in lines] == ["4 (row 4)", "4 (row 2)", "4 (row 1)", "c (row 3)"]
+    rows = rows_of(run("explain", source, "t0", "--format", "csv").stdout)
+    assert [row["document"] + row["input_row"] for row in rows] == ["44", "42", "41", "c3"]

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import io
 import pickle
 import subprocess
 import sys
@@ -9,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, get_args, get_origin
 
 import click
+import numpy as np
+import pandas as pd
 import pytest
 from helpers import LABELS, METADATA, MODEL, ROOT, THETA, random_theta, run
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 
 import browsegraph
 from browsegraph.cli import cli
@@ -122,6 +125,20 @@ def test_a_pickled_graph_writes_the_same_files_without_its_input(source, options
     before = files(graph, tmp_path / "before")
     (tmp_path / "input.csv").unlink(missing_ok=True)
     assert files(pickle.loads(data), tmp_path / "after") == before
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame, csr_array])
+@pytest.mark.parametrize("options", [{"bootstrap": 5}, {"measure": "spearman"}, {"nodes": "documents"}])
+def test_a_result_never_looks_at_its_input_again(kind, options):
+    def outputs(graph):
+        graph.write(page := io.StringIO(), format="html")
+        return page.getvalue(), graph.edges.to_csv(), list(graph.to_networkx().edges.items())
+
+    source = kind(random_theta(40, 5))
+    graph = browsegraph.build(source, **options)
+    values = source.data if kind is csr_array else getattr(source, "iloc", source)
+    values[:20] = 0.5
+    assert outputs(graph) == outputs(browsegraph.build(kind(random_theta(40, 5)), **options))
 
 
 def test_a_report_pickles_and_prints_what_the_command_prints():

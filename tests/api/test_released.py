@@ -17,6 +17,10 @@ from browsegraph.cli import cli
 RELEASES = [json.loads(p.read_text("utf-8")) for p in Path(__file__).parent.glob("released/*.json")]
 
 
+# Intervals from a few works ran too narrow, and are now wider.
+CORRECTED = {"weight_low", "weight_high", "lift_low", "lift_high"}
+
+
 def recorded(part):
     return [entry for release in RELEASES for entry in release[part].items()]
 
@@ -66,8 +70,14 @@ def test_classes(name, members):
 @pytest.mark.parametrize(("command", "then"), recorded("tables"), ids=lambda x: str(x)[:60])
 def test_tables_keep_their_columns_and_values(command, then):
     rows = rows_of(run(*shlex.split(command)).stdout)
-    assert (list(rows[0]), len(rows)) == (then["columns"], then["count"])
-    assert_holds([list(row.values()) for row in (rows[0], rows[-1])], then["ends"])
+    columns = then["columns"]
+    assert (list(rows[0])[: len(columns)], len(rows)) == (columns, then["count"])
+    for now, values in zip((rows[0], rows[-1]), then["ends"], strict=True):
+        released = dict(zip(columns, values, strict=True))
+        assert_holds(now, {name: released[name] for name in released.keys() - CORRECTED})
+        for name in released.keys() & CORRECTED:
+            outward = 1 if name.endswith("high") else -1
+            assert outward * float(now[name]) >= outward * released[name]
 
 
 @pytest.mark.parametrize(("command", "then"), recorded("json"), ids=lambda x: str(x)[:60])

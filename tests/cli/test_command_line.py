@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from importlib.util import find_spec
 from multiprocessing import get_context
 
 import numpy as np
@@ -31,10 +32,10 @@ from browsegraph.measures.registry import MEASURES
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
 
 
-def test_data_on_stdout_and_one_summary_line_on_stderr():
+def test_data_on_stdout_and_a_short_summary_on_stderr():
     result = run("build", MODEL)
     assert len(rows_of(result.stdout)) == 1560
-    assert result.stderr.count("\n") == 1 and "--backbone" in result.stderr
+    assert result.stderr.count("\n") == 2 and "--backbone" in result.stderr
     assert run("build", MODEL, "-q").stderr == ""
 
 
@@ -109,6 +110,10 @@ def test_any_executor_gives_the_same_numbers(write):
         ("--communities mcl", "--node-table"),
         ("--inflation 3 -o x.graphml", "--inflation"),
         ("--no-documents", "--no-documents"),
+        ("--no-legend -o x.html", "--no-legend"),
+        ("--dpi 300 -o x.svg", "--dpi"),
+        ("--bootstrap 9 -o x.svg", "--bootstrap"),
+        ("--match 0.5", "--against"),
         ("--no-positions -o x.html", "--no-positions"),
         ("--resample-by year", "--bootstrap"),
         ("--split-by name -o x.graphml", "{group}"),
@@ -143,6 +148,50 @@ def test_an_input_is_never_overwritten(write, tmp_path):
     with path.open() as stream:
         assert process("build", "-", "-o", path, stdin=stream).returncode == 2
     assert path.read_text(encoding="utf-8") == TOY_CSV
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword", "value"),
+    [
+        ("a.svg", "dpi", 300),
+        ("a.html", "width", "85mm"),
+        ("a.graphml", "title", "Map"),
+        ("a.csv", "greyscale", True),
+    ],
+)
+def test_an_idle_flag_is_refused_alike_in_the_library(name, keyword, value, write, tmp_path):
+    source, flag = write(TOY_CSV), [f"--{keyword}", *[value] * (value is not True)]
+    with pytest.raises(browsegraph.UsageError, match=f"--{keyword} applies to") as error:
+        browsegraph.build(source).write(tmp_path / name, **{keyword: value})
+    assert str(error.value) in refused("build", source, *flag, "-o", tmp_path / name, exit_code=2)
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_source_text_is_never_overwritten(write, tmp_path):
+    (tmp_path / "txt").mkdir()
+    source, text = write(TOY_CSV), write("precious", "txt/a.html")
+    assert "one of the texts" in refused(
+        "build", source, "--texts", text.parent, "-o", text, exit_code=2
+    )
+    assert text.read_text("utf-8") == "precious"
+
+
+def test_a_shard_is_not_taken_for_the_output_whose_name_was_forgotten(write):
+    first, *others = (write(TOY_CSV, f"s{number}.csv") for number in (1, 2, 10))
+    assert "looks like one of the inputs" in refused("build", "-o", first, *others, exit_code=2)
+    assert first.read_text("utf-8") == TOY_CSV
+    first.unlink()
+    for _ in range(2):  # an earlier output may be replaced
+        run("build", "-o", first, *others)
+    assert first.read_text("utf-8").startswith("Source,")
+
+
+def test_a_group_for_each_document_is_refused_before_the_rest_is_read(write, tmp_path):
+    rows = "".join(f"d{number},0.2,0.3,0.5\n" for number in range(200_000))
+    source = write(f"name,t0,t1,t2\n{rows}last,0.2,oops,0.5\n")
+    with block_size(100_000, 100_000):
+        message = refused("build", source, "--split-by=name", "-o", tmp_path / "a.html", exit_code=2)
+    assert "a group of each document" in message
 
 
 def test_unwritable_output_costs_no_other(write, tmp_path):
@@ -287,13 +336,15 @@ def test_the_plain_command_loads_no_heavy_library():
         in_python(code, "build", MODEL, "--keys", KEYS, "--metadata", METADATA).stderr.split()
     )
     assert "numpy" in loaded and not loaded & {"pandas", "networkx", "scipy", "matplotlib", "tqdm"}
-    unused = ("cli.recommend", "cli.reports", "api.runs", "map.explorer", "map.positions")
-    assert not loaded & {f"browsegraph.{name}" for name in unused}
+    assert not loaded & {"lxml", "docx", "chardet", "distributed"}
+    unused = "cli.reports recommender map.layout write.page write.figure write.findings write.graphs"
+    for name in unused.split():
+        assert find_spec(f"browsegraph.{name}") and f"browsegraph.{name}" not in loaded
 
 
 def test_without_extras_the_main_job_runs_and_each_says_what_to_install(write, tmp_path):
     code = (
-        "import sys; sys.modules.update(matplotlib=None, python_calamine=None, distributed=None)\n"
+        "import sys; sys.modules.update(matplotlib=None, python_calamine=None, distributed=None, docx=None)\n"
         "from browsegraph.cli import main; main()"
     )
     assert (
@@ -304,6 +355,7 @@ def test_without_extras_the_main_job_runs_and_each_says_what_to_install(write, t
     )
     for extra, arguments in {
         "plot": [MODEL, "-o", tmp_path / "a.svg"],
+        "word": [MODEL, "-o", tmp_path / "a.docx"],
         "excel": [write(b"\xd0\xcf\x11\xe0", "old.xls")],
         "cluster": [MODEL, "--scheduler", "127.0.0.1:1"],
     }.items():

@@ -10,7 +10,7 @@ import distributed
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from helpers import EXAMPLES, METADATA, MODEL, refused, run
+from helpers import EXAMPLES, METADATA, MODEL, edges_of, refused, rows_of, run
 
 import browsegraph.core.workers
 
@@ -61,6 +61,10 @@ def test_text_shards(client, tmp_path):
     assert_same_bytes(
         client, "build", *paths, "--metadata", METADATA, "--within", "party", "--format", "json"
     )
+    remote = run("build", *paths, "--significance", "--scheduler", client.scheduler.address)
+    whole = edges_of(EXAMPLES / "doc-topics-sparse.txt")
+    assert [float(row["q"]) for row in rows_of(remote.stdout)] == pytest.approx(list(whole.q))
+    assert "1,998 passages of 232 works" in remote.stderr
     assert_same_bytes(client, "explain", *paths, "8", "38")
 
 

@@ -80,13 +80,14 @@ def test_two_runs_are_pointed_out(kind, tmp_path):
     [TOY_CSV + "e,0.3,0.3,0.4\n" * 20, TOY_CSV[:-8], TOY_CSV.replace("0.8,0,", "0,0.8,")],
 )
 def test_a_file_that_changes_between_two_passes(changed, write):
-    path, count = write(TOY_CSV), Corpus._count
+    path, scan = write(TOY_CSV), Corpus.scan
 
-    def count_then_change(corpus):
-        count(corpus)
+    def scan_then_change(*arguments, **options):
+        found = scan(*arguments, **options)
         write(changed)
+        return found
 
-    with block_size(len(TOY_CSV)), patch.object(Corpus, "_count", count_then_change):
+    with block_size(len(TOY_CSV)), patch.object(Corpus, "scan", scan_then_change):
         assert "changed while it was being read" in refused("build", path, "--bootstrap", 5)
 
 

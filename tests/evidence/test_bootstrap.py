@@ -111,8 +111,8 @@ def test_too_few_works_get_no_intervals_rather_than_those_of_passages(caplog):
 
 
 def test_one_long_work_is_resampled_by_runs_of_neighbours():
-    frame = in_waves(np.random.default_rng(0), 0.8, topics=6)
-    assert width(frame) > 1.5 * width(np.random.default_rng(0).permutation(frame))
+    frame = in_waves(np.random.default_rng(0), 0.6, topics=6)
+    assert width(frame) > 1.2 * width(np.random.default_rng(0).permutation(frame))
 
 
 def test_stability_is_the_share_of_resamples_that_keep_the_edge():

@@ -78,7 +78,8 @@ def test_a_topics_p_is_the_share_of_shuffles_of_the_works_that_reach_it():
     t = np.abs(stats.ttest_ind(*sides, axis=1, equal_var=False).statistic)
     expected = (t[1:].max(axis=1)[:, None] >= t[0]).mean(axis=0)
     graph, counted = compared(frame, works_of(frame) < 10)
-    np.testing.assert_allclose(graph.nodes.p_contrast, expected, atol=0.05)
+    # Topics get four fifths of the risk, and pairs the rest.
+    np.testing.assert_allclose(graph.nodes.p_contrast, (expected / 0.8).clip(max=1), atol=0.05)
     assert 0.05 < expected.min() < 0.9 and counted == "Counted by work: 10 for a and 10 for b."
 
 
@@ -215,7 +216,7 @@ def test_refusals(flags, message, exit_code):
 
 def test_bins_can_be_compared_and_the_jobs_change_nothing():
     flags = ["build", MODEL, "--metadata", METADATA, "--contrast", "year:100=1800,1900", "--top", 1]
-    one, other = (run(*flags, "-j", jobs) for jobs in (1, 2))
+    one, other = (run(*flags, "--resample-by", "president", "-j", jobs) for jobs in (1, 2))
     assert (
         one.stdout == other.stdout and "between 1800-1899 and 1900-1999 beyond chance" in one.stderr
     )
@@ -236,7 +237,8 @@ def test_short_works_on_one_side_make_no_difference_and_hide_none():
 
 
 def test_a_topic_that_one_side_lacks_differs_and_its_pairs_are_no_finding():
-    graph = browsegraph.build(MODEL, metadata=METADATA, contrast="year:100=1800,1900")
+    table = pd.read_csv(METADATA).drop(columns="party")
+    graph = browsegraph.build(MODEL, metadata=table, contrast="year:100=1800,1900")
     theta, century = example_theta(), pd.read_csv(METADATA).year.to_numpy() // 100
     means = np.array([theta[century == own].mean(axis=0) for own in (18, 19)])
     rare = np.flatnonzero(means.min(axis=0) < means.max(axis=0) / 4)

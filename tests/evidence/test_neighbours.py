@@ -72,7 +72,7 @@ def among_neighbours(theta, work):
 )
 def test_every_pair_agrees_with_a_plain_loop(sizes):
     random = np.random.default_rng(0)
-    frame = in_works(random, sizes, 14, 2, 2) if sizes else in_waves(random, 0.7, 330, 14)
+    frame = in_works(random, sizes, 14, 2, 2) if sizes else in_waves(random, 0.35, 330, 14)
     frame = planted(random, frame)
     expected = among_neighbours(frame.to_numpy(), works_of(frame) if sizes else np.zeros(330))
     with block_size(values=1500):
@@ -99,9 +99,9 @@ def test_the_example_has_solid_edges_and_none_once_its_topics_are_slid_apart():
 def test_planted_pairs_are_found_among_the_clumps(kind):
     found = []
     for random in map(np.random.default_rng, range(4)):
-        edges = edges_of(planted(random, CLUMPED[kind](random)))
+        edges = edges_of(planted(random, planted(random, CLUMPED[kind](random))))
         found.append([edges.q[int(a), int(b)] <= 0.05 for a, b in PLANTED])
-    assert np.mean(found) >= 0.45
+    assert np.mean(found) >= 0.6
 
 
 def test_a_link_of_whole_works_is_a_kind_of_its_own_and_still_makes_a_community():
@@ -150,9 +150,10 @@ def test_within_is_tested_among_neighbours_too():
     frame = in_works(random, [100] * 12, 14)
     periods = by_row(period=works_of(frame) // 4)
     assert edges_of(frame, within="period", **periods).q_within.min() > 0.05
-    edges = edges_of(planted(random, frame), within="period", **periods)
+    frame.iloc[::15, :2] += 0.3
+    edges = edges_of(frame, within="period", **periods)
     np.testing.assert_allclose(edges.q_within, edges.q)  # no stretch crosses a period's end
-    assert edges.q.min() < 0.01
+    assert edges.q_within[0, 1] < 0.01
 
 
 def test_a_copy_on_disk_gives_what_one_in_memory_does(monkeypatch):

@@ -138,6 +138,19 @@ def test_labels_carry_over_to_the_counterparts(reshaped, tmp_path):
     )
 
 
+def test_labels_that_someone_typed_are_never_replaced(reshaped, tmp_path):
+    path, options = tmp_path / "new.csv", {"labels": list("abcdefg"), "match": 0.8}
+    for _ in range(2):  # the same command may be run again
+        browsegraph.compare(*reshaped, write_labels=path, **options)
+    typed = path.read_text("utf-8").replace("t3,\n", "t3,mine\n")
+    path.write_text(typed, "utf-8")
+    with pytest.raises(browsegraph.UsageError, match="labels that you typed"):
+        browsegraph.compare(*reshaped, write_labels=path, **options)
+    with pytest.raises(browsegraph.InputError, match="shares 0 documents"):
+        browsegraph.compare(reshaped[0], reshaped[1].rename(str.upper), write_labels=path, **options)
+    assert "mine" in typed == path.read_text("utf-8")
+
+
 def test_layouts_and_spellings_may_differ(write):
     paths = named(
         example_theta(), [f"file:/a/b/{name}.txt" for name in pd.read_csv(METADATA).document]

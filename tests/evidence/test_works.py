@@ -64,7 +64,7 @@ def test_a_table_with_a_row_for_each_work_names_them():
     ]
     source, table = FRAME.set_axis(names), pd.DataFrame({"novel": np.unique(TITLE), "year": 1850})
     assert "of 28 works" in taken_as(source)
-    options = {"metadata": table, "name_pattern": "(?P<novel>[A-Za-z]+)_"}
+    options = {"metadata": table, "metadata_key": "novel", "name_pattern": "(?P<novel>[A-Za-z]+)_"}
     assert_as_named(source, " (by novel), such as Cora", **options)
 
 

@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import KEYS, LABELS, METADATA, MODEL, RUNS, THETA
+from helpers import KEYS, LABELS, METADATA, MODEL, RUNS, THETA, run
 from pictures import Picture, assert_legible, colours, corpus
 
 import browsegraph
-from browsegraph.map.style import THICKEST, THINNEST, Widths
+from browsegraph.map.style import PENS, THICKEST, THINNEST, Widths
 from browsegraph.write.figure import write_svg
 
 
@@ -66,9 +66,11 @@ def test_width_grows_with_lift(example):
     lifts = dict(zip(pairs_of(graph.edges), graph.edges["lift"], strict=True))
     found = [re.search("stroke-width: ([0-9.]+)", p.get("style")) for p in picture.paths("edges")]
     widths = np.array([float(match[1]) if match else 1 for match in found])
-    widths = widths[np.argsort([lifts[pair] for pair in picture.ends()])]
-    assert (np.diff(widths) >= 0).all()
-    assert widths[-1] > 3 * widths[0]
+    order = np.argsort([lifts[pair] for pair in picture.ends()])
+    is_dashed = np.array([frozenset(pair) in dashed(picture) for pair in picture.ends()])[order]
+    solid, lesser = widths[order][~is_dashed], widths[order][is_dashed]
+    assert (np.diff(solid) >= 0).all() and (np.diff(lesser) >= 0).all()
+    assert solid[-1] > 3 * solid[0] and solid[-1] > 1.5 * lesser[-1]
 
 
 def dashed(picture):
@@ -76,12 +78,15 @@ def dashed(picture):
     return {frozenset(ends) for ends, path in lines if "dasharray" in path.get("style")}
 
 
-def test_edges_that_the_period_explains_are_dashed(example):
+def test_edges_that_passed_only_some_checks_are_dashed_and_lie_behind(example):
     graph, picture = example
-    edges = graph.to_networkx().edges(data="q_within")
-    assert dashed(picture) == {frozenset((int(a), int(b))) for a, b, q in edges if q > 0.05}
-    assert "Dashed, 25 edges" in picture.text("legend") and "Solid, 95" in picture.text("legend")
-    assert "within the same year (in spans of 20)" in picture.text("legend")
+    failed = graph.edges.query("q > 0.05 or q_within > 0.05")
+    assert dashed(picture) == set(map(frozenset, pairs_of(failed))) != set()
+    is_dashed = [frozenset(pair) in dashed(picture) for pair in picture.ends()]
+    assert is_dashed == sorted(is_dashed, reverse=True)
+    legend = picture.text("legend")
+    assert f"Dashed, {len(failed)} edges" in legend and f"Solid, {120 - len(failed)}" in legend
+    assert "within the same year (in spans of 20)" in legend
 
 
 def test_a_map_of_noise_looks_like_nothing_was_found_and_says_so(drawn):
@@ -91,22 +96,26 @@ def test_a_map_of_noise_looks_like_nothing_was_found_and_says_so(drawn):
     assert picture.text("title").startswith("Nothing found")
     assert "Faint, 36 edges: could be chance" in picture.text("legend")
     accepted = drawn(corpus(12), max_q=1, backbone=True)
-    assert colours(accepted, "edges", "stroke") == {"#565b61", "#9da0a3"}
-    assert not accepted.text("title")
+    assert colours(accepted, "edges", "stroke") == {PENS["strong"].color}
+    assert not accepted.text("title") and "more than chance" not in accepted.text("legend")
 
 
-def test_a_contrast_shows_only_the_pairs_that_differ(drawn):
-    counts = np.random.default_rng(0).gamma(0.4, size=(400, 6))
-    table = pd.DataFrame(counts).add_prefix("t").assign(side=np.repeat(["old", "new"], 200))
+def test_a_contrast_is_the_usual_map_with_what_differs_on_top(drawn):
+    counts = np.random.default_rng(0).gamma(0.4, size=(800, 6))
+    table = pd.DataFrame(counts).add_prefix("t").assign(side=["old", "new"] * 400)
     nothing = drawn(table, contrast="side=old,new")
-    assert nothing.ends() == [] and "No pair of topics differs" in nothing.text("title")
-    table.iloc[200::3, :2] += 1.2
-    graph = browsegraph.build(table, contrast="side=old,new")
+    assert sorted(nothing.ends()) == sorted(drawn(table).ends())
+    assert nothing.text("title").startswith("No topic and no pair differ between old and new")
+    assert colours(nothing, "nodes", "fill") == {"#bbbbbb"} and "Bold" not in nothing.text("legend")
+    table.iloc[1::4, :2] += 2
+    table.iloc[::4, 0] += 2
+    table.iloc[2::4, 1] += 2
+    table.iloc[::2, 5] *= 3
     picture = drawn(table, contrast="side=old,new", top=1)
-    differing = pairs_of(graph.edges.query("p_contrast <= 0.05").replace("t", "", regex=True))
-    assert set(map(frozenset, picture.ends())) == set(map(frozenset, differing))
-    assert "#e08a00" in picture.paths("edges")[picture.ends().index((0, 1))].get("style")
-    assert "stronger in new" in picture.text("legend") and picture.paths("arrowheads") == []
+    assert picture.ends()[-1] == (0, 1) and "#e69f00" in picture.paths("edges")[-1].get("style")
+    assert "Bold orange, 1 pair: stronger in new" in picture.text("legend")
+    assert "fill: #0072b2" in picture.paths("nodes")[5].get("style")
+    assert "More in old: t5" in picture.text("legend")
 
 
 def test_the_legend_explains_every_channel(example):
@@ -146,7 +155,7 @@ def test_directions_of_unequal_weight_are_drawn_apart_and_loops_return(drawn):
 
 def test_a_symmetric_measure_has_no_arrows_and_its_negative_edges_are_dotted(drawn):
     values = np.random.default_rng(0).normal(size=(30, 5))
-    picture = drawn(values, measure="pearson", negative=True, min_weight=-1, communities="none")
+    picture = drawn(values, measure="pearson", negative=True, min_weight=0, communities="none")
     correlations = np.corrcoef(values.T)
     assert len(picture.ends()) == 10
     assert dashed(picture) == {
@@ -176,8 +185,6 @@ def test_groups_share_the_frame_the_places_and_the_scales(tmp_path):
     assert old.text("legend").partition("Colour")[2] == new.text("legend").partition("Colour")[2]
     assert "largely sampling; only a test (--contrast)" in old.text("legend")
     assert (old.radii[1:] ** 2).sum() == pytest.approx((new.radii**2).sum(), rel=0.05)
-    lines = zip(old.ends(), old.paths("edges"), strict=True)
-    assert {source for (source, _), path in lines if "#dcdfe2" in path.get("style")} == {0}
     assert_legible(old)
 
 
@@ -190,15 +197,30 @@ def test_of_very_many_nodes_the_most_prevalent_are_labelled(drawn, monkeypatch):
     assert "Labels: 4 of 12 topics, the most prevalent" in picture.text("legend")
 
 
-def test_edges_between_communities_recede_behind_the_others(example):
+def test_an_edge_between_communities_has_no_look_of_its_own(example):
     graph, picture = example
     community = graph.nodes["community"].tolist()
-    between = [community[a] != community[b] for a, b in picture.ends()]
-    assert between == sorted(between, reverse=True) and 0 < sum(between) < len(between) / 2
-    strokes = [re.search("stroke: (#.{6})", p.get("style"))[1] for p in picture.paths("edges")]
-    assert set(strokes[: sum(between)]) == {"#9da0a3", "#df7486"}
-    assert set(strokes[sum(between) :]) == {"#565b61", "#c8102e"}
-    assert "edge that joins two communities" in picture.text("legend")
+    assert any(community[a] != community[b] for a, b in picture.ends())
+    assert colours(picture, "edges", "stroke") == {PENS[look].color for look in ("strong", "some")}
+
+
+def test_the_focal_topic_is_ringed(drawn, example):
+    picture = drawn(MODEL, labels=LABELS, focus="Tariffs")
+    nodes = browsegraph.build(MODEL, labels=LABELS, focus="Tariffs").nodes
+    (ring,) = picture.shapes("rings")
+    assert nodes.label[picture.node_at(ring.mean())] == "Tariffs"
+    assert "Ringed: the focus" in picture.text("legend") and not example[1].shapes("rings")
+
+
+def test_without_a_legend_the_figure_is_the_map_and_its_title(write, tmp_path):
+    pictures, source = [], write(pd.DataFrame(corpus(6)).add_prefix("t").to_csv())
+    for flags in ([], ["--no-legend"]):
+        run("build", source, "--width", "85mm", "-o", tmp_path / "map.svg", *flags)
+        pictures.append(Picture(tmp_path / "map.svg"))
+    usual, bare = pictures
+    assert usual.text("legend") and not bare.text("legend") and not bare.paths("legend-lines")
+    assert (bare.text("label"), bare.text("title")) == (usual.text("label"), usual.text("title"))
+    assert float(bare.root.get("height")[:-2]) < 0.85 * float(usual.root.get("height")[:-2])
 
 
 def test_the_legend_names_each_community_by_its_largest_topics(example):
@@ -209,12 +231,12 @@ def test_the_legend_names_each_community_by_its_largest_topics(example):
 
 
 def test_a_figure_declares_its_selection_and_marks_unstable_topics(example, tmp_path):
-    map_ = example[0]._built.map
+    map_ = example[0]._result.map
     recurrence = np.ones(40)
     recurrence[[3, 7, 9]] = 0.25, 0, 0.5
     map_ = replace(
         map_,
-        networks={None: replace(map_.whole, recurrence=recurrence)},
+        networks={None: replace(map_.whole, findings={"recurrence": recurrence})},
         selection=("Documents: year < 1900.", "Dropped: $5 & <b>."),
     )
     with (tmp_path / "map.svg").open("wb") as file:
@@ -228,7 +250,7 @@ def test_a_figure_declares_its_selection_and_marks_unstable_topics(example, tmp_
 
 @pytest.mark.parametrize("unit", [0.01, 100])
 def test_the_unit_of_the_positions_does_not_matter(example, tmp_path, unit):
-    map_ = example[0]._built.map
+    map_ = example[0]._result.map
     with (tmp_path / "map.svg").open("wb") as file:
         write_svg(replace(map_, positions=unit * map_.positions), None, file)
     assert Picture(tmp_path / "map.svg").radii == pytest.approx(example[1].radii, abs=1e-3)
@@ -245,7 +267,7 @@ def test_a_group_of_years_is_titled_with_its_span(tmp_path):
 def test_a_loop_is_not_passed_off_as_more_than_chance(drawn):
     picture = drawn(corpus(5), self_loops=True, min_weight=0.01)
     assert picture.text("title").startswith("Nothing found")
-    assert "or a loop, which is not tested" in picture.text("legend")
+    assert "5 edges: a loop, not tested" in picture.text("legend")
 
 
 def test_a_group_too_small_to_test_is_not_solid_beside_tested_ones(tmp_path):
@@ -269,6 +291,6 @@ def test_the_caption_names_every_threshold_and_no_check_that_was_not_run(drawn, 
 
 
 def test_nearly_equal_strengths_get_nearly_equal_widths():
-    thin, thick = Widths("lift", 1.4, 1.5).of(np.array([1.4, 1.5]))
+    thin, thick = Widths("lift", 1.4, 1.5).of(np.array([1.4, 1.5]), pens := [PENS["strong"]] * 2)
     assert 1 < thick / thin < 1.25
-    assert Widths("lift", 1, 9).of(np.array([1, 9])) == pytest.approx([THINNEST, THICKEST])
+    assert Widths("lift", 1, 9).of(np.array([1, 9]), pens) == pytest.approx([THINNEST, THICKEST])

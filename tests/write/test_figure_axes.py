@@ -28,7 +28,7 @@ def pixels(figure, dpi):
 
 def test_small_axes_at_a_high_dpi_look_as_large_ones_do_at_a_low_one(graph):
     figure = Figure()
-    draw_on(graph._built.map, None, figure.add_subplot(1, 2, 2))
+    graph.plot(figure.add_subplot(1, 2, 2))
     figure.set_size_inches(16, 8)
     large = pixels(figure, 72)
     figure.set_size_inches(4, 2)
@@ -43,7 +43,7 @@ def test_small_axes_at_a_high_dpi_look_as_large_ones_do_at_a_low_one(graph):
 def test_the_settings_of_the_caller_neither_change_nor_matter(graph):
     def drawn():
         figure = Figure((6, 6))
-        draw_on(graph._built.map, None, figure.add_axes((0, 0, 1, 1)))
+        graph.plot(figure.add_axes((0, 0, 1, 1)))
         return pixels(figure, 80)
 
     usual = drawn()
@@ -55,7 +55,7 @@ def test_the_settings_of_the_caller_neither_change_nor_matter(graph):
 
 def test_new_axes_have_the_size_and_the_text_of_the_file(graph, tmp_path):
     pyplot.switch_backend("agg")
-    ax = draw_on(graph._built.map, None)
+    ax = graph.plot()
     pyplot.close(ax.figure)
     graph.write(tmp_path / "map.png")
     assert pixels(ax.figure, 200).shape == imread(tmp_path / "map.png").shape

@@ -12,7 +12,8 @@ from pictures import SVG, Picture, assert_legible, colours
 from PIL import Image
 
 import browsegraph
-from browsegraph.map.style import GREY_PENS, PENS
+from browsegraph.evidence.verdict import Checks
+from browsegraph.map.style import pens_for
 from browsegraph.settings import PictureOptions
 
 MM = 72 / 25.4
@@ -164,27 +165,24 @@ def test_greyscale_has_no_colour_in_its_ink_or_its_words(example, tmp_path):
     assert len(polygons) > 20 and areas == pytest.approx(unit * shares[list(polygons)], rel=1e-3)
 
 
-def test_kinds_of_edge_that_can_share_a_figure_differ_in_more_than_colour():
-    assert list(GREY_PENS) == list(PENS)
-    for kinds in (["chance", "grouped", "unreplicated", "plain", "negative"], ["first", "second"]):
-        assert len({(GREY_PENS[k].dashes, GREY_PENS[k].faint) for k in kinds}) == len(kinds)
+@pytest.mark.parametrize("sides", [(), ("a", "b")])
+def test_the_looks_differ_in_greyscale_and_what_passed_more_is_darker_and_wider(sides):
+    pens = pens_for(Checks(sides=sides), greyscale=True)
+    assert len({(p.dashes, p.is_bold, p.weight == 0) for p in pens.values()}) == len(pens)
+    strong, some, faint = (pens[look] for look in ("strong", "some", "faint"))
+    assert strong.color < some.color < faint.color and strong.weight > some.weight > faint.weight
 
 
 def test_the_sides_of_a_contrast_differ_in_greyscale(drawn):
-    table = pd.DataFrame(np.random.default_rng(0).gamma(0.4, size=(600, 6))).add_prefix("t")
-    table.iloc[::6, :2] += 3
-    table.iloc[1::6, 2:4] += 3
-    table["side"] = ["a", "b"] * 300
-    edges = browsegraph.build(table, contrast="side=a,b").edges.set_index(["Source", "Target"])
-    picture = drawn(table, contrast="side=a,b", greyscale=True)
-    dashes = {
-        ends: "dasharray" in path.get("style")
-        for ends, path in zip(picture.ends(), picture.paths("edges"), strict=True)
-    }
-    in_second = edges["lift_b"] > edges["lift_a"]
-    assert dashes == {(a, b): in_second[f"t{a}", f"t{b}"] for a, b in dashes}
-    assert re.search("Solid, .*stronger in a Dashed, .*stronger in b", picture.text("legend"))
-    assert colours(picture, "edges", "stroke") == {"#111111", "#777777"}
+    table = pd.DataFrame(np.random.default_rng(0).gamma(0.4, size=(1600, 8))).add_prefix("t")
+    for start, topics in enumerate([[0, 1], [2, 3], [2], [0], [3], [1]]):
+        table.iloc[start::8, topics] += 3
+    table["side"] = ["a", "b"] * 800
+    picture = drawn(table.sample(frac=1, random_state=0), contrast="side=a,b", greyscale=True)
+    styles = zip(picture.ends(), (p.get("style") for p in picture.paths("edges")), strict=True)
+    bold = {ends: "dasharray" in style for ends, style in styles if "#111111" in style}
+    assert (bold[0, 1], bold[2, 3]) == (False, True)
+    assert re.search("solid, .*stronger in a Bold dashed, .*stronger in b", picture.text("legend"))
 
 
 def test_each_format_records_the_title_and_how_it_was_made(write, tmp_path):

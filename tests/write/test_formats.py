@@ -74,7 +74,7 @@ def test_graphml_is_what_gephi_needs(tmp_path):
                 "size",
             )
         ]
-        + [(name, "string") for name in ("label", "words", "color")]
+        + [(name, "string") for name in ("label", "words", "color", "edge_color", "verdict")]
         + [("rank", "long"), ("community", "long"), ("backbone", "boolean")]
     )
     assert root.find("{*}graph/{*}data") is None
@@ -156,3 +156,30 @@ def test_node_table_lists_isolated_nodes(tmp_path):
     )
     lines = (tmp_path / "n.tsv").read_text(encoding="utf-8").splitlines()
     assert (lines[0], lines[-1]) == ("Id\tLabel\tprevalence\tstay\tcommunity", "3\t3\t0.0\t0.0\t1")
+
+
+def test_graphml_is_the_graph_that_the_library_returns(tmp_path):
+    labels = pd.DataFrame({"topic": range(40), "label": "é", "q": "mine", "color": "red"})
+    graph = browsegraph.build(MODEL, labels=labels, metadata=METADATA, within="party", top=4)
+    graph.write(path := tmp_path / "a.graphml")
+    read, expected = nx.read_graphml(path), graph.to_networkx()
+    assert dict(read.nodes.items()) == dict(expected.nodes.items())
+    assert dict(read.edges.items()) == dict(expected.edges.items())
+    keys = [key.attrib for key in ET.parse(path).iterfind("{*}key")]
+    assert len({key["id"] for key in keys}) == len(keys)
+    assert {(k["for"], k["id"]) for k in keys if k["attr.name"] == "color"} == {
+        ("node", "color"),
+        ("edge", "edge_color"),
+    }
+    assert ">True<" not in (text := path.read_text("utf-8")) and ">False<" not in text
+
+
+@pytest.mark.parametrize("kind", ["graphml", "gexf"])
+def test_control_characters_stay_out_of_xml(kind, tmp_path):
+    table = pd.DataFrame({"topic": range(3), "label": ["a\x00b", "c\x0bd", "e"], "n\x01o": "\x1bp"})
+    browsegraph.build(THETA, labels=table).write(path := tmp_path / f"a.{kind}")
+    nodes = (nx.read_graphml(path) if kind == "graphml" else nx.read_gexf(path, version="1.3")).nodes
+    assert [nodes[n]["label"] for n in "012"] == ["ab", "cd", "e"] and nodes["0"]["no"] == "p"
+    twins = browsegraph.build(pd.DataFrame(THETA, columns=["a", "a\x07", "b"]))
+    with pytest.raises(browsegraph.InputError, match="control characters"):
+        twins.write(path)

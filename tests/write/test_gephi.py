@@ -4,9 +4,10 @@ import xml.etree.ElementTree as ET
 
 import igraph
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
-from helpers import METADATA, MODEL, THETA, random_theta, refused, rows_of, run
+from helpers import METADATA, MODEL, THETA, by_row, colour_of, random_theta, refused, rows_of, run
 
 import browsegraph
 
@@ -30,7 +31,7 @@ def test_one_gexf_of_periods_is_a_timeline(tmp_path):
             for w in weights
         }
     assert {key: float(value) for key, value in found.items()} == {
-        (r["Source"], r["Target"], f"{r['group']}.0", f"{int(r['group']) + 50}.0"): float(
+        (r["Source"], r["Target"], f"{r['group']}.0", f"{int(r['group']) + 49}.999"): float(
             r["Weight"]
         )
         for r in rows_of(result.stdout)
@@ -42,6 +43,36 @@ def test_one_gexf_of_periods_is_a_timeline(tmp_path):
     assert "{group}" in refused("build", *SPLIT, "party", "-o", tmp_path / "map.gexf", exit_code=2)
 
 
+@pytest.mark.parametrize(
+    ("values", "grouping"),
+    [
+        (["1900", "1901", "1902"], "when"),
+        (["1900-01-31", "1900-02-01", "1900-02-02"], "when:day"),
+        (["1900-11-30", "1900-12-01", "1901-01-01"], "when:month"),
+        (["0.0001", "0.0002", "0.0003"], "when:0.0001"),
+    ],
+)
+def test_the_periods_of_a_timeline_follow_each_other_and_do_not_overlap(values, grouping, tmp_path):
+    graph = browsegraph.build(random_theta(30, 3), split_by=grouping, **by_row(when=values * 10))
+    graph.write(tmp_path / "a.gexf")
+    spells = ET.parse(tmp_path / "a.gexf").find(".//{*}spells")
+    times = [float(spell.get(end)) for spell in spells for end in ("start", "end")]
+    lengths, gaps = np.diff(times)[::2], np.diff(times)[1::2]
+    assert len(times) == 6 and 0 < gaps.min() <= gaps.max() < lengths.min() / 50
+
+
+def test_an_edge_of_a_timeline_has_the_colour_of_its_least_sure_period(tmp_path):
+    graph = browsegraph.build(MODEL, metadata=METADATA, split_by="year:100", where="year>=1800")
+    graph.write(tmp_path / "a.gexf")
+    each = [own.to_networkx() for own in graph.groups.values()]
+    found = {
+        (edge.get("source"), edge.get("target")): colour_of(edge)
+        for edge in ET.parse(tmp_path / "a.gexf").iterfind(".//{*}edge")
+    }
+    assert found == {pair: max(own.edges[pair]["color"] for own in each) for pair in found}
+    assert len(set(found.values())) == 3
+
+
 def test_gexf_holds_what_graphml_does_and_only_what_the_schema_allows(tmp_path):
     labels = pd.DataFrame(
         {"topic": range(5), "label": ['<&"', "b\tc", *"cde"], "p": ["x", "", *"xyz"]}
@@ -50,10 +81,7 @@ def test_gexf_holds_what_graphml_does_and_only_what_the_schema_allows(tmp_path):
     for name in ("a.gexf", "a.graphml"):
         graph.write(tmp_path / name)
     root = ET.parse(tmp_path / "a.gexf").getroot()
-    assert set(root.attrib) == {
-        "version",
-        "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation",
-    }
+    assert set(root.attrib) == {"version"}
     assert set(root.find("{*}graph").attrib) == {"defaultedgetype", "mode"}
     expected = graph.to_networkx()
     from_graphml, from_gexf = (
@@ -62,7 +90,8 @@ def test_gexf_holds_what_graphml_does_and_only_what_the_schema_allows(tmp_path):
     )
     assert dict(from_graphml.nodes.items()) == dict(expected.nodes.items())
     for a, b, own in expected.edges(data=True):
-        assert from_graphml[a][b] == own == {k: v for k, v in from_gexf[a][b].items() if k != "id"}
+        assert from_graphml[a][b] == own
+        assert own | {"id": 0} == from_gexf[a][b] | {"id": 0, "color": own["color"]}
     assert [from_gexf.nodes[n].get(k) for n in "01" for k in ("label", "p")] == [
         '<&"',
         "x",
