@@ -9,8 +9,8 @@ from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from browsegraph.api.keywords import options_from
 from browsegraph.core.errors import InputError, refuse_if
+from browsegraph.core.options import File, Shaped, WordLists, option, options_from
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.fitted import FittedModel, readable
@@ -35,21 +35,32 @@ if TYPE_CHECKING:
     from browsegraph.names.labels import Keys
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NameOptions:
-    keys: Any = None
-    keys_sheet: str | int | None = None
-    keys_encoding: str | None = None
-    labels: Any = None
-    labels_sheet: str | int | None = None
-    labels_encoding: str | None = None
+    section = "names"
+    keys: WordLists | Sequence[WordLists] = option(
+        "Each topic's words, as any library writes them. Repeat it for other runs.",
+        "FILE",
+        repeats=True,
+    )
+    keys_sheet: str | int | None = option(
+        "The sheet that holds the keys, by name or from 1.", "NAME"
+    )
+    keys_encoding: str | None = option("The encoding of the keys, such as cp1251.", "NAME")
+    labels: File | Shaped | Mapping[Any, str | None] | Sequence[str | None] | None = option(
+        "Your own table of topic,label,... Overrides the key words.", "FILE"
+    )
+    labels_sheet: str | int | None = option("The sheet that holds the labels.", "NAME")
+    labels_encoding: str | None = option("The encoding of the labels.", "NAME")
 
     def __post_init__(self) -> None:
         check_side("--keys", self.keys, self.keys_sheet, self.keys_encoding)
         check_side("--labels", self.labels, self.labels_sheet, self.labels_encoding)
 
 
-INPUT_OPTIONS = (ReadOptions, SelectOptions, RunOptions, NameOptions)
+@dataclass(frozen=True)
+class InputOptions(NameOptions, ReadOptions, SelectOptions, RunOptions):
+    """What every function takes. Such a class only lists keywords, and is never made."""
 
 
 class Inputs:
@@ -174,16 +185,13 @@ class OtherRuns:
     def of(first: Any, others: Sequence[Any], keys: Any) -> "OtherRuns":
         sources = _named_runs(others, Inputs({}).files(first)) if others else {}
         # A list of word lists is one run's keys. A list of files or tables has one for each.
-        if not isinstance(keys, list | tuple) or not all(
-            is_path(own) or is_frame(own) or own is None or isinstance(own, Mapping) for own in keys
-        ):
+        count, each = len(sources) + 1, keys if isinstance(keys, list | tuple) and sources else ()
+        are_files = each and all(is_path(own) or is_frame(own) or own is None for own in each)
+        if not (are_files or (len(each) == count and all(isinstance(k, Mapping) for k in each))):
             keys = [keys]
-        count = len(sources) + 1
         refuse_if(
             len(keys) not in (1, count),
-            f"Give --keys once, or once for each of the {count} runs in their order."
-            if sources
-            else "--keys is given more than once. Give one file.",
+            f"Give --keys once, or once for each of the {count} runs in their order.",
         )
         return OtherRuns(sources, [*keys, *[None] * (count - len(keys))])
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.core.options import File, Shaped, option
 from browsegraph.metadata.join import (
     Listed,
     Metadata,
@@ -40,16 +41,25 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/][^\x00-\x1f\x7f]*", re.I)
 Found = Iterator[tuple[int, str]]  # positions and texts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PassageOptions:
     """What `explain` and the page show of a document besides its name."""
 
-    texts: Any = None
-    texts_sheet: str | int | None = None
-    texts_encoding: str | None = None
-    texts_column: str | int | None = None
-    show: str | Sequence[str] = ()
-    link: str | None = None
+    section = "passages"
+    texts: File | Shaped | Sequence[str] | None = option(
+        "The documents' text, for excerpts: a folder, a table or MALLET's import file.", "PATH"
+    )
+    texts_sheet: str | int | None = option("The sheet that holds the texts.", "NAME")
+    texts_encoding: str | None = option("The encoding of the texts.", "NAME")
+    texts_column: str | int | None = option(
+        "The column of the texts, where two could be.", "COLUMN"
+    )
+    show: str | Sequence[str] | None = option(
+        "Metadata to show with each document: author,date.", "COLUMNS", default=()
+    )
+    link: str | None = option(
+        "The metadata column that holds each document's web address.", "COLUMN"
+    )
 
     def __post_init__(self) -> None:
         check_side("--texts", self.texts, self.texts_sheet, self.texts_encoding)
@@ -62,7 +72,7 @@ class PassageOptions:
     @property
     def shown(self) -> tuple[str, ...]:
         names = self.show.split(",") if isinstance(self.show, str) else self.show
-        return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
+        return tuple(dict.fromkeys(filter(None, map(str.strip, names or ()))))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -163,7 +173,7 @@ def open_texts(
     options: PassageOptions, documents: Documents, cleanup: ExitStack, limits: Limits
 ) -> Folder | Table:
     """By name where both sides have names, and otherwise by row."""
-    given = options.texts
+    given: Any = options.texts
     is_folder = is_path(given) and os.path.isdir(given)  # noqa: PTH112  (never raises)
     if not is_folder and (is_path(given) or hasattr(given, "read") or is_frame(given)):
         given = (
