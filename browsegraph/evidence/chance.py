@@ -36,10 +36,6 @@ class Chance:
     idle: Sequence[str] = ()  # the topics that no document really uses
     caveats: tuple[str, ...] = ()
 
-    def among(self, topics: Ints) -> "Chance":
-        at = np.ix_(topics, topics)
-        return replace(self, columns={name: own[at] for name, own in self.columns.items()})
-
 
 def against_chance(works: Works, periods: Groups | None, threads: int) -> Chance:
     """`periods` are the groups of --within. Where neighbours are alike, `q_independent` is the q
