@@ -9,7 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, shown, suggestion
-from browsegraph.metadata.side_files import Sheet, Side, below_titles, read_sheet, text_or_blank
+from browsegraph.metadata.side_files import (
+    Sheet,
+    Side,
+    TextRows,
+    below_titles,
+    read_sheet,
+    text_or_blank,
+)
 from browsegraph.names import key_text
 from browsegraph.names.words import Reading, Words, table_readings, titles_topic
 from browsegraph.read.detect import names as meaning
