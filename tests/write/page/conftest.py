@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from drivers import Chromium, firefox
+from drivers import Chromium, anew, firefox
 from helpers import run
 from page_helpers import EXAMPLE
 
@@ -17,6 +17,7 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    "--disable-gpu",
 ]
 
 
@@ -27,7 +28,8 @@ def unavailable(reason):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all the tests of a file, since a new one costs more than most tests."""
     path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         unavailable(f"None of {', '.join(BROWSERS)} is on PATH")
@@ -37,30 +39,35 @@ def browser():
         unavailable("Playwright is not installed")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
-        yield browser
+        yield browser.new_page(has_touch=True)
         browser.close()
 
 
 @pytest.fixture
-def visit(browser):
-    pages, problems = [], []
+def visit(tab):
+    problems = []
+    listeners = {
+        "console": lambda said: said.type == "error" and problems.append(said.text),
+        "pageerror": lambda error: problems.append(error.stack),
+        "request": lambda sent: (
+            sent.url.startswith(opened[-1].as_uri()) or problems.append(sent.url)
+        ),
+    }
+    opened = []
 
-    def visit(path, address="", **settings):
-        settings = {"viewport": {"width": 1300, "height": 850}} | settings
-        page = browser.new_page(**settings)
-        page.set_default_timeout(10_000)
-        pages.append(page)
-        page.on("console", lambda said: said.type == "error" and problems.append(said.text))
-        page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on(
-            "request", lambda sent: sent.url.startswith(path.as_uri()) or problems.append(sent.url)
-        )
-        page.goto(path.as_uri() + address)
-        return page
+    def visit(path, address="", screen=(1300, 850)):
+        opened.append(path)
+        if tuple(tab.viewport_size.values()) != screen:
+            tab.set_viewport_size({"width": screen[0], "height": screen[1]})
+        tab.goto(anew(path, address))
+        return tab
 
+    tab.set_default_timeout(10_000)
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield visit
-    for page in pages:
-        page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert problems == []
 
 
@@ -68,7 +75,7 @@ def visit(browser):
 def driver(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "chromium":
-        page, problems = request.getfixturevalue("browser").new_page(), []
+        page, problems = request.getfixturevalue("tab"), []
         page.on("pageerror", lambda error: problems.append(error.stack))
         yield Chromium(page, folder)
         assert problems == []

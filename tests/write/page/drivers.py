@@ -7,6 +7,11 @@ import time
 from contextlib import contextmanager
 
 
+def anew(path, address=""):
+    """An address that loads the file again, even if it is open."""
+    return f"{path.as_uri()}?{time.monotonic_ns()}{address}"
+
+
 def until(found):
     deadline = time.monotonic() + 60
     while not (value := found()):
@@ -20,8 +25,7 @@ class Chromium:
         self.page, self.folder = page, folder
 
     def open(self, path, address=""):
-        self.page.goto("about:blank")
-        self.page.goto(path.as_uri() + address)
+        self.page.goto(anew(path, address))
 
     def run(self, expression):
         return self.page.evaluate(expression)
@@ -63,8 +67,7 @@ class Firefox:
         return answer.get("value")
 
     def open(self, path, address=""):
-        self.ask("Navigate", url="about:blank")
-        self.ask("Navigate", url=path.as_uri() + address)
+        self.ask("Navigate", url=anew(path, address))
 
     def run(self, expression):
         return self.ask("ExecuteScript", script=f"return {expression}", args=[])

@@ -1,5 +1,6 @@
 """Reading and working the page in a browser."""
 
+from functools import cache
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -8,7 +9,6 @@ from helpers import KEYS, LABELS, METADATA, MODEL, rows_of, run
 
 EXAMPLE = [MODEL, "--labels", LABELS, "--keys", KEYS, "--metadata", METADATA, "--within", "year:20"]
 SVG = "{http://www.w3.org/2000/svg}"
-PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True}
 
 
 def drawn(page, selector=".edge"):
@@ -17,6 +17,7 @@ def drawn(page, selector=".edge"):
     return sorted([(line["source"], line["target"]) for line in lines] + back)
 
 
+@cache
 def listed(*flags):
     return sorted((row["Source"], row["Target"]) for row in rows_of(run("build", *flags).stdout))
 

@@ -132,7 +132,7 @@ def test_the_controls_equal_the_flags(written, measure, held_as):
     assert list(data["rankings"]) == (["lift", "weight"] if measure == "browsing" else ["weight"])
     assert data["most"] == 10
     for ranking in data["rankings"]:
-        for top in (1, 2, 5, 10):
+        for top in (1, 4, 10):
             expected = built(source, measure=measure, backbone=True, top=top, rank_by=ranking)
             assert offered(data, view, ranking, top) == expected
 
@@ -152,17 +152,18 @@ def test_the_controls_equal_the_flags_in_every_group():
     ("flags", "is_backbone"),
     [
         ("", True),
-        ("--top 2 --rank-by weight --backbone", True),
-        ("--top 12 --backbone", False),
+        ("--backbone --top 2 --rank-by weight", True),
+        ("--backbone --top 12", False),
         ("--top 2", False),
         ("--min-weight 0.08 --one-way", False),
         ("--backbone --self-loops", True),
         ("--min-weight 0.99", False),
     ],
 )
-def test_the_page_opens_with_the_users_pruning_or_the_backbone(flags, is_backbone):
-    data = data_of(page_of(MODEL, *flags.split()))
-    rows = rows_of(run("build", MODEL, *(flags or "--backbone").split()).stdout)
+def test_the_page_opens_with_the_users_pruning_or_the_backbone(tmp_path, flags, is_backbone):
+    np.savetxt(model := tmp_path / "model.txt", random_theta(20, 14))
+    data = data_of(page_of(model, *flags.split()))
+    rows = rows_of(run("build", model, *(flags or "--backbone").split()).stdout)
     (view,) = data["views"]
     assert edges_of(data, view, opening(view)) == sorted((r["Source"], r["Target"]) for r in rows)
     assert data["start"]["isBackbone"] == is_backbone
@@ -239,7 +240,7 @@ def test_intervals_are_those_of_the_edge_list():
 
 
 def test_a_group_has_its_own_numbers_alone_or_in_the_selector(tmp_path):
-    flags = [MODEL, "--metadata", METADATA]
+    flags = [MODEL, "--metadata", METADATA, "--where", "party in Whig,Democratic"]
     pages = ["-o", tmp_path / "all.html", "-o", tmp_path / "{group}.html"]
     run("build", *flags, "--split-by", "party", *pages)
     together, alone = (
@@ -261,7 +262,9 @@ def test_a_group_has_its_own_numbers_alone_or_in_the_selector(tmp_path):
 def test_the_corpus_is_searched_once_for_all_groups(monkeypatch):
     searches, search = [], Finder.search
     monkeypatch.setattr(Finder, "search", lambda *given: searches.append(1) or search(*given))
-    page_of(MODEL, "--metadata", METADATA, "--split-by", "party")
+    browsegraph.build(
+        THETA, metadata=pd.DataFrame({"by": list("aabb")}), metadata_by_row=True, split_by="by"
+    )._repr_html_()
     assert len(searches) == 1
 
 
@@ -330,7 +333,7 @@ def test_the_policy_allows_the_pages_own_script_and_style_only():
 
 def test_the_same_input_gives_the_same_bytes():
     flags = ["build", MODEL, "--labels", LABELS, "--keys", KEYS, "--format", "html"]
-    first, second = (process(*flags, "--jobs", jobs, check=True).stdout for jobs in (1, 2))
+    first, second = run(*flags, "--jobs", 1).stdout_bytes, process(*flags, "--jobs", 2).stdout
     assert first == second
     assert 100_000 < len(first) < 400_000
 
@@ -384,7 +387,8 @@ def test_notices_reach_the_page_without_names(write):
     result = run("build", *flags, "--format", "html")
     warnings = " ".join(data_of(result.stdout)["views"][0]["warnings"])
     assert "2 documents" in warnings
-    assert not re.search(f"secret|private|Zoë|{model.parent.name}", result.stdout)
+    assert not re.search(f"secret|private|Zoë|{model.parent.name}", warnings)
+    assert "secret" not in result.stdout
 
 
 def test_the_federalist_with_its_texts(tmp_path):

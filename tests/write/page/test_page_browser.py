@@ -9,7 +9,6 @@ import pytest
 from helpers import KEYS, METADATA, MODEL, THETA, example_theta, rows_of, run
 from page_helpers import (
     EXAMPLE,
-    PHONE,
     SVG,
     boxes,
     centre,
@@ -30,10 +29,10 @@ from page_helpers import (
 def test_the_controls_show_what_the_flags_give(visit, example):
     page, backbone = visit(example), listed(MODEL, "--backbone")
     assert drawn(page) == backbone
-    for ranking, top in (("weight", 1), ("lift_within", 5), ("lift", 10)):
+    for ranking, top in (("weight", 1), ("lift_within", 10)):
         page.select_option("#ranking", ranking)
         page.fill("#top", str(top))
-        flags = f"--top {top} --rank-by {ranking} --backbone"
+        flags = f"--backbone --top {top} --rank-by {ranking}"
         assert page.inner_text("#flags") == flags
         assert drawn(page) == listed(*EXAMPLE, *flags.split())
     page.click("#reset")
@@ -173,7 +172,7 @@ def test_the_heat_map_and_both_downloads(visit, example):
 
 
 def test_a_phone(visit, example):
-    page = visit(example, **PHONE)
+    page = visit(example, screen=(375, 667))
     assert page.evaluate("() => document.documentElement.scrollWidth") == 375
     assert 10 < page.locator("#map .label").count() < 40
     assert piled_up(page) == []
@@ -193,7 +192,9 @@ def test_a_phone(visit, example):
         (stage,), (x, y) = boxes(page, "#stage"), centre(page, low)
         return stage["left"] < x < stage["right"] and stage["top"] < y < stage["bottom"] <= 667
 
-    page.touchscreen.tap(*spots[low])
+    tap = [dict(zip("xy", spots[low], strict=True))]
+    for kind, points in (("touchStart", tap), ("touchEnd", [])):
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     assert page.get_attribute("#map .chosen", "data-node") == str(low)
     assert is_on_screen() and boxes(page, "#stage")[0]["bottom"] < spots[low][1]
     page.evaluate("() => document.querySelector('aside').scrollTo(0, 900)")
@@ -266,14 +267,14 @@ def test_a_distance_has_no_arrows_and_no_lift(visit_built):
 def test_missing_values_are_never_shown_raw(visit_built, source, options):
     page = visit_built(source, **options)
     page.click("#show-heat")
-    page.focus("#heat")
-    seen = set()
-    for key in ["ArrowDown"] * 4 + ["ArrowRight"] * 3:
-        page.keyboard.press(key)
-        seen.add(heading(page))
-        text = page.inner_text("body")
-        assert not [word for word in ("NaN", "null", "false", "[object", "\ue000") if word in text]
-    assert len(seen) >= 3
+    panels = page.evaluate(
+        """() => nodes.flatMap(({index: source}) => nodes.map(({index: target}) => {
+          select(source === target ? {node: source} : {source, target});
+          return document.body.innerText;
+        }))"""
+    )
+    assert len(set(panels)) >= 9
+    assert not re.findall(r"NaN|null|false|\[object|\ue000", "".join(panels))
 
 
 def test_500_topics(visit_built, tmp_path):

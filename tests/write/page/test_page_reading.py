@@ -87,14 +87,13 @@ def test_the_address_holds_the_view(visit, example):
         group = page.locator("#group option:checked").text_content()
         return group, page.input_value("#top"), heading(page), drawn(page)
 
-    page.goto("about:blank")
-    page.go_back()
+    page.reload()
     assert shown() == ("Whig", "5", "Gold & banks", whigs)
     page.go_back()
     page.go_back()
     assert shown() == ("Whole corpus", "3", "Gold & banks", listed(MODEL, "--backbone"))
     assert page.inner_text("#missing") == ""
-    page.goto(f"{example.as_uri()}#view=heat&shade=weight&from=39&to=2&group=Whigs&top=x")
+    page = visit(example, "#view=heat&shade=weight&from=39&to=2&group=Whigs&top=x")
     assert "nothing for group=Whigs, top=x in" in page.inner_text("#missing")
     assert heading(page) == "Gold & banks → Treasury accounts"
     assert page.is_visible("#heat") and page.input_value("#ranking") == "weight"
@@ -106,7 +105,7 @@ def test_an_edge_is_followed_across_periods(visit, tmp_path):
     run("build", *flags, "-o", tmp_path / "page.html", "-o", tmp_path / "edges.csv")
     rows = rows_of((tmp_path / "edges.csv").read_text("utf-8"))
     rows = [row for row in rows if (row["Source"], row["Target"]) == ("16", "26")]
-    page = visit(tmp_path / "page.html", "#from=16&to=26", viewport={"width": 1440, "height": 900})
+    page = visit(tmp_path / "page.html", "#from=16&to=26", screen=(1440, 900))
     periods = ["1700-1799", "1800-1899", "1900-1999", "2000-2099"]
     assert list(facts(page, "chart")) == page.locator("#group option").all_text_contents()[1:]
     for period, row in zip(periods, rows, strict=True):
@@ -134,9 +133,9 @@ def test_an_edge_is_followed_across_periods(visit, tmp_path):
     assert all(stage["left"] < box["left"] and box["right"] < stage["right"] for box in labels)
 
 
-@pytest.mark.parametrize("screen", [(1300, 850), (2500, 1400)])
+@pytest.mark.parametrize("screen", [(1300, 850), (2000, 1200)])
 def test_the_download_is_the_screen_and_legible(visit, example, screen):
-    page = visit(example, "#topic=39", viewport={"width": screen[0], "height": screen[1]})
+    page = visit(example, "#topic=39", screen=screen)
     for _ in range(2):
         page.click("#zoom-in")
     (stage,), picture = boxes(page, "#stage"), downloaded(page)

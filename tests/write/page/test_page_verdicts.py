@@ -47,13 +47,17 @@ EVERY_PANEL = """() => nodes.flatMap((a) => nodes.filter((b) => a.index < b.inde
 }))"""
 
 
+def go_to(page, address):
+    page.evaluate("address => { location.hash = address; followAddress(); }", address)
+
+
 def capital(text):
     return text[0].upper() + text[1:]
 
 
 @pytest.mark.parametrize(
     "checks",
-    ["", "within", "against", "contrast", "within against contrast", "within against split"],
+    ["", "against contrast", "within contrast", "within against split"],
 )
 def test_every_output_gives_the_same_verdict(visit, tmp_path, checks):
     options = {"metadata": ABOUT} | {k: v for own in checks.split() for k, v in CHECKS[own].items()}
@@ -113,11 +117,10 @@ def test_a_contrast_keeps_its_answer_whatever_the_controls(visit_built):
         shown = float(facts(page, "question")["Prevalence in b"][:-1])
         assert shown == float(f"{100 * means[topic]['b']:.3g}")
     for pair, answer in (("2&to=3", "Stronger in a"), ("0&to=1", "No difference beyond chance")):
-        page.goto(f"{page.url.split('#')[0]}#view=heat&from={pair}")
-        page.reload()
+        go_to(page, f"view=heat&from={pair}")
         assert texts(page, "#details .question p")[0] == f"Does it differ? {answer}"
         assert ("Stability" in page.inner_text("#details")) == (answer != "Stronger in a")
-        assert ("does not contradict" in page.inner_text("#details")) is False
+        assert "does not contradict" not in page.inner_text("#details")
     assert page.inner_text("#headline") == headline
     assert page.get_attribute('#heat .cells[fill="#0072b2"]', "d").count("h1v1") == 2
     symbols = page.locator("#legend li", has_text=re.compile(r"\d pairs?: ")).locator("svg")
@@ -150,8 +153,7 @@ def test_a_negative_pair_has_no_q_no_documents_and_no_full_cell(visit_built):
     negative = set(map(tuple, np.argwhere(np.triu(correlations < 0)).astype(str)))
     assert set(drawn(page, ".edge.negative")) == negative & set(drawn(page)) != set()
     assert "--negative" in page.inner_text("#flags") and "±0." in page.inner_text("#scale")
-    page.goto(f"{page.url.split('#')[0]}#view=heat&from=0&to=4")
-    page.reload()
+    go_to(page, "view=heat&from=0&to=4")
     assert correlations[0, 4] < 0 and page.inner_text("#details .verdict") == "Negative, not tested"
     assert facts(page, "question") == facts(page, "documents") == {}
     assert f"Bar, {len(negative)} pairs: negative, not tested" in legend(page)

@@ -41,6 +41,8 @@ function redraw() {
   document.title = byId("title").textContent = pageTitle();
   byId("summary").textContent = summaryText();
   byId("headline").textContent = shownHeadline();
+  // Its room is kept, or the map would jump between groups.
+  byId("headline").hidden = !shownHeadline() && !data.views.some(({ choices }) => choices.own.said[0].headline);
   fill(byId("missing"), missing.length > 0 &&
     warning(`This page has nothing for ${missing.join(", ")} in the address, so it may not show what was cited.`));
   fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), note(view.method.join(" ")), view.warnings.map(warning));
