@@ -129,6 +129,11 @@ def test_suppliers_are_the_works_or_the_column_that_is_shown():
 def test_documents_that_share_a_name_are_shown_with_their_row(write):
     source = write("doc,t0,t1,t2\n4,.5,.5,0\n4,.8,0,.2\nc,.2,.2,.6\n4,1,0,0\n")
     lines = run("explain", source, "t0").stdout.splitlines()[-4:]
-    assert [line.split("  ")[0] for line in lines] == ["4 (row 4)", "4 (row 2)", "4 (row 1)", "c (row 3)"]
+    assert [line.split("  ")[0] for line in lines] == [
+        "4 (row 4)",
+        "4 (row 2)",
+        "4 (row 1)",
+        "c (row 3)",
+    ]
     rows = rows_of(run("explain", source, "t0", "--format", "csv").stdout)
     assert [row["document"] + row["input_row"] for row in rows] == ["44", "42", "41", "c3"]

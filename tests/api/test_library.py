@@ -128,7 +128,9 @@ def test_a_pickled_graph_writes_the_same_files_without_its_input(source, options
 
 
 @pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame, csr_array])
-@pytest.mark.parametrize("options", [{"bootstrap": 5}, {"measure": "spearman"}, {"nodes": "documents"}])
+@pytest.mark.parametrize(
+    "options", [{"bootstrap": 5}, {"measure": "spearman"}, {"nodes": "documents"}]
+)
 def test_a_result_never_looks_at_its_input_again(kind, options):
     def outputs(graph):
         graph.write(page := io.StringIO(), format="html")

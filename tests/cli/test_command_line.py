@@ -190,7 +190,9 @@ def test_a_group_for_each_document_is_refused_before_the_rest_is_read(write, tmp
     rows = "".join(f"d{number},0.2,0.3,0.5\n" for number in range(200_000))
     source = write(f"name,t0,t1,t2\n{rows}last,0.2,oops,0.5\n")
     with block_size(100_000, 100_000):
-        message = refused("build", source, "--split-by=name", "-o", tmp_path / "a.html", exit_code=2)
+        message = refused(
+            "build", source, "--split-by=name", "-o", tmp_path / "a.html", exit_code=2
+        )
     assert "a group of each document" in message
 
 
@@ -337,7 +339,9 @@ def test_the_plain_command_loads_no_heavy_library():
     )
     assert "numpy" in loaded and not loaded & {"pandas", "networkx", "scipy", "matplotlib", "tqdm"}
     assert not loaded & {"lxml", "docx", "chardet", "distributed"}
-    unused = "cli.reports recommender map.layout write.page write.figure write.findings write.graphs"
+    unused = (
+        "cli.reports recommender map.layout write.page write.figure write.findings write.graphs"
+    )
     for name in unused.split():
         assert find_spec(f"browsegraph.{name}") and f"browsegraph.{name}" not in loaded
 

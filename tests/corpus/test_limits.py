@@ -102,8 +102,18 @@ CASES = [
         "--nodes documents --format gexf",
         "edge list",
     ),
-    ("networkx-edges", lambda: npy(random_theta(6000, 3)), "--nodes documents --format json", ".gexf"),
-    ("report-edges", lambda: npy(random_theta(100, 60)), "--min-weight 0 --format md", "--backbone"),
+    (
+        "networkx-edges",
+        lambda: npy(random_theta(6000, 3)),
+        "--nodes documents --format json",
+        ".gexf",
+    ),
+    (
+        "report-edges",
+        lambda: npy(random_theta(100, 60)),
+        "--min-weight 0 --format md",
+        "--backbone",
+    ),
     (
         "picture-edges",
         lambda: npy(random_theta(6000, 3)),

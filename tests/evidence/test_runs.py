@@ -147,7 +147,9 @@ def test_labels_that_someone_typed_are_never_replaced(reshaped, tmp_path):
     with pytest.raises(browsegraph.UsageError, match="labels that you typed"):
         browsegraph.compare(*reshaped, write_labels=path, **options)
     with pytest.raises(browsegraph.InputError, match="shares 0 documents"):
-        browsegraph.compare(reshaped[0], reshaped[1].rename(str.upper), write_labels=path, **options)
+        browsegraph.compare(
+            reshaped[0], reshaped[1].rename(str.upper), write_labels=path, **options
+        )
     assert "mine" in typed == path.read_text("utf-8")
 
 

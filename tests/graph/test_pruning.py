@@ -116,7 +116,11 @@ def test_pruning_everything_leaves_a_header():
 
 
 def test_with_negative_edges_a_weight_counts_by_its_size():
-    values = np.random.default_rng(0).normal(size=(200, 3)) @ [[1, 1, -1, 0], [0, 0.4, 0, 0], [0, 0, 0.4, 1]]
+    values = np.random.default_rng(0).normal(size=(200, 3)) @ [
+        [1, 1, -1, 0],
+        [0, 0.4, 0, 0],
+        [0, 0, 0.4, 1],
+    ]
     graph = browsegraph.build(values, "pearson", negative=True, min_weight=0.6)
     strong = np.argwhere(np.triu(np.abs(np.corrcoef(values.T)) >= 0.6, 1))
     assert pairs_of(graph) == [(str(i), str(j)) for i, j in strong]

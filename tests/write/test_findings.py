@@ -9,7 +9,6 @@ from urllib.parse import unquote
 
 import docx
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import THETA, by_row, random_theta, run
 from markdown_it import MarkdownIt
@@ -29,7 +28,9 @@ class Markdown:
         self.paragraphs, self.tables, self.pictures, self.kinds = [], [], [], set()
         into = self.paragraphs
         for token in PARSER.parse(text):
-            self.kinds |= {own.type.removesuffix("_open") for own in (token, *(token.children or ()))}
+            self.kinds |= {
+                own.type.removesuffix("_open") for own in (token, *(token.children or ()))
+            }
             if token.type == "table_open":
                 self.tables.append([])
             elif token.type == "tr_open":
@@ -77,12 +78,18 @@ def test_the_table_has_each_pair_once_with_its_figures_and_the_findings_first(fr
     ends = map(frozenset, zip(edges.Source, edges.Target, strict=True))
     verdicts = dict(zip(ends, edges.verdict, strict=True))
     assert {frozenset(row[:2]): row[5] for row in rows} == verdicts and len(rows) == len(verdicts)
-    assert (rows[0][:2], rows[0][5], rows[-1][5]) == (["t0", "t1"], "more than chance", "could be chance")
+    assert (rows[0][:2], rows[0][5], rows[-1][5]) == (
+        ["t0", "t1"],
+        "more than chance",
+        "could be chance",
+    )
     for a, b, there, back, lift, _, supplier in rows:
         met = frame[a] * frame[b]
         expected = [100 * met.sum() / frame[own].sum() for own in (a, b)]
         assert [float(own[:-1]) for own in (there, back)] == pytest.approx(expected, abs=0.051)
-        assert float(lift) == pytest.approx(met.mean() / frame[a].mean() / frame[b].mean(), abs=0.051)
+        assert float(lift) == pytest.approx(
+            met.mean() / frame[a].mean() / frame[b].mean(), abs=0.051
+        )
         parts = met.groupby(works_of(frame)).sum() / met.sum()
         assert supplier == f"w{parts.idxmax()} ({parts.max():.0%})"
     assert "the strongest: “t0” and “t1”" in found.under("What was found")[0]
@@ -113,14 +120,24 @@ STEPS = ["stretches", "within the same", "other training run", "We compared", "I
         ({}, ["stretches"], USUAL),
         ({"source": random_theta(60, 5), "communities": "none"}, [], USUAL - {"Blondel"}),
         ({"source": THETA, "communities": "mcl"}, [], {"Enderle", "Kamada", "van Dongen"}),
-        ({"measure": "pearson", "bootstrap": 5}, ["Intervals come"], {"Blondel", "Kamada", "Hanley"}),
+        (
+            {"measure": "pearson", "bootstrap": 5},
+            ["Intervals come"],
+            {"Blondel", "Kamada", "Hanley"},
+        ),
         ({"within": "era", "against": True}, STEPS[:3], USUAL),
         ({"contrast": "side=even,odd"}, STEPS[::3], USUAL - {"Blondel"} | {"Welch", "Westfall"}),
         # Too few works for either.
-        ({"contrast": "side=even,odd", "bootstrap": 5, "resample_by": "era"}, STEPS[::3], USUAL - {"Blondel"}),
+        (
+            {"contrast": "side=even,odd", "bootstrap": 5, "resample_by": "era"},
+            STEPS[::3],
+            USUAL - {"Blondel"},
+        ),
     ],
 )
-def test_the_methods_say_what_ran_and_the_references_are_those_cited(frame, options, steps, authors):
+def test_the_methods_say_what_ran_and_the_references_are_those_cited(
+    frame, options, steps, authors
+):
     options = {"source": frame, **({} if "source" in options else sides(frame)), **options}
     found = report(**options | ({"against": frame} if "against" in options else {}))
     methods, references = found.under("Methods")[0], found.under("References")
@@ -142,7 +159,9 @@ ODD = [
 ]
 
 
-@pytest.mark.parametrize("opening", ["1. ", "- ", "> ", "# ", "``` ", "<div> ", "    ", "+ ", "--- "])
+@pytest.mark.parametrize(
+    "opening", ["1. ", "- ", "> ", "# ", "``` ", "<div> ", "    ", "+ ", "--- "]
+)
 def test_a_text_cannot_open_a_block(frame, opening, monkeypatch):
     monkeypatch.setattr("browsegraph.write.findings._png", lambda *_: io.BytesIO())
     found = report(frame, texts=[f"{opening}call me"] * len(frame))
@@ -157,7 +176,9 @@ def test_users_text_stays_text_and_word_has_what_markdown_has(frame, tmp_path):
     for name in ("a.md", "a.docx"):
         graph.write(tmp_path / name, **QUICK)
     found = Markdown((tmp_path / "a.md").read_text("utf-8"))
-    assert found.paragraphs[0] == title and {c for row in found.tables[0][1:] for c in row[:2]} == set(ODD)
+    assert found.paragraphs[0] == title and {
+        c for row in found.tables[0][1:] for c in row[:2]
+    } == set(ODD)
     assert all(row[-1].startswith("<i>*w") for row in found.tables[0][1:])
     assert " ".join(ODD) in found.under("Passages behind the leading pairs")[1]
     assert not found.kinds & {"link", "html_inline", "html_block", "code_inline", "s", "strong"}
@@ -169,7 +190,9 @@ def test_users_text_stays_text_and_word_has_what_markdown_has(frame, tmp_path):
     assert [own.text for own in quote.runs if own.italic] == ["war"]
 
 
-@pytest.mark.parametrize("more", ["--resample-by patient --bootstrap 3", "--nodes documents --top 1"])
+@pytest.mark.parametrize(
+    "more", ["--resample-by patient --bootstrap 3", "--nodes documents --top 1"]
+)
 def test_no_documents_leaves_nothing_that_may_not_be_shared(frame, more, tmp_path):
     (folder := tmp_path / "secret-project").mkdir()
     table = frame[:60].set_axis("secret" + frame.index[:60]).rename_axis("doc")
@@ -209,7 +232,12 @@ def test_the_printed_command_makes_the_same_report(frame, tmp_path, monkeypatch)
 def test_each_group_gets_a_report_and_a_picture(frame, tmp_path):
     graph = browsegraph.build(frame, split_by="era", **sides(frame))
     pickle.loads(pickle.dumps(graph)).write(tmp_path / "{group}.md", **QUICK)
-    assert sorted(p.name for p in tmp_path.iterdir()) == ["0-figure.png", "0.md", "1-figure.png", "1.md"]
+    assert sorted(p.name for p in tmp_path.iterdir()) == [
+        "0-figure.png",
+        "0.md",
+        "1-figure.png",
+        "1.md",
+    ]
     found = Markdown((tmp_path / "1.md").read_text("utf-8"))
     assert found.paragraphs[0].endswith("era: 1") and "240 passages of 12 works" in found.text
     assert all(int(row[-1].split()[0][1:]) >= 12 for row in found.tables[0][1:])

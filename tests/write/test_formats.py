@@ -178,7 +178,9 @@ def test_graphml_is_the_graph_that_the_library_returns(tmp_path):
 def test_control_characters_stay_out_of_xml(kind, tmp_path):
     table = pd.DataFrame({"topic": range(3), "label": ["a\x00b", "c\x0bd", "e"], "n\x01o": "\x1bp"})
     browsegraph.build(THETA, labels=table).write(path := tmp_path / f"a.{kind}")
-    nodes = (nx.read_graphml(path) if kind == "graphml" else nx.read_gexf(path, version="1.3")).nodes
+    nodes = (
+        nx.read_graphml(path) if kind == "graphml" else nx.read_gexf(path, version="1.3")
+    ).nodes
     assert [nodes[n]["label"] for n in "012"] == ["ab", "cd", "e"] and nodes["0"]["no"] == "p"
     twins = browsegraph.build(pd.DataFrame(THETA, columns=["a", "a\x07", "b"]))
     with pytest.raises(browsegraph.InputError, match="control characters"):

@@ -79,7 +79,9 @@ def test_every_output_gives_the_same_verdict(checks, folder, tmp_path, monkeypat
 
     for pair in {words: pair for pair, words in listed.items()}.values():
         report = browsegraph.explain("theta.csv", *pair, **options)
-        assert report.summary["verdict"] == listed[pair] and f"Verdict: {listed[pair]}." in str(report)
+        assert report.summary["verdict"] == listed[pair] and f"Verdict: {listed[pair]}." in str(
+            report
+        )
         assert list(report.summary["answers"]) == ["chance", *checks.split()]
     for own in browsegraph.explain("theta.csv", "t2", **options).summary["neighbours"]:
         assert own["verdict"] == listed.get(("t2", own["id"]), listed.get((own["id"], "t2")))
@@ -87,7 +89,9 @@ def test_every_output_gives_the_same_verdict(checks, folder, tmp_path, monkeypat
     looks, picture = edges.apply(look_of, axis=1), Picture(files["svg"])
     legend = re.findall(r"(Solid|Dashed|Faint|Bold \w+), (\d+) (edge|pair)", picture.text("legend"))
     assert {look: int(n) * (1 + (noun == "pair")) for look, n, noun in legend} == Counter(looks)
-    assert {SOLID, DASHED, FAINT} <= set(looks) and ("Bold blue" in set(looks)) == ("sides" in checks)
+    assert {SOLID, DASHED, FAINT} <= set(looks) and ("Bold blue" in set(looks)) == (
+        "sides" in checks
+    )
     for look in (SOLID, FAINT):
         assert f"edges: {edges.verdict[looks == look].iloc[0]}" in picture.text("legend")
     colours = nx.get_edge_attributes(graphs[0], "color")
