@@ -112,7 +112,10 @@ def test_a_contrast_is_the_usual_map_with_what_differs_on_top(drawn):
     table.iloc[2::4, 1] += 2
     table.iloc[::2, 5] *= 3
     picture = drawn(table, contrast="side=old,new", top=1)
-    assert picture.ends()[-1] == (0, 1) and "#e69f00" in picture.paths("edges")[-1].get("style")
+    strokes = [re.search("stroke: (#.{6})", p.get("style"))[1] for p in picture.paths("edges")]
+    assert strokes[picture.ends().index((0, 1))] == "#e69f00"
+    is_bold = [stroke in ("#e69f00", "#0072b2") for stroke in strokes]
+    assert is_bold == sorted(is_bold) and not is_bold[0]
     assert "Bold orange, 1 pair: stronger in new" in picture.text("legend")
     assert "fill: #0072b2" in picture.paths("nodes")[5].get("style")
     assert "More in old: t5" in picture.text("legend")

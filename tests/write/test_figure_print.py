@@ -189,7 +189,7 @@ def test_each_format_records_the_title_and_how_it_was_made(write, tmp_path):
     title, files = "$5 & <b>", [tmp_path / f"map.{end}" for end in ("svg", "png", "pdf")]
     outputs = [word for file in files for word in ("-o", file)]
     run("build", write(TOY_CSV), "--top", 1, "--title", title, *outputs)
-    made = f'browsegraph {browsegraph.__version__} build --title "{title}" --top 1'
+    made = f"browsegraph {browsegraph.__version__} build --title '{title}' --top 1"
     picture = Picture(files[0])
     assert picture.text("title") == picture.root.findtext(f"{SVG}title") == title
     assert picture.root.findtext(".//{*}description") == made

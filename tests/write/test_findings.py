@@ -61,9 +61,9 @@ def report(source, **options):
 def frame():
     """Topics 0 and 1 meet, most of all in work w3. Topic 5 is more common in the even works."""
     random = np.random.default_rng(0)
-    frame = in_works(random, [20] * 24, 6, of_works=10).add_prefix("t")
-    frame.loc[(random.random(480) < 0.1) | (frame.index.str[:5] == "w3_01"), ["t0", "t1"]] += 1
-    frame.loc[works_of(frame) % 2 == 0, "t5"] *= 4
+    frame = in_works(random, [20] * 24, 6, 3, 1).add_prefix("t")
+    frame.loc[(random.random(480) < 0.1) | (frame.index.str[:5] == "w3_01"), ["t0", "t1"]] += 2
+    frame.loc[works_of(frame) % 2 == 0, "t5"] *= 6
     return frame.div(frame.sum(axis=1), axis=0)
 
 
