@@ -19,7 +19,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ONLY picks sections by name; MOVIELENS is the path of MovieLens-100k. See docs/performance.md.
+# ONLY picks sections by name; MOVIELENS and MODELS are paths of data. See docs/performance.md.
 bench: $(VENV)/has-plot $(VENV)/has-bench
 	$(BIN)/python -m tests.benchmarks $(ONLY) $(if $(MOVIELENS),--movielens "$(MOVIELENS)")
 

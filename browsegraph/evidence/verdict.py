@@ -24,7 +24,7 @@ Look = Literal[
     "faint", "untested", "negative", "some", "strong", "second", "first"
 ]  # back to front
 ONLY_WORKS, COULD_BE_CHANCE = "only the same works or years", "could be chance"
-NO_DIFFERENCE = "no difference beyond chance"
+NO_DIFFERENCE = "not shown to differ"
 
 
 @dataclass(frozen=True)

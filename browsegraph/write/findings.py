@@ -13,6 +13,7 @@ from urllib.parse import quote
 import numpy as np
 
 from browsegraph import __version__
+from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import counted, one_line
 from browsegraph.evidence.chance import STRETCH
 from browsegraph.evidence.contrast import SHUFFLES
@@ -259,9 +260,8 @@ def _pairs(
         columns[title] = list(map(spell, values_at(scores, *ends)))
     shown = "lift" if measure.has_lift else "weight"
     titles = {"lift": "Lift", "lift_within": "Lift within groups"}
-    titles |= {
-        f"lift_{own}": f"Lift in {side}" for own, side in zip("ab", settings.sides, strict=False)
-    }
+    if len(caption.differing_pairs(pairs).edges):
+        titles |= {f"lift_{n}": f"Lift in {s}" for n, s in zip("ab", settings.sides, strict=True)}
     columns |= {
         t: list(map(_number, edges.columns[n])) for n, t in titles.items() if n in edges.columns
     }
@@ -438,11 +438,22 @@ def _is_numeric(column: Sequence[str]) -> bool:
     return all(re.fullmatch(r"[-−–<0-9.,%e to]+", cell) for cell in column[1:])
 
 
+def _widths(columns: Sequence[Sequence[str]], numeric: Sequence[bool]) -> Floats:
+    """In millimetres. No number may break, and the text shares what is left."""
+    longest = np.array(
+        [max(len(word) for cell in own for word in cell.split(" ")) for own in columns]
+    )
+    fixed = np.where(numeric, 5.5 + 1.5 * np.maximum(longest, 4), 0)
+    text = np.where(numeric, 0, [min(26, max(map(len, own))) + 6 for own in columns])
+    return np.asarray(fixed + text * max(160 - fixed.sum(), 60) / text.sum())
+
+
 def write_word(
     parts: Sequence[Part], map_: Map, group: Group, beside: None, stream: IO[bytes]
 ) -> None:
     import docx
     from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.oxml import OxmlElement
     from docx.shared import Mm, Pt, RGBColor
 
     document = docx.Document()
@@ -460,6 +471,7 @@ def write_word(
     for name in styles.values():
         font = document.styles[name].font
         font.color.rgb, font.italic, font.bold = RGBColor(0, 0, 0), False, name == "Heading 1"
+    document.styles["Normal"].font.name = "Times New Roman"
     document.styles["Quote"].paragraph_format.left_indent = Mm(10)
     for part, following in zip(parts, [*parts[1:], None], strict=True):
         if part.kind == "figure":
@@ -471,9 +483,8 @@ def write_word(
                 document.add_table(0, len(columns), "Table Grid"),
                 list(map(_is_numeric, columns)),
             )
-            needs = [min(24, max(map(len, own[1:]))) + 4 for own in columns]
-            for column, need in zip(table.columns, needs, strict=True):
-                column.width = Mm(160 * need / sum(needs))
+            for column, width in zip(table.columns, _widths(columns, numeric), strict=True):
+                column.width = Mm(width)
             for number, row in enumerate(part.rows):
                 for cell, text, is_number in zip(table.add_row().cells, row, numeric, strict=True):
                     run = cell.paragraphs[0].add_run(_flat(text))
@@ -486,4 +497,7 @@ def write_word(
                 paragraph.paragraph_format.keep_with_next = True
             for number, text in enumerate(part.text):
                 paragraph.add_run(_flat(text)).italic = bool(number % 2)
+    for row in document.element.xpath("//w:tr"):  # whole on its page, and under the header
+        for mark in ("cantSplit", "tblHeader")[: 2 - (row.getprevious().tag == row.tag)]:
+            row.get_or_add_trPr().append(OxmlElement(f"w:{mark}"))
     document.save(stream)

@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -70,20 +71,54 @@ def example():
 
 
 def tested():
-    """300,000 × 100 to GraphML, with the chance test; and a contrast on the example"""
-    wide, metadata = data("wide.csv"), EXAMPLE.with_name("metadata.csv")
-    edges, graphml, _ = compare(
+    """300,000 × 100 passages to GraphML, with the chance test; and ten times as many"""
+    ordered, shuffled = data("passages.csv"), data("shuffled.csv")
+    edges, *graphs = compare(
         {
-            "edge list": build(wide),
-            "GraphML": build(wide, output="ours.graphml"),
-            "example, --contrast": build(
-                EXAMPLE, "--metadata", metadata, "--contrast", "party=Republican,Democratic"
-            ),
+            "edge list": build(ordered),
+            "GraphML, rows in order": build(ordered, output="ours.graphml"),
+            "GraphML, rows shuffled": build(shuffled, output="ours.graphml"),
         },
-        rounds=7,
+        rounds=5,
     )
-    target("GraphML, times the edge list", graphml.seconds / edges.seconds, most=1.3)
-    target("GraphML, peak MB", graphml.megabytes, most=250)
+    for name, graph, most in zip(("in order", "shuffled"), graphs, (1.6, 3), strict=True):
+        target(f"{name}, times the edge list", graph.seconds / edges.seconds, most=most)
+        target("peak MB", graph.megabytes, most=400)
+    command = build("-", output="ours.graphml")
+    feeders = {
+        f"{times * 300_000:,} passages, piped in": script("inputs.py", ordered, times)
+        for times in (1, 10)
+    }
+    small, big = compare(dict.fromkeys(feeders, command), rounds=1, feeders=feeders)
+    target("growth in time", big.seconds / small.seconds, most=11)
+    target("bytes for each further passage", (big.megabytes - small.megabytes) / 2.7)
+
+
+def contrast():
+    """Comparing two groups of works: its cost, and what it finds in 40 corpora of each kind"""
+    flags = ("--metadata", data("works.csv"), "--contrast", "side=a,b")
+    page, compared, _ = compare(
+        {
+            "20,000 passages, a page": build(data("20000.csv"), output="ours.html"),
+            "with --contrast": build(data("20000.csv"), *flags, output="ours.html"),
+            "200,000 passages, with --contrast": build(
+                data("200000.csv"), *flags, output="ours.html"
+            ),
+        }
+    )
+    target("times a plain page", compared.seconds / page.seconds, most=3)
+    clumped("contrast")
+
+
+def clumped(part):
+    subprocess.run(
+        script("clumped.py", part, *filter(None, [os.environ.get("MODELS")])), check=True
+    )
+
+
+def power():
+    """What the chance test finds in real models, and of planted pairs"""
+    clumped("power")
 
 
 def runs():
@@ -205,11 +240,13 @@ def measures():
 def calibration():
     """What the tests find in corpora of unrelated topics, 40 of each kind"""
     subprocess.run(script("chance.py"), check=True)
+    clumped("calibration")
 
 
 def coverage():
     """How often 95% intervals hold the known answer, with the example model's alphas"""
     subprocess.run(script("intervals.py"), check=True)
+    clumped("coverage")
 
 
 SECTIONS = {
@@ -230,6 +267,8 @@ SECTIONS = {
         scale,
         measures,
         calibration,
+        power,
+        contrast,
         coverage,
     )
 }

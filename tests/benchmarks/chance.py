@@ -103,40 +103,6 @@ NOISE = {
 }
 
 
-def sides(sizes_differ, by_work):
-    def make(random):
-        alphas = [ALPHA[:20], ALPHA[:20] * random.lognormal(0, 0.5 * sizes_differ, 20)]
-        units, passages = ((40, 25), 10) if by_work else ((300, 150), 1)
-        # One sum of alphas on both sides, so that every true lift is the same.
-        own = [random.dirichlet(3 * a / a.sum(), n) for a, n in zip(alphas, units, strict=True)]
-        theta = np.repeat(np.vstack(own), passages, axis=0)
-        side = np.repeat(["a", "b"], [passages * len(rows) for rows in own])
-        options = {"contrast": "side=a,b", "resample_by": "work" if by_work else None}
-        theta = random.gamma(30 * theta + 1e-3) if by_work else theta
-        return theta, {"side": side, "work": np.arange(len(side)) // passages}, options
-
-    return make
-
-
-def short_and_long(random):
-    """30 works of 3 passages, against 30 of 30."""
-    work = np.repeat(np.arange(60), [3] * 30 + [30] * 30)
-    columns = {"side": np.where(work < 30, "a", "b"), "work": work}
-    return (
-        random.dirichlet(ALPHA[:20], 990),
-        columns,
-        {"contrast": "side=a,b", "resample_by": "work"},
-    )
-
-
-NO_DIFFERENCE = {
-    "--contrast, alike sides": sides(False, False),
-    "--contrast, topics' sizes differ": sides(True, False),
-    "--contrast with --resample-by": sides(False, True),
-    "The same, one side's works a tenth as long": short_and_long,
-}
-
-
 def built(make, seed):
     theta, columns, options = make(np.random.default_rng(seed))
     if columns:
@@ -151,7 +117,9 @@ def tested(make, seed):
     """
     with patch.object(chance, "false_discovery_rates", wraps=chance.false_discovery_rates) as rates:
         edges = built(make, seed)
-    return rates.call_args.args[0], (edges.get("q_within", edges.q) <= 0.05).any()
+    return rates.call_args_list[-("q_within" in edges)].args[0], (
+        edges.get("q_within", edges.q) <= 0.05
+    ).any()
 
 
 def main():
@@ -164,10 +132,6 @@ def main():
         target(
             "% of corpora with an edge", 100 * np.mean([any_edge for _, any_edge in found]), most=15
         )
-    for name, make in NO_DIFFERENCE.items():
-        print(f"  {name}")
-        false = [built(make, seed).p_contrast.min() <= 0.05 for seed in range(CORPORA)]
-        target("% of corpora with a pair", 100 * np.mean(false), most=15)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,33 @@ def with_years(path):
     table().insert_column(1, pl.Series("year", years)).write_csv(path)
 
 
+def passages(documents=300_000, topics=100):
+    """In works of 100, which have their own favourite topics."""
+    random = np.random.default_rng(0)
+    tastes = random.gamma(0.5, size=(documents // 100, topics)).repeat(100, axis=0)
+    values = tastes * random.gamma(0.3, size=tastes.shape) + 1e-4
+    frame = pl.DataFrame(
+        values / values.sum(1, keepdims=True), [f"t{i}" for i in range(topics)], orient="row"
+    )
+    return frame.insert_column(
+        0, pl.Series("doc", [f"w{i // 100}_{i % 100:02}" for i in range(documents)])
+    )
+
+
+def works(path):
+    pl.DataFrame({"work": [f"w{i}" for i in range(2000)], "side": ["a", "b"] * 1000}).write_csv(
+        path
+    )
+
+
+def repeated(path, times):
+    """To standard output, with other names each time."""
+    header, _, rows = path.read_bytes().partition(b"\n")
+    sys.stdout.buffer.write(header)
+    for letter in b"abcdefghij"[:times]:
+        sys.stdout.buffer.write((b"\n" + rows[:-1]).replace(b"\nw", b"\n" + bytes([letter])))
+
+
 def another_run(seed, path):
     """The same documents in another order, with the topics shuffled and blurred."""
     random = np.random.default_rng(seed + 1)
@@ -69,6 +96,13 @@ def ratings(path, rows=5_000_000, users=200_000, items=50_000):
 MAKERS = {
     "wide.csv": lambda path: table().write_csv(path),
     "semicolons.csv": lambda path: table().write_csv(path, separator=";", decimal_comma=True),
+    "passages.csv": lambda path: passages().write_csv(path),
+    "shuffled.csv": lambda path: (
+        passages().sample(fraction=1, shuffle=True, seed=0).write_csv(path)
+    ),
+    "20000.csv": lambda path: passages(20_000, 40).write_csv(path),
+    "200000.csv": lambda path: passages(200_000, 40).write_csv(path),
+    "works.csv": works,
     "years.csv": with_years,
     "mallet-dense.txt": mallet_dense,
     "mallet-pairs.txt": mallet_pairs,
@@ -80,7 +114,9 @@ MAKERS = {
     **{f"run{seed}.csv": partial(another_run, seed) for seed in range(10)},
 }
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[2:]:
+    repeated(Path(sys.argv[1]), int(sys.argv[2]))
+elif __name__ == "__main__":
     wanted = Path(sys.argv[1])
     unfinished = wanted.with_suffix(".part")
     MAKERS[wanted.name](unfinished)

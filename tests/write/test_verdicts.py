@@ -125,7 +125,7 @@ def test_each_question_gets_its_own_answer(folder):
         "Could it be chance? More than chance",
         "Does it hold within groups? More than chance within the same era",
         "Do other training runs have it? Not found again in other runs",
-        "Does it differ? No difference beyond chance",
+        "Does it differ? Not shown to differ",
     ]
 
 

@@ -116,7 +116,7 @@ def test_a_contrast_keeps_its_answer_whatever_the_controls(visit_built):
         assert page.inner_text("#details .question").startswith(f"Does it differ? {answer}")
         shown = float(facts(page, "question")["Prevalence in b"][:-1])
         assert shown == float(f"{100 * means[topic]['b']:.3g}")
-    for pair, answer in (("2&to=3", "Stronger in a"), ("0&to=1", "No difference beyond chance")):
+    for pair, answer in (("2&to=3", "Stronger in a"), ("0&to=1", "Not shown to differ")):
         go_to(page, f"view=heat&from={pair}")
         assert texts(page, "#details .question p")[0] == f"Does it differ? {answer}"
         assert ("Stability" in page.inner_text("#details")) == (answer != "Stronger in a")
