@@ -249,7 +249,10 @@ def _behind(finder: Finder, ids: Sequence[str], views: Sequence[View]) -> dict[s
         return " · ".join(one_line(cell, LONGEST_CELL) for cell in cells if cell.strip())
 
     documents = [document for _, document in places.values()]
-    names = (list if finder.own else short_paths)([document.name for document in documents])
+    given = [document.name for document in documents]
+    names = given if finder.own else short_paths(given)
+    # A work that is named after its files has lost what shows it to be a path.
+    shortened = short_names if names != given and finder.supplier == "work" else short_paths
     return {
         "views": lists,
         "own": own,
@@ -258,5 +261,5 @@ def _behind(finder: Finder, ids: Sequence[str], views: Sequence[View]) -> dict[s
         "links": passages.link and [passages.link_in(own.metadata) for own in documents],
         "excerpts": [["".join(map(str, own.topics)), *own.parts] for own in excerpts],
         "supplier": finder.supplier,
-        "suppliers": (list if finder.supplier in passages.shown else short_names)(list(suppliers)),
+        "suppliers": shortened(list(suppliers)),
     }

@@ -11,13 +11,17 @@ from page_helpers import EXAMPLE
 import browsegraph
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = [
+FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    # These save about a third of the time.
     "--disable-gpu",
+    "--in-process-gpu",
+    "--disable-software-rasterizer",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,BackForwardCache,RenderDocument,PaintHolding,Translate,OptimizationHints,MediaRouter",
 ]
 
 
@@ -38,7 +42,7 @@ def tab():
     except ImportError:
         unavailable("Playwright is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
         yield browser.new_page(has_touch=True)
         browser.close()
 

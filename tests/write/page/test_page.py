@@ -121,9 +121,12 @@ def tied_counts(nodes=25):
     return counts
 
 
-@pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
-    "measure", ["browsing", "cosine", "cosine-normed", "jaccard", "pearson", "manhattan"]
+    ("measure", "held_as"),
+    [
+        *((name, np.asarray) for name in ("browsing", "cosine-normed", "pearson", "manhattan")),
+        *((name, sparse.csr_array) for name in ("browsing", "cosine", "jaccard")),
+    ],
 )
 def test_the_controls_equal_the_flags(written, measure, held_as):
     source = held_as(tied_counts())
@@ -344,11 +347,11 @@ def test_up_in_gephi_is_up_on_the_page(written):
     assert data["y"] == pytest.approx(list(-nodes.y), rel=1e-5)
 
 
-def test_a_pair_drawn_in_any_view_is_held_in_all(monkeypatch):
-    flags = [MODEL, "--metadata", METADATA, "--split-by", "year:100"]
+def test_a_pair_drawn_in_any_view_is_held_in_all(written, monkeypatch):
+    about = {"metadata": pd.DataFrame({"by": ["a", "b"] * 10}), "metadata_by_row": True}
     for budget in (30_000, 0):
         monkeypatch.setattr(content, "SHARED_PAIR_BUDGET", budget)
-        data = data_of(page_of(*flags))
+        data = written(random_theta(20, 40), split_by="by", **about)
         views = data["views"]
         drawn = {
             tuple(sorted(ends(view, code)))

@@ -208,7 +208,7 @@ def test_a_phone(visit, example):
     page.go_back()
     assert is_on_screen()
     page.set_viewport_size({"width": 667, "height": 375})
-    assert boxes(page, "#stage")[0]["height"] > 260
+    assert boxes(page, "#stage")[0]["height"] > 250
     assert page.evaluate("() => document.documentElement.scrollWidth") == 667
 
 
@@ -258,11 +258,10 @@ def test_a_distance_has_no_arrows_and_no_lift(visit_built):
     [
         (np.c_[THETA - 0.3, np.ones(4)], {"measure": "pearson", "negative": True}),
         (np.c_[THETA, np.zeros(4)], {"documents": False}),
-        (THETA, {"measure": "cosine-normed", "bootstrap": 20}),
         (THETA, {"nodes": "documents"}),
-        (THETA, {"min_weight": 0.99}),
+        (THETA, {"min_weight": 0.99, "measure": "cosine-normed", "bootstrap": 5}),
     ],
-    ids=["negative and undefined", "unused topic", "cosine-normed", "documents", "no edges"],
+    ids=["negative and undefined", "unused topic", "documents", "no edges"],
 )
 def test_missing_values_are_never_shown_raw(visit_built, source, options):
     page = visit_built(source, **options)

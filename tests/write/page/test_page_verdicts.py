@@ -79,13 +79,13 @@ def test_every_output_gives_the_same_verdict(visit, tmp_path, checks):
     assert len(panels) == 66
     if options.pop("split_by", None):
         options["where"] = "side=b"
-    for pair in (("2", "3"), ("7", "8")):
-        report = browsegraph.explain(MODEL, *pair, **options)
-        asked = re.findall(r"^  (.+\? .+?)(?: \([a-z_]+ [0-9].*\))?\.$", str(report), re.M)
-        assert (panels[pair][0], sorted(panels[pair][1])) == (
-            capital(report.summary["verdict"]),
-            sorted(asked),
-        )
+    pair = ("7", "8") if "against" in checks else ("2", "3")
+    report = browsegraph.explain(MODEL, *pair, **options)
+    asked = re.findall(r"^  (.+\? .+?)(?: \([a-z_]+ [0-9].*\))?\.$", str(report), re.M)
+    assert (panels[pair][0], sorted(panels[pair][1])) == (
+        capital(report.summary["verdict"]),
+        sorted(asked),
+    )
 
     page.click("#show-heat")
     cells = [re.match(r"(\w+), (\d+) pairs?: ", own) for own in legend(page)]

@@ -2,6 +2,7 @@
 
 const STORE = `browsegraph names ${data.model}`;
 const DISCARDED = `${STORE} discarded`;
+const inFile = new Map(data.sheet?.rows.slice(1)); // the labels that the page was built with
 const memory = new Map(); // all there is in a sandboxed frame, which may not use the store
 let isStored = true;
 
@@ -25,7 +26,7 @@ const topicOf = ({ id, index }) => data.members?.[index].split("+").sort().join(
 function restoreNames() {
   const names = data.sheet ? typedNames() : new Map();
   for (const node of nodes) {
-    const first = node.given === data.sheet?.rows.find(([topic]) => topic === topicOf(node))?.[1] ? null : names.get(node.id);
+    const first = inFile.get(topicOf(node)) ? null : names.get(node.id);
     const label = names.get(topicOf(node)) ?? first ?? node.given;
     if (label !== node.label) Object.assign(node, { label, shapes: null, folded: null });
   }
@@ -74,7 +75,6 @@ function labelsFile() {
 
 function showNames() {
   if (!data.sheet) return;
-  const inFile = new Map(data.sheet.rows.slice(1));
   const [fresh, discarded] = [stored(STORE).filter(([topic, , label]) => label !== inFile.get(topic)), stored(DISCARDED)];
   const replacing = fresh.filter(([topic]) => inFile.get(topic)).length;
   // The second click of a double click must not land on the button that takes this one's place.
