@@ -177,7 +177,7 @@ def _nodes(map_: Map) -> dict[str, Any]:
         "x": numbers(map_.positions[:, 0], 6),
         "y": numbers(-map_.positions[:, 1], 6),  # a screen's y points down
         "colors": map_.colors,
-        "colorMeans": f"Colour of a {settings.noun}: {meaning}",
+        "colorMeans": f"Colour: {meaning}",
         "colorKeys": [{"color": c, "text": text} | titles.get(c, {}) for c, text in keys.items()],
         "communities": None if map_.communities is None else map_.communities.tolist(),
         "focal": list(map_.focal),

@@ -110,7 +110,7 @@ def test_a_contrast_keeps_its_answer_whatever_the_controls(visit_built):
         assert page.inner_text("#headline") == headline
 
     means = MODEL.groupby(ABOUT.side.to_numpy()).mean()
-    for topic, answer, color in ((6, "More in b", "#e69f00"), (9, "No difference", "#bbbbbb")):
+    for topic, answer, color in ((6, "More in b", "#e69f00"), (9, "Not shown", "#bbbbbb")):
         assert page.get_attribute(f'#map .node[data-node="{topic}"]', "fill") == color
         page.mouse.click(*centre(page, topic))
         assert page.inner_text("#details .question").startswith(f"Does it differ? {answer}")
