@@ -95,6 +95,7 @@ class Firefox:
 def firefox(program, folder):
     settings = {
         "marionette.port": 0,  # any that is free
+        "security.fileuri.strict_origin_policy": True,  # the default, which Marionette turns off
         "browser.download.dir": str(folder),
         "browser.download.folderList": 2,
         "browser.download.alwaysOpenPanel": False,
