@@ -16,7 +16,6 @@ from browsegraph.corpus.fitted import (
     classes_of,
     no_corpus,
     not_fitted,
-    note_unused,
     top_words,
     words_out,
 )
@@ -105,7 +104,6 @@ def _from_gensim(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     if "HdpModel" in kinds:
         # It has room for 150 topics. The unused ones hold only the prior, and so move together.
         used = np.flatnonzero(np.maximum(matrix - model.lda_alpha, 0).sum(axis=0) >= 0.5)
-        note_unused(len(used), len(topics))
         matrix, weights, topics = matrix[:, used], weights[used], tuple(map(str, used))
     if kinds & {"LdaModel", "HdpModel", "LdaSeqModel"}:
         sums = matrix.sum(axis=1, keepdims=True)
@@ -283,7 +281,6 @@ def _from_tomotopy(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     used = list(range(matrix.shape[1]))
     if kinds & {"HDPModel", "HLDAModel"}:
         used = list(filter(model.is_live_topic, used))
-        note_unused(len(used), matrix.shape[1])
     topics = tuple(map(str, used))
     weights = [_word_weights(model, kinds, topic) for topic in used]
     words = top_words(topics, weights, list(model.used_vocabs))

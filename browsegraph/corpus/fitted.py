@@ -103,13 +103,6 @@ def top_words(topics: Sequence[str], weights: Any, vocabulary: Any) -> dict[str,
     return found
 
 
-def note_unused(kept: int, count: int) -> None:
-    if kept < count:
-        notice(
-            f"Left out {count - kept:,} of the model's {count:,} topics, which hold no words.", True
-        )
-
-
 _SIGNS_OF_A_MODEL = ("fit_transform", "get_topics", "used_vocabs")
 _LAYOUT_OPTIONS = [option.name for option in fields(ReadOptions) if option.name != "missing"]
 

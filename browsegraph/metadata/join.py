@@ -377,11 +377,13 @@ def best_join(
         is_titled = not _UNTITLED.fullmatch(title)
         is_theirs = is_titled and (title == join.via or (not join.via and title in id_names))
         are_numbers = "".join(names.values()).isdecimal()
-        if found == len(names) and (not are_numbers or (is_theirs and not join.via)):
-            return join
         rows = list(map(join.row_of, names.values()))
-        in_order = rows == list(names) and not _count_up(names)
         is_vouched = join.insists or is_theirs or names_things(title)
+        if found == len(names):  # the other columns need no index, which takes long to make
+            is_alone = sum(join.keys[rows[0]] in cells for cells in join.columns.values()) == 1
+            if (is_theirs and not join.via) or (not are_numbers and (is_vouched or is_alone)):
+                return join
+        in_order = are_numbers and rows == list(names) and not _count_up(names)
         is_enough = found == len(names) or is_vouched or not are_numbers
         if is_enough and (found or join.insists or not join.via):
             fits.append(((found, is_theirs, in_order, is_vouched or not is_titled), rows, join))

@@ -288,6 +288,7 @@ def test_a_frame_is_joined_on_the_index_that_named_the_documents(chosen, has_id,
 
 def test_a_column_transformers_words_have_no_prefix():
     from sklearn.compose import make_column_transformer
+    from sklearn.feature_extraction.text import CountVectorizer
 
     table = pd.DataFrame({"text": TEXTS, "title": TEXTS})
     parts = make_column_transformer((CountVectorizer(), "text"), (CountVectorizer(), "title"))

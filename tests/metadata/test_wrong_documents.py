@@ -1,6 +1,5 @@
 """A join needs evidence, and a column has one meaning: the right documents, or a refusal."""
 
-import io
 from unittest.mock import patch
 
 import numpy as np
@@ -141,10 +140,10 @@ def test_a_column_has_one_meaning(cells, where, kept, given):
 
 
 def test_a_later_row_that_overturns_the_meaning_is_refused(write):
-    cells = ["1.350"] * 11 + ["1.200.000"]
-    parts = [matrix(x=cells)[rows].to_csv().encode() for rows in (slice(6), slice(6, 12))]
-    with pytest.raises(InputError, match="disagree"):  # a stream cannot be read ahead
-        browsegraph.build(list(map(io.BytesIO, parts)), topic_columns="t*", where="x>900")
+    frame = matrix(x=["13/01/1901", "02/03/1901"] * 3 + ["01/13/1901", "02/03/1901"] * 3)
+    parts = [write(frame[at : at + 6].to_csv(), f"{at}.csv") for at in (0, 6)]
+    with pytest.raises(InputError, match=r"disagree|day or its month"):
+        browsegraph.build(parts, where="x>1901-02")
 
 
 @pytest.mark.parametrize(
