@@ -103,8 +103,8 @@ def read_labels(
         return Labels("labels", [["id", "label"], *rows])
     opened = read_sheet(Side(given, "--labels", sheet, encoding), limits)
     rows = list(below_titles(opened))
-    if len(rows[0]) < 2:
-        raise InputError(f"{opened.name} has one column. --labels takes a table of topic,label.")
+    if len(rows[0]) < 2 or (len(rows) < 2 and titles_topic(rows[0][0])):
+        raise InputError(f"{opened.name} has no labels. --labels takes a table of topic,label.")
     return Labels(opened.name, rows)
 
 

@@ -113,7 +113,7 @@ def numeric(cells: Sequence[str]) -> bool:
 
 
 def ranked(pairs: Pairs, most: int | None = MOST_WORDS) -> Words:
-    pairs = [(word, weight) for word, weight in pairs if word]
+    pairs = [(word.replace("\n", " "), weight) for word, weight in pairs if word]
     if all(len(word) > 2 and word[0] == word[-1] in "'\"" for word, _ in pairs):
         pairs = [(word[1:-1], weight) for word, weight in pairs]
     repeats = len(pairs) - len({word for word, _ in pairs})

@@ -37,6 +37,8 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Block:
+    """A run of documents: what every parser makes and every later stage takes."""
+
     values: Matrix  # documents × topics
     topics: tuple[str, ...]
     names: list[str] | None = None
@@ -94,7 +96,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns are 0-based positions."""
+    """What detection found, and the parsers obey. Columns count from 0."""
 
     kind: str
     container: str = "text"
@@ -146,6 +148,8 @@ class LineError(InputError):
 
 
 class Table(Protocol):
+    """What the parsers need from a run of rows, whether it came as text or as Arrow columns."""
+
     def __len__(self) -> int: ...
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Mask | None]:
@@ -208,6 +212,8 @@ def check_encoding(flag: str, encoding: str | None) -> None:
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The flags that override detection."""
+
     input_format: str | None = None
     delimiter: str | None = None
     decimal: str | None = None

@@ -1,4 +1,4 @@
-"""From a file or a stream, compressed or not, to its kind and its text."""
+"""From a file or a stream, compressed or not, to its kind and its text, which is always UTF-8."""
 
 import codecs
 import io
