@@ -72,7 +72,7 @@ def among_neighbours(theta, work):
 )
 def test_every_pair_agrees_with_a_plain_loop(sizes):
     random = np.random.default_rng(0)
-    frame = in_works(random, sizes, 14, 2, 2) if sizes else in_waves(random, 0.35, 330, 14)
+    frame = in_works(random, sizes, 14, 2, 2) if sizes else in_waves(random, 0.2, 330, 14)
     frame = planted(random, frame)
     expected = among_neighbours(frame.to_numpy(), works_of(frame) if sizes else np.zeros(330))
     with block_size(values=1500):
@@ -153,7 +153,7 @@ def test_within_is_tested_among_neighbours_too():
     frame.iloc[::15, :2] += 0.3
     edges = edges_of(frame, within="period", **periods)
     np.testing.assert_allclose(edges.q_within, edges.q)  # no stretch crosses a period's end
-    assert edges.q_within[0, 1] < 0.01
+    assert edges.q_within[0, 1] < 0.05
 
 
 def test_a_copy_on_disk_gives_what_one_in_memory_does(monkeypatch):

@@ -12,7 +12,6 @@ from matplotlib.image import imread
 from matplotlib.text import Text
 
 import browsegraph
-from browsegraph.write.figure import draw_on
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from helpers import LABELS, METADATA, MODEL, THETA, TOY_CSV, refused, run
 from matplotlib.path import Path
 from matplotlib.transforms import Bbox
-from pictures import SVG, Picture, assert_legible, colours
+from pictures import SVG, Picture, assert_legible
 from PIL import Image
 
 import browsegraph
