@@ -19,7 +19,7 @@ from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group
 from browsegraph.metadata.conditions import BLANK_GROUP, Grouping
-from browsegraph.metadata.works import EXTENSION, POSITION, WORK, short_names, work_of
+from browsegraph.metadata.works import EXTENSION, POSITION, WORK, short_names, short_paths, work_of
 from browsegraph.read.detect.names import plain
 
 ALIKE = 3  # standard errors
@@ -179,7 +179,7 @@ def in_works(order: Works, groups: Groups, column: str) -> Works:
 
 
 def _labels(groups: Groups, rows: Ints) -> list[str]:
-    return [groups.labels[code] for code in groups.codes[rows].tolist()]
+    return short_paths([groups.labels[code] for code in groups.codes[rows].tolist()])
 
 
 def _by_names_or_columns(copy: Copy) -> list[Works]:

@@ -16,7 +16,7 @@ from browsegraph import __version__
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import counted, one_line
 from browsegraph.evidence.chance import STRETCH
-from browsegraph.evidence.contrast import SHUFFLES
+from browsegraph.evidence.contrast import RISK_OF_TOPICS, SHUFFLES
 from browsegraph.evidence.documents import Behind, Finder, Nodes
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import ONLY_WORKS, Checks
@@ -365,9 +365,10 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
         yield (
             "Topics were compared by Welch’s t (Welch 1947) on the square roots of those units’ "
             "shares, and pairs on the two topics’ correlation inside each unit. Each p comes from "
-            f"the largest |t| in {SHUFFLES:,} shuffles of the groups (Westfall and Young 1993). A "
-            "difference was kept only if prevalence, or lift, differed the same way, and a pair "
-            "only if it was more than chance in the group where it is stronger."
+            f"the largest |t| in {SHUFFLES:,} shuffles of the groups (Westfall and Young 1993), "
+            f"divided by its test’s share of the risk: {RISK_OF_TOPICS:.0%} for topics, and the "
+            "rest for pairs. A difference was kept only if prevalence, or lift, differed the same "
+            "way, and a pair only if it was more than chance in the group where it is stronger."
         )
     if scores.replicates and scores.replicates():
         units = (

@@ -1,6 +1,7 @@
 """`compare` and --against: what other training runs show too."""
 
 import json
+import re
 from collections import Counter
 
 import networkx as nx
@@ -343,3 +344,9 @@ def test_a_pattern_that_the_shell_expanded_is_named_as_the_cause(has_names, writ
     first, *others = (write(text, f"seed{number}.csv") for number in range(3))
     assert "quotes around a pattern" in refused("build", first, "--against", *others)
     assert "needs quotes" in refused("build", first, "--against", first, *others, exit_code=2)
+
+
+def test_a_near_miss_is_not_rounded_up_to_the_threshold(reshaped):
+    nearest = browsegraph.compare(*reshaped).table.set_index("topic").similarity["t4"]
+    text = str(browsegraph.compare(*reshaped, match=nearest + 1e-6))
+    assert float(re.search(r"missing; nearest is t6 \((.*)\)", text)[1]) < nearest

@@ -40,7 +40,7 @@ def test_edges_among_a_few_of_many_nodes_are_counted():
 
 def test_a_generous_top_counts_only_the_edges_there_are(tmp_path):
     pairs = csr_array(np.kron(np.eye(300), [3, 4]))
-    limit = dict.fromkeys(["edges", "file-edges"], 600)
+    limit = dict.fromkeys(["edges", "networkx-edges"], 600)
     graph = browsegraph.build(pairs, top=200, positions=False, limit=limit)
     graph.write(tmp_path / "pairs.graphml")
     assert (tmp_path / "pairs.graphml").read_text().count("<edge ") == 600
@@ -60,5 +60,5 @@ def test_the_groups_of_one_file_count_together(limit, name, tmp_path):
 
 def test_a_file_for_each_group_has_a_limit_of_its_own(tmp_path):
     name = tmp_path / "{group}.graphml"
-    run("build", MODEL, *CENTURIES, "--top", 2, "-o", name, "--limit", "file-edges=80")
+    run("build", MODEL, *CENTURIES, "--top", 2, "-o", name, "--limit", "networkx-edges=80")
     assert len(list(tmp_path.glob("*.graphml"))) > 1

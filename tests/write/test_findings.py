@@ -245,3 +245,22 @@ def test_each_group_gets_a_report_and_a_picture(frame, tmp_path):
 
 def test_a_stream_holds_its_picture():
     assert report(THETA).pictures[0].startswith("data:image/png;base64,iVBOR")
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({}, "w3"),
+        ({"resample_by": "file"}, "w3.txt"),
+        ({"nodes": "documents", "top": 1}, "w3_010.txt"),
+    ],
+)
+def test_no_more_of_a_path_is_shown_than_tells_the_documents_apart(frame, options, name):
+    paths = "file:/home/someone/interviews/" + frame.index[50:90]
+    files = by_row(file=paths.str[:-4] + ".txt")
+    source = frame[50:90].set_axis(paths + ".txt") + np.eye(6)[works_of(frame)[50:90]]
+    graph = browsegraph.build(source, **files, **options)
+    graph.write(text := io.StringIO(), format="md", **QUICK)
+    assert name in Markdown(text.getvalue()).text
+    graph.write(text, format="svg")
+    assert "someone" not in text.getvalue() and "interviews" not in text.getvalue()
