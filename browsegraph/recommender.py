@@ -19,7 +19,7 @@ from browsegraph.measures.in_memory import frequent_nodes, in_memory_scores
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores, at_least, best, best_unranked
-from browsegraph.measures.streamed import Documents
+from browsegraph.measures.sums import Documents
 
 NEIGHBOURS = 200
 PRODUCTS_PER_BLOCK = 1_000_000

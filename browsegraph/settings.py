@@ -8,9 +8,9 @@ from browsegraph import __version__
 from browsegraph.core.errors import UsageError, check_range, one_line, refuse_if
 from browsegraph.core.options import File, option
 from browsegraph.corpus.topics import CurateOptions
+from browsegraph.edges import PruneOptions
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
-from browsegraph.graph.edges import PruneOptions
 from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.metadata.texts import PassageOptions
 

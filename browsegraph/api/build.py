@@ -17,16 +17,15 @@ from browsegraph.core.options import Source, file_word, flags_of, option, option
 from browsegraph.core.workers import RunOptions
 from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
-from browsegraph.evidence.bootstrap import resampling
+from browsegraph.edges import PruneOptions
 from browsegraph.evidence.chance import Chance, against_chance
 from browsegraph.evidence.contrast import Contrast, contrast, sides_of
 from browsegraph.evidence.documents import DOCUMENTS, finder_of, finder_of_topics
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
 from browsegraph.evidence.runs import Replication, replication
-from browsegraph.evidence.score import score
+from browsegraph.evidence.score import resampling, score
 from browsegraph.evidence.verdict import Checks
 from browsegraph.evidence.works import Works, possible_orders, works_by_group
-from browsegraph.graph.edges import PruneOptions
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import PassageOptions

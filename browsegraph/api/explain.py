@@ -14,9 +14,9 @@ from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.options import Source, option, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.topics import CurateOptions
+from browsegraph.edges import TRAILING, Network
 from browsegraph.evidence.documents import Finder
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
-from browsegraph.graph.edges import TRAILING, Network
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.read.block import places

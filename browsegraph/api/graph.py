@@ -14,8 +14,8 @@ from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, refuse_if
 from browsegraph.core.options import file_word, flags_of, options_from
+from browsegraph.edges import Network
 from browsegraph.evidence.options import Group
-from browsegraph.graph.edges import Network
 from browsegraph.map.map import Map
 from browsegraph.metadata.conditions import BLANK_GROUP
 from browsegraph.metadata.values import settled_dates
@@ -121,7 +121,7 @@ def write_outputs(
                     Path(beside[file].name).name if file in beside else None,
                 )
             case "page":
-                from browsegraph.write.page.content import content_of
+                from browsegraph.write.page import content_of
 
                 map_ = restyled(result, picture or {})
                 return (content_of(map_, pages[file.group], result.finder, result.topic_sums),)

@@ -13,17 +13,23 @@ import numpy as np
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import InputError, counted, notice
 from browsegraph.core.workers import RunOptions, one_blas_thread
+from browsegraph.edges import (
+    EdgeBudget,
+    Edges,
+    Network,
+    PruneOptions,
+    edges_between,
+    prune,
+    with_uncertainty,
+)
 from browsegraph.evidence.documents import Finder
 from browsegraph.evidence.options import EVERYONE, Group
 from browsegraph.evidence.verdict import Checks
-from browsegraph.graph.edges import Edges, Network, PruneOptions
-from browsegraph.graph.prune import EdgeBudget, edges_between, prune, with_uncertainty
-from browsegraph.map.map import Map, find_communities
-from browsegraph.map.style import SIDE_COLORS, colors_of, sizes_of
+from browsegraph.map.map import SIDE_COLORS, Map, colors_of, find_communities, sizes_of
 from browsegraph.measures.scores import Scores, values_at
-from browsegraph.measures.streamed import mirrored
-from browsegraph.metadata.works import short_paths
+from browsegraph.measures.sums import mirrored
 from browsegraph.names.labels import Names
+from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 
 if TYPE_CHECKING:
@@ -274,7 +280,7 @@ class Result:
 
     def pages(self, groups: Sequence[Group]) -> dict[Group, list["View"]]:
         """The views of each group's page. One search finds the documents of them all."""
-        from browsegraph.write.page.content import sets_of, views_of
+        from browsegraph.write.page import sets_of, views_of
 
         pages = {g: views_of(self.map, self.scores, g, self.running.threads) for g in groups}
         if self.finder:

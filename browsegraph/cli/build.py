@@ -20,7 +20,7 @@ from browsegraph.cli.options import FILE, INPUTS, Option, command
 from browsegraph.core.errors import BrowsegraphError, counted, listed, notice, refuse_if
 from browsegraph.evidence.verdict import STABLE
 from browsegraph.map import caption
-from browsegraph.map.style import PENS
+from browsegraph.map.map import PENS
 from browsegraph.write.files import (
     FORMATS,
     PICTURES,

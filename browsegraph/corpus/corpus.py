@@ -24,8 +24,8 @@ from browsegraph.corpus.scan import (
 )
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.join import Metadata
-from browsegraph.metadata.works import shows_works
 from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, in_node_order
+from browsegraph.read.detect.names import shows_works
 from browsegraph.read.shards import LoadedShard, Shard, from_blocks
 
 # --- After the first whole read: refuse what cannot make a graph, and say what was assumed.

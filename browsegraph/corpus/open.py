@@ -19,11 +19,10 @@ from browsegraph.metadata.conditions import Grouping, SelectOptions
 from browsegraph.metadata.join import INDEX, Metadata, joined, names_things, read_metadata
 from browsegraph.metadata.select import captures
 from browsegraph.metadata.values import Meaning, clues_in
-from browsegraph.metadata.works import WORK
 from browsegraph.read import arrays
 from browsegraph.read.arrays import is_json, read_dfr, read_matrix_market
 from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
-from browsegraph.read.detect.names import plain
+from browsegraph.read.detect.names import WORK, plain
 from browsegraph.read.parsers import GATHERED, Parsed
 from browsegraph.read.shards import (
     LoadedShard,

@@ -155,7 +155,9 @@ def _units(works: Works, side: Ints, evidence: EvidenceOptions) -> Units:
             len(np.unique(value)),
             np.unique(2 * value + own.side, return_inverse=True)[1],
         )
-        if 2 < sets.max() + 1 <= 4 / 3 * values and sets.max() + 1 < len(firsts):
+        # A few may lie on both sides, but not the bulk, as the two parties do across centuries.
+        on_both = np.isin(value, np.intersect1d(value[own.side == 0], value[own.side == 1]))
+        if 2 < sets.max() + 1 <= min(4 / 3 * values, len(firsts) - 1) and on_both.mean() <= 0.5:
             found.append((values, title, groups, sets))
     roots = np.sqrt(means_of(own.works)) if found else np.zeros(0)
     for _, title, groups, sets in sorted(found, key=lambda each: each[:2]):

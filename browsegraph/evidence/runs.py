@@ -16,9 +16,9 @@ from browsegraph.evidence.chance import against_chance
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.works import Works
 from browsegraph.metadata.join import NO_ROW, SEVERAL_ROWS, Metadata
-from browsegraph.metadata.works import short_names
 from browsegraph.names.labels import Names
 from browsegraph.names.words import Words
+from browsegraph.read.detect.names import short_names
 
 
 class Likeness(Protocol):

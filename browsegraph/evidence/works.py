@@ -19,8 +19,15 @@ from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group
 from browsegraph.metadata.conditions import BLANK_GROUP, Grouping
-from browsegraph.metadata.works import EXTENSION, POSITION, WORK, short_names, short_paths, work_of
-from browsegraph.read.detect.names import plain
+from browsegraph.read.detect.names import (
+    EXTENSION,
+    POSITION,
+    WORK,
+    plain,
+    short_names,
+    short_paths,
+    work_of,
+)
 
 ALIKE = 3  # standard errors
 SAMPLED_VALUES, WINDOW = 4_000_000, 250  # a larger corpus is judged by windows of so many rows

@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from browsegraph.core.errors import counted, one_line, printable
+from browsegraph.edges import BACKBONE_EDGES, Network, PruneOptions, backbone_ranking
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.verdict import COULD_BE_CHANCE, ONLY_WORKS, Look
-from browsegraph.graph.edges import Network, PruneOptions
-from browsegraph.graph.prune import BACKBONE_EDGES, backbone_ranking
-from browsegraph.map.map import Map
-from browsegraph.map.style import OTHER, SIDE_COLORS, pens_of, sizes_of
+from browsegraph.map.map import OTHER, SIDE_COLORS, Map, pens_of, sizes_of
 from browsegraph.settings import Settings
 
 UNSTABLE = "a topic that under half of the other training runs have"

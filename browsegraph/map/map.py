@@ -1,18 +1,146 @@
-"""A map: the edges that pictures show, and where and in which community each node stands."""
+"""A map: the edges that pictures show, how they and the nodes look, and the communities."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio, row_sums, scale_rows
+from browsegraph.edges import Edges, Network
 from browsegraph.evidence.options import Group
-from browsegraph.evidence.verdict import STABLE, Look
-from browsegraph.graph.edges import Edges, Network
-from browsegraph.map import style
-from browsegraph.map.style import Pen
+from browsegraph.evidence.verdict import STABLE, Checks, Look
 from browsegraph.settings import MapOptions, Settings
+
+# Okabe and Ito's colours, then some of Paul Tol's muted ones: colour-blind readers can tell
+# them apart. No twenty colours are safe for all, so a figure gives the second ten another shape.
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442",
+    "#332288", "#882255", "#999933",
+    "#8c510a", "#b2df8a", "#b8a9f0", "#2b2b2b", "#e7298a", "#7fe5e0", "#ffb3a7",
+    "#1b5e20", "#9c27b0", "#e3cf9b",
+)  # fmt: skip
+OTHER = "#bbbbbb"
+# Gephi stretches sizes to this range, and would stretch the positions with them.
+SMALLEST, LARGEST = 4.0, 100.0
+THINNEST, THICKEST = 0.6, 3.0
+SIDE_COLORS = (OTHER, OTHER, PALETTE[0], PALETTE[1])  # of topics, by their place in verdict.SIDES
+
+
+@dataclass(frozen=True)
+class Pen:
+    name: str  # what the legend calls it
+    color: str
+    dashes: tuple[float, ...] | None = None
+    weight: float = 1.0  # how much of an edge's strength its width shows
+    is_bold: bool = False  # thicker than any other, whatever the strength
+
+
+# In order of weight, in greyscale too: what passed every check, what passed some, and chance.
+PENS: dict[Look, Pen] = {
+    "faint": Pen("Faint", "#dcdfe2", weight=0),
+    "untested": Pen("Dotted", "#8496a8", (1.0, 1.6), 0.3),
+    "negative": Pen("Dash-dot", "#4a6fdc", (5.0, 1.8, 1.2, 1.8), 0.6),
+    "some": Pen("Dashed", "#9298a0", (3.6, 1.8), 0.35),
+    "strong": Pen("Solid", "#33383d"),
+    "second": Pen("Bold orange", PALETTE[1], is_bold=True),
+    "first": Pen("Bold blue", PALETTE[0], is_bold=True),
+}
+
+
+def pens_for(checks: Checks, greyscale: bool = False) -> dict[Look, Pen]:
+    """`checks` are those of the whole corpus."""
+    pens = dict(PENS)
+    if checks.untested:  # there is no verdict to set these apart from
+        pens["untested"] = Pen("Solid", pens["untested"].color)
+    if checks.sides:  # the usual map is the ground for what differs
+        pens["strong"] = Pen("Solid", "#83898f", weight=0.45)
+        pens["some"] = replace(pens["some"], color="#b4b9bf", weight=0.15)
+    if greyscale:
+        pens = {look: replace(pen, color="#" + pen.color[3:5] * 3) for look, pen in pens.items()}
+        pens["first"] = Pen("Bold solid", "#111111", is_bold=True)
+        pens["second"] = Pen("Bold dashed", "#111111", (4.0, 1.6), is_bold=True)
+    return pens
+
+
+def pens_of(network: Network, pens: Mapping[Look, Pen]) -> list[Pen]:
+    """Each edge's."""
+    return [pens[verdict.look] for verdict in network.verdicts]
+
+
+def colors_of(communities: Ints | None, count: int) -> list[str]:
+    """A node that stands alone is grey. So are communities past the end of the palette, since a
+    repeated colour would link them."""
+    if communities is None:
+        return [PALETTE[0]] * count
+    colored = min(len(PALETTE), np.count_nonzero(np.bincount(communities) > 1))
+    return [PALETTE[c] if c < colored else OTHER for c in communities.tolist()]
+
+
+def sizes_of(network: Network) -> Floats:
+    """Radii that grow with the square root of prevalence."""
+    shares = network.prevalence
+    roots = np.zeros(len(network.ids)) if shares is None else np.sqrt(shares)
+    if np.ptp(roots) <= 1e-9 * roots.max():
+        return np.full(len(roots), 20.0)
+    sizes: Floats = SMALLEST + (LARGEST - SMALLEST) * ((roots - roots.min()) / np.ptp(roots))
+    return sizes
+
+
+def true_sizes_of(network: Network) -> Floats:
+    """Radii whose areas are in proportion to prevalence, and add up to those of `sizes_of`."""
+    sizes, shares = sizes_of(network), network.prevalence
+    if shares is None or not shares.any():
+        return sizes
+    radii: Floats = np.sqrt(shares * (sizes**2).sum() / shares.sum())
+    return radii
+
+
+@dataclass(frozen=True)
+class Widths:
+    """Width by the square root of strength, so that one outlier does not thin all the rest."""
+
+    column: str
+    weakest: float
+    strongest: float
+    thinning: float = 1.0
+    hairline: float = 0.0  # no line is thinner, however much the rest are thinned
+
+    @staticmethod
+    def spanning(drawn: Sequence[Network], column: str, thinning: float = 1.0) -> "Widths":
+        """One scale for several networks. Lines whose width shows no strength do not count."""
+        shown = [
+            own.edges.columns[column][[p.weight > 0 and not p.is_bold for p in pens_of(own, PENS)]]
+            for own in drawn
+        ]
+        values = np.abs(np.concatenate(shown))
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return Widths(column, 0, 0, thinning)
+        weakest, strongest = float(values.min()), float(values.max())
+        equal = strongest - weakest <= 1e-9 * strongest
+        return Widths(column, weakest, weakest if equal else strongest, thinning)
+
+    @property
+    def thinnest(self) -> float:
+        return max(self.thinning * THINNEST, self.hairline)
+
+    def of(self, values: Floats, pens: Sequence[Pen]) -> Floats:
+        low, span = self.weakest**0.5, self.strongest**0.5 - self.weakest**0.5
+        # Values must double to take the whole range, or 1.4 and 1.5 would look far apart.
+        full = max(span, (2**0.5 - 1) * low) or 1.0
+        share = np.nan_to_num((np.sqrt(np.abs(values)) - low) / full + 0.25 * (1 - span / full))
+        share = np.where([p.is_bold for p in pens], 1.1, share * [p.weight for p in pens])
+        widths: Floats = self.thinnest + self.thinning * (THICKEST - THINNEST) * share
+        return widths
+
+    def samples(self, pen: Pen) -> dict[str, float]:
+        """For a legend: a few values, as text, with their widths."""
+        values = (
+            np.linspace(self.weakest**0.5, self.strongest**0.5, 3 if self.strongest else 0) ** 2
+        )
+        texts = (f"{value:,.0f}" if value >= 10 else f"{value:.2g}" for value in values)
+        return dict(zip(texts, self.of(values, [pen] * len(values)).tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +167,11 @@ class Map:
 
     @cached_property
     def pens(self) -> dict[Look, Pen]:
-        return style.pens_for(self.whole.checks, self.settings.picture.greyscale)
+        return pens_for(self.whole.checks, self.settings.picture.greyscale)
 
     def widest(self, network: Network) -> Pen:
         """The pen that a legend's scale of widths is drawn with."""
-        drawn = [pen for pen in style.pens_of(network, self.pens) if not pen.is_bold]
+        drawn = [pen for pen in pens_of(network, self.pens) if not pen.is_bold]
         return max(drawn, key=lambda pen: pen.weight, default=self.pens["strong"])
 
     @property
@@ -56,8 +184,8 @@ class Map:
         """The nodes of each community that has a colour, the largest first."""
         members: dict[int, list[int]] = {}
         if self.communities is not None and not self.settings.sides:
-            for node in np.argsort(-style.sizes_of(self.whole), kind="stable").tolist():
-                if self.colors[node] != style.OTHER:
+            for node in np.argsort(-sizes_of(self.whole), kind="stable").tolist():
+                if self.colors[node] != OTHER:
                     members.setdefault(int(self.communities[node]), []).append(node)
         return dict(sorted(members.items()))
 

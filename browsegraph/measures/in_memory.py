@@ -13,7 +13,7 @@ from browsegraph.core.workers import RunOptions
 from browsegraph.measures.matrix import Columns, Pairs, ScoreRows, SparseColumns, SparsePairs
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
-from browsegraph.measures.streamed import Documents, check_finite, check_mass, check_squarable
+from browsegraph.measures.sums import Documents, check_finite, check_mass, check_squarable
 
 SCREEN_FROM_NODES = 2000
 NEGLIGIBLE = 2.0**-50  # dropped when screening, since products that underflow are slow

@@ -13,10 +13,10 @@ from browsegraph.core.errors import InputError, Limits, counted, listed, notice,
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import Side, below_titles, read_sheet, text_or_blank
 from browsegraph.metadata.values import decimal_mark, per_cell
-from browsegraph.metadata.works import EXTENSION, WORK, work_of
 from browsegraph.read.block import Block
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
+from browsegraph.read.detect.names import EXTENSION, WORK, work_of
 
 NO_ROW, SEVERAL_ROWS = -1, -2
 INDEX = "index"  # the title of names that were taken from a pandas index that has none

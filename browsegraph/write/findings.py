@@ -15,17 +15,16 @@ import numpy as np
 from browsegraph import __version__
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import counted, one_line
+from browsegraph.edges import Network, with_uncertainty
 from browsegraph.evidence.chance import STRETCH
 from browsegraph.evidence.contrast import RISK_OF_TOPICS, SHUFFLES
 from browsegraph.evidence.documents import Behind, Finder, Nodes
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import ONLY_WORKS, Checks
-from browsegraph.graph.edges import Network
-from browsegraph.graph.prune import with_uncertainty
 from browsegraph.map import caption
 from browsegraph.map.map import Map
 from browsegraph.measures.scores import Scores, rounded, values_at
-from browsegraph.metadata.works import short_paths
+from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 from browsegraph.write.figure import write_png
 

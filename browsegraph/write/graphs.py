@@ -12,8 +12,8 @@ import numpy as np
 
 from browsegraph.core.arrays import slices
 from browsegraph.core.errors import InputError, counted, notice
-from browsegraph.graph.edges import UNWRITTEN, Network
-from browsegraph.map.style import PENS, pens_for, pens_of
+from browsegraph.edges import UNWRITTEN, Network
+from browsegraph.map.map import PENS, pens_for, pens_of
 from browsegraph.write.tables import node_columns
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

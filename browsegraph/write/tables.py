@@ -23,7 +23,7 @@ from browsegraph.core.arrays import (
 )
 from browsegraph.core.errors import notice
 from browsegraph.core.workers import in_order
-from browsegraph.graph.edges import CHANCE, LEADING, TRAILING, Network
+from browsegraph.edges import CHANCE, LEADING, TRAILING, Network
 from browsegraph.names.labels import LABEL_WORDS
 
 # --- Text as CSV cells that every reader, spreadsheets included, takes as text.

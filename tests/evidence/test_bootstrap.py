@@ -8,7 +8,7 @@ from noise import in_waves, in_works
 from scipy import stats
 
 import browsegraph
-from browsegraph.evidence.bootstrap import times_drawn
+from browsegraph.evidence.score import times_drawn
 
 ALPHA = np.array([0.05, 0.1, 0.1, 0.2, 0.3, 0.5])
 

@@ -11,7 +11,7 @@ from helpers import KEYS, LABELS, METADATA, MODEL, RUNS, THETA, run
 from pictures import Picture, assert_legible, colours, corpus
 
 import browsegraph
-from browsegraph.map.style import PENS, THICKEST, THINNEST, Widths
+from browsegraph.map.map import PENS, THICKEST, THINNEST, Widths
 from browsegraph.write.figure import write_svg
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import browsegraph
 from browsegraph.evidence.verdict import Checks
-from browsegraph.map.style import pens_for
+from browsegraph.map.map import pens_for
 from browsegraph.settings import PictureOptions
 
 MM = 72 / 25.4

@@ -7,9 +7,8 @@ from typing import Literal
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats
-from browsegraph.graph.edges import Edges, Network
-from browsegraph.map.map import Map
-from browsegraph.map.style import OTHER, PALETTE, Pen, Widths, pens_of
+from browsegraph.edges import Edges, Network
+from browsegraph.map.map import OTHER, PALETTE, Map, Pen, Widths, pens_of
 
 # --- The shape and the paint of each node.
 

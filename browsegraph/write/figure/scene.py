@@ -7,10 +7,9 @@ import numpy as np
 
 from browsegraph.core.arrays import Array, Floats
 from browsegraph.core.errors import counted, printable
-from browsegraph.graph.edges import Network
+from browsegraph.edges import Network
 from browsegraph.map import caption
-from browsegraph.map.map import Map
-from browsegraph.map.style import Pen, Widths, sizes_of
+from browsegraph.map.map import Map, Pen, Widths, sizes_of
 from browsegraph.settings import POINTS_IN
 from browsegraph.write.figure.marks import (
     INK,

@@ -10,12 +10,18 @@ import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints
 from browsegraph.core.errors import counted
+from browsegraph.edges import (
+    TRAILING,
+    Edges,
+    Network,
+    PruneOptions,
+    edges_between,
+    prune,
+    with_uncertainty,
+)
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS, Look, Verdict
-from browsegraph.graph.edges import TRAILING, Edges, Network, PruneOptions
-from browsegraph.graph.prune import edges_between, prune, with_uncertainty
 from browsegraph.map import caption
-from browsegraph.map.map import Map
-from browsegraph.map.style import Widths, pens_of, sizes_of, true_sizes_of
+from browsegraph.map.map import Map, Widths, pens_of, sizes_of, true_sizes_of
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
 from browsegraph.measures.scores import Scores, found_in, just_below, ranked, rounded, values_at

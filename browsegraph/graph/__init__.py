@@ -1,1 +1,0 @@
-"""From scores to graph data: edges, pruning and uncertainty."""
