@@ -1,4 +1,4 @@
-"""From scores to a graph as plain data: the edges and their columns, and the rules that keep them."""
+"""A graph as plain data: the edges and their columns, and the rules that keep them."""
 
 from collections import Counter
 from collections.abc import Sequence

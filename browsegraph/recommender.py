@@ -15,11 +15,10 @@ from browsegraph.core.arrays import Array, Floats, Ints, Mask, Matrix, is_sparse
 from browsegraph.core.errors import InputError, check_range, counted, notice, refuse_if
 from browsegraph.core.options import option
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
-from browsegraph.measures.in_memory import frequent_nodes, in_memory_scores
+from browsegraph.measures.compute import Documents, frequent_nodes, in_memory_scores
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores, at_least, best, best_unranked
-from browsegraph.measures.sums import Documents
 
 NEIGHBOURS = 200
 PRODUCTS_PER_BLOCK = 1_000_000

@@ -26,8 +26,8 @@ from browsegraph.evidence.documents import Finder
 from browsegraph.evidence.options import EVERYONE, Group
 from browsegraph.evidence.verdict import Checks
 from browsegraph.map.map import SIDE_COLORS, Map, colors_of, find_communities, sizes_of
+from browsegraph.measures.compute import mirrored
 from browsegraph.measures.scores import Scores, values_at
-from browsegraph.measures.sums import mirrored
 from browsegraph.names.labels import Names
 from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings

@@ -16,10 +16,17 @@ from browsegraph.corpus.corpus import Corpus, note_scaling
 from browsegraph.evidence.contrast import sides_of
 from browsegraph.evidence.options import EvidenceOptions, Group
 from browsegraph.evidence.works import FEWEST_UNITS, Works, runs_of, units_of
-from browsegraph.measures.in_memory import frequent_nodes, in_memory_scores, sparse_obstacle
+from browsegraph.measures.compute import (
+    Documents,
+    Sums,
+    frequent_nodes,
+    in_memory_scores,
+    scores_of,
+    sparse_obstacle,
+    sums_of,
+)
 from browsegraph.measures.registry import MeasureOptions, is_saturated
 from browsegraph.measures.scores import Scores
-from browsegraph.measures.sums import Documents, Sums, scores_of, sums_of
 from browsegraph.metadata.conditions import in_group_order
 from browsegraph.read.block import Block, in_node_order, places
 from browsegraph.read.shards import LoadedShard, known_topics

@@ -12,7 +12,8 @@ import numpy as np
 from browsegraph.core.arrays import Floats, Ints, ratio
 from browsegraph.core.errors import InputError, check_choice, check_range, refuse_if
 from browsegraph.core.options import option
-from browsegraph.measures.sums import GRAM, MOMENTS, PRESENCE, Arrays, Statistic
+from browsegraph.measures import statistics
+from browsegraph.measures.statistics import GRAM, MOMENTS, PRESENCE, Arrays, Statistic
 
 
 @dataclass(frozen=True)

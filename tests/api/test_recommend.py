@@ -27,8 +27,8 @@ from helpers import (
 from scipy.sparse import csr_array
 
 import browsegraph
+from browsegraph.measures.compute import Documents
 from browsegraph.measures.matrix import SparsePairs
-from browsegraph.measures.sums import Documents
 from browsegraph.recommender import HoldoutOptions, split
 from browsegraph.write.tables import Coded, table_lines, write_parts
 

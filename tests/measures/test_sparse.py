@@ -86,7 +86,7 @@ def test_min_count_drops_nodes_and_changes_no_weight():
 
 
 def test_documents_as_nodes_in_blocks(monkeypatch):
-    monkeypatch.setattr("browsegraph.measures.in_memory.VALUES_PER_BATCH", 1)
+    monkeypatch.setattr("browsegraph.measures.compute.VALUES_PER_BATCH", 1)
     theta = random_theta(300, 6)
     expected = theta / theta.sum(axis=0) @ theta.T
     np.fill_diagonal(expected, 0)
