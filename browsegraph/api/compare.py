@@ -33,7 +33,7 @@ from browsegraph.names.labels import LABEL_WORDS, name_nodes, read_keys, read_la
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, Wanted, in_node_order
 from browsegraph.read.source import is_path
-from browsegraph.write.files import check_places, write_all, writer_of
+from browsegraph.write.files import check_places, write_bytes
 from browsegraph.write.reports import Report, comparison
 from browsegraph.write.tables import table_lines
 
@@ -250,6 +250,6 @@ def _write_labels(path: str, old: Compared, new: Compared) -> None:
         f"{path} is there already, and may hold labels that you typed. Give --write-labels "
         "another name, or delete it first.",
     )
-    write_all([(path, writer_of(data))])
+    write_bytes(path, [data])
     labelled = sum(bool(row[1]) for row in rows)
     notice(f"Wrote {path}, with labels for {labelled} of {counted(len(rows), 'topic')}.")

@@ -16,7 +16,7 @@ from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.evidence.score import documents_of, without
 from browsegraph.read.block import Wanted
 from browsegraph.recommender import HoldoutOptions, Picks, RecommendOptions, model_of, seen_in
-from browsegraph.write.reports import Report, columns_of, evaluation, picks_as_text
+from browsegraph.write.reports import Report, columns_of, evaluation, table_text
 from browsegraph.write.tables import Coded
 
 
@@ -154,7 +154,7 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
         for picks in blocks:
             served += int(np.count_nonzero(picks.rank == 1))
             table = _table(picks, users if by_user else None, ids, labels)
-            yield Report(summary, "recommendations", table, picks_as_text)
+            yield Report(summary, "recommendations", table, table_text)
     if unserved := seen.shape[0] - served:
         whom = f" for {counted(unserved, 'user')}" if by_user else ""
         notice(f"Nothing to recommend{whom}: the known items lead to no other.")

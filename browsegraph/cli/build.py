@@ -39,9 +39,9 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
     if kinds & {"edge list", "graph"}:
         made += f", {counted(sum(len(own.edges) for own in result.edge_lists(None)), 'edge')}"
         hint = "" if settings.pruning.prunes else " Add --backbone for a readable map."
-        if hint and kinds & set(PICTURES):
+        if hint and kinds & PICTURES:
             hint = " Pictures show the backbone; --backbone gives the other files the same edges."
-    elif kinds & set(PICTURES):
+    elif kinds & PICTURES:
         drawn = sum(len(result.drawn(group).edges) for group in result.covered(None))
         made += (
             f", {counted(drawn, 'edge')}{'' if settings.pruning.prunes else ' as with --backbone'}"

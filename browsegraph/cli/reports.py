@@ -17,8 +17,8 @@ from browsegraph.api.recommend import as_lists, pages
 from browsegraph.cli.options import FILE, INPUTS, Option, command
 from browsegraph.core.errors import notice, refuse_if
 from browsegraph.corpus.topics import several
-from browsegraph.write.files import check_places, is_stream, write_all, writer_of
-from browsegraph.write.reports import Report, columns_of, verdict
+from browsegraph.write.files import check_places, is_stream, write_all, write_bytes
+from browsegraph.write.reports import Report, columns_of, rows_of, verdict
 from browsegraph.write.tables import table_lines, write_parts
 
 FORMATS = {".txt": "text", ".csv": "csv", ".json": "json"}
@@ -65,8 +65,7 @@ class Printer:
     def print(self, report: Report) -> None:
         if self.format == "csv":
             columns = columns_of(report)
-            data = table_lines(list(columns), zip(*columns.values(), strict=True))
-            write_all([(self.name, writer_of(data))])
+            write_bytes(self.name, [table_lines(list(columns), rows_of(columns))])
         elif self.format == "json":
             self.write([json.dumps(report.to_dict(), ensure_ascii=False, indent=2), "\n"])
         else:
@@ -77,8 +76,7 @@ class Printer:
             for text in texts:
                 click.echo(text, nl=False)
         else:
-            data = (text.encode(errors="replace") for text in texts)
-            write_all([(self.name, lambda stream: stream.writelines(data))])
+            write_bytes(self.name, (text.encode(errors="replace") for text in texts))
 
 
 @command(

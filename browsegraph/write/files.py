@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -85,8 +85,8 @@ def write_all(files: Sequence[tuple[str, Callable[[IO[bytes]], None]]]) -> None:
             _if_possible(temporary.unlink)
 
 
-def writer_of(data: bytes) -> Callable[[IO[bytes]], None]:
-    return lambda stream: stream.writelines([data])
+def write_bytes(name: str, data: Iterable[bytes]) -> None:
+    write_all([(name, lambda stream: stream.writelines(data))])
 
 
 def write_open_file(file: IO[Any], write: Callable[[IO[bytes]], None]) -> None:
@@ -153,7 +153,7 @@ def _writing(name: str, if_denied: str = "") -> Iterator[None]:
 
 Kind = Literal["edge list", "node table", "matrix", "graph", "page", "figure", "report"]
 KINDS: set[Kind] = set(get_args(Kind))
-PICTURES: tuple[Kind, ...] = ("page", "figure", "report")
+PICTURES: set[Kind] = {"page", "figure", "report"}
 
 
 @dataclass(frozen=True)
@@ -211,11 +211,7 @@ class Output:
     pattern: str = ""  # the name as it was given, if it had {group} in it
 
 
-def plan_outputs(
-    names: Sequence[str],
-    format: str | None,
-    node_table: str | None,
-) -> list[Output]:
+def plan_outputs(names: Sequence[str], format: str | None, node_table: str | None) -> list[Output]:
     check_choice("--format", format, FORMATS)
     refuse_if(
         format and len(names) > 1,
@@ -230,60 +226,42 @@ def plan_outputs(
     return outputs
 
 
-# Keywords, the kinds of output that they act on, and what to say if there is no such output.
-_ACT_ON: list[tuple[str, Collection[Kind], str]] = [
-    (
-        "backbone top min_weight min_lift max_q underwood one_way keys labels within significance "
-        "contrast against",
-        KINDS - {"matrix"},
-        "edges or names, and --format matrix holds only the measure's values under the topics' ids",
-    ),
-    (
-        "bootstrap",
-        ("edge list", "graph", "page", "report"),
-        "the edge list, a graph file, the page or a report. Add one",
-    ),
-    (
-        "communities resolution",
-        KINDS - {"edge list", "matrix"},
-        "nodes, which this output does not list. Add --node-table FILE or a graph file",
-    ),
-    (
-        "documents texts show link",
-        ("page", "report"),
-        "the HTML page or a report. Add -o FILE.html",
-    ),
-    (
-        "width dpi greyscale legend",
-        ("figure", "report"),
-        "a figure. Add -o with .svg, .png or .pdf",
-    ),
-    ("title", PICTURES, "a picture. Add -o with .html, .svg, .png or .pdf"),
-    ("positions_from", ("graph", *PICTURES), "a graph file or a picture. Add one"),
-]
-
-
 def check_outputs(
     outputs: Sequence[Output], settings: Settings, flags: Mapping[str, str], split: bool
 ) -> None:
     """Refuse what cannot be written, and any of `flags` that would act on none of the outputs."""
     kinds = {output.format.kind for output in outputs}
-    for names, takers, what in _ACT_ON:
-        for flag in filter(None, map(flags.get, names.split())):
-            refuse_if(
-                kinds.isdisjoint(takers) and flag != "--communities none",
-                f"{flag.split()[0]} applies to {what}.",
-            )
+
+    def refuse(keywords: str, applies_to: str) -> None:
+        for flag in filter(None, map(flags.get, keywords.split())):
+            refuse_if(flag != "--communities none", f"{flag.split()[0]} applies to {applies_to}.")
+
+    if kinds == {"matrix"}:
+        refuse(
+            "backbone top min_weight min_lift max_q underwood one_way keys labels within "
+            "significance contrast against",
+            "edges or names, and --format matrix holds only the measure's values under the topics' "
+            "ids",
+        )
+    if not kinds & {"edge list", "graph", "page", "report"}:
+        refuse("bootstrap", "the edge list, a graph file, the page or a report. Add one")
+    if kinds <= {"edge list", "matrix"}:
+        nodes = "nodes, which this output does not list. Add --node-table FILE or a graph file"
+        refuse("communities resolution", nodes)
+    if not kinds & {"page", "report"}:
+        refuse("documents texts show link", "the HTML page or a report. Add -o FILE.html")
+    if not kinds & {"figure", "report"}:
+        refuse("width dpi greyscale legend", "a figure. Add -o with .svg, .png or .pdf")
+    if not kinds & PICTURES:
+        refuse("title", "a picture. Add -o with .html, .svg, .png or .pdf")
+    if not kinds & {"graph", *PICTURES}:
+        refuse("positions_from", "a graph file or a picture. Add one")
     refuse_if(
         "keys" in flags and settings.noun == "document" and "page" not in kinds,
         "With --nodes documents, --keys names only the topics that a page lists. Add -o FILE.html.",
     )
-    refuse_if(
-        "dpi" in flags
-        and "report" not in kinds
-        and FORMATS["png"] not in (o.format for o in outputs),
-        "--dpi applies to a PNG; SVG and PDF are sharp at any size. Add -o FILE.png.",
-    )
+    if "report" not in kinds and all(output.format != FORMATS["png"] for output in outputs):
+        refuse("dpi", "a PNG; SVG and PDF are sharp at any size. Add -o FILE.png")
     for output in outputs:
         name, kind = output.name, output.format.kind
         refuse_if(GROUP in name and not split, f"{GROUP} in {name} needs --split-by.")
@@ -326,16 +304,16 @@ def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
         key = "-" if name == "-" else os.path.normcase(path)
         refuse_if(key in seen, f"{name} is named as an output twice.")
         seen.add(key)
-        for folder in (source for source in inputs if source.is_dir()):
-            refuse_if(
-                path.exists() and path.is_relative_to(folder.resolve()),
+        if not path.exists():
+            continue
+        if any(own.is_dir() and path.is_relative_to(own.resolve()) for own in inputs):
+            raise UsageError(
                 f"{name} is one of the texts, and writing it would destroy that. Choose another "
-                "folder.",
+                "folder."
             )
-        if not is_stream(name) and path.exists():
-            refuse_if(
-                any(s.exists() and path.samefile(s) for s in inputs),
-                f"{name} is also an input, and writing it would destroy that. Choose another name.",
+        if not is_stream(name) and any(own.exists() and path.samefile(own) for own in inputs):
+            raise UsageError(
+                f"{name} is also an input, and writing it would destroy that. Choose another name."
             )
 
 

@@ -1,4 +1,4 @@
-"""Graph files: GraphML, GEXF and node-link JSON."""
+"""Graph files: GEXF 1.3 by hand, and GraphML and node-link JSON through networkx."""
 
 import json
 import re
@@ -40,13 +40,6 @@ def type_of(values: Iterable[Any]) -> str:
     return next((_TYPES[type(value)] for value in values if value is not None), "string")
 
 
-def elements(values: Sequence[Any], before: str, after: str) -> list[str]:
-    """An element for each value, and nothing where it is None or NaN."""
-    kind = type_of(values)
-    spell: Any = {"string": xml_text, "boolean": lambda value: str(value).lower()}.get(kind, repr)
-    return ["" if v is None or v != v else f"{before}{spell(v)}{after}" for v in values]
-
-
 def for_gephi(network: Network) -> Network:
     with np.errstate(all="ignore"):
         vanishing = network.edges.columns["weight"].astype(np.float32) == 0
@@ -70,9 +63,6 @@ def edge_values(network: Network) -> dict[str, list[Any]]:
     return columns
 
 
-# --- GEXF 1.3: one graph, or a graph for each period on Gephi's timeline.
-
-
 Span = tuple[float, float]
 _GEXF_START = (
     "<?xml version='1.0' encoding='utf-8'?>\n"
@@ -83,41 +73,35 @@ _TIMED = ("prevalence", "stay")
 
 
 def write_gexf(whole: Network, periods: Mapping[Span, Network], stream: IO[bytes]) -> None:
-    """With `periods`, their edges take the place of the whole's."""
+    """With `periods`, their edges take the place of the whole's, on Gephi's timeline."""
     ids, columns = list(map(xml_text, xml_ids(whole.ids))), node_columns(whole)
     own = [name for name in columns if name not in _DRAWING]
     edges = {_times(span): for_gephi(network) for span, network in periods.items()}
     edges = edges or {"": for_gephi(whole)}
-    kinds = {
-        name: type_of(values)
-        for network in edges.values()
-        for name, values in edge_values(
-            replace(network, edges=network.edges.take(slice(1)))
-        ).items()
-        if values and name != "color" and (periods or name != "weight")
-    }
+    kinds: dict[str, str] = {}
+    for network in edges.values():
+        first = edge_values(replace(network, edges=network.edges.take(slice(1))))
+        kinds |= {name: type_of(values) for name, values in first.items() if values}
+    kinds.pop("color", None)
+    if not periods:
+        kinds.pop("weight", None)
     # One block for each class: Gephi Lite fails on a static and a dynamic one together.
     mode = "dynamic" if periods else "static"
     always = _times((min(periods)[0], max(periods)[1])) if periods else ""
-    values = []
-    for number, name in enumerate(own):
-        timed = {
-            _times(span): getattr(network, name).tolist()
-            for span, network in periods.items()
-            if name in _TIMED
-        }
-        values += [
-            _values(str(number), cells, times)
-            for times, cells in (timed or {always: columns[name]}).items()
-        ]
+    values, of_nodes = [], []
+    for key, name in enumerate(own):
+        of_nodes.append((str(key), name, type_of(columns[name])))
+        if periods and name in _TIMED:
+            for span, network in periods.items():
+                values.append(_values(str(key), getattr(network, name).tolist(), _times(span)))
+        else:
+            values.append(_values(str(key), columns[name], always))
     lines = [
         f"{_GEXF_START}  <meta>\n    <creator>browsegraph</creator>\n"
         f"    <description>{xml_text(whole.provenance)}</description>\n  </meta>\n"
         f'  <graph defaultedgetype="{"directed" if whole.directed else "undirected"}" mode="{mode}"'
         + (' timeformat="double">\n' if periods else ">\n"),
-        *_declared(
-            "node", mode, [(str(n), name, type_of(columns[name])) for n, name in enumerate(own)]
-        ),
+        *_declared("node", mode, of_nodes),
         # Gephi varies an edge's weight only by the attribute whose id, not title, is "weight".
         *_declared("edge", mode, [(name, name, kind) for name, kind in kinds.items()]),
         "    <nodes>\n",
@@ -126,10 +110,8 @@ def write_gexf(whole: Network, periods: Mapping[Span, Network], stream: IO[bytes
     ]
     stream.write("".join(lines).encode())
     written = _timed_edges(ids, edges) if periods else _edges(ids, edges[""])
-    stream.writelines(
-        f'      <edge id="{number}" {edge}      </edge>\n'.encode()
-        for number, edge in enumerate(written)
-    )
+    for number, edge in enumerate(written):
+        stream.write(f'      <edge id="{number}" {edge}      </edge>\n'.encode())
     stream.write(b"    </edges>\n  </graph>\n</gexf>\n")
 
 
@@ -140,7 +122,10 @@ def _times(span: Span) -> str:
 
 
 def _values(key: str, cells: Sequence[Any], times: str) -> list[str]:
-    return elements(cells, f'          <attvalue for="{key}" value="', f'"{times} />\n')
+    """An element for each cell, and nothing where it is None or NaN."""
+    spell: Any = {"string": xml_text, "boolean": lambda v: str(v).lower()}.get(type_of(cells), repr)
+    before, after = f'          <attvalue for="{key}" value="', f'"{times} />\n'
+    return ["" if v is None or v != v else f"{before}{spell(v)}{after}" for v in cells]
 
 
 def _block(tag: str, lines: Sequence[str]) -> str:
@@ -181,9 +166,8 @@ def _rows(network: Network, times: str) -> Iterator[tuple[int, int, float, str, 
         colors = columns.pop("color", [""] * len(edges))
         weights = columns["weight"] if times else columns.pop("weight")
         cells = [_values(name, own, times) for name, own in columns.items()]
-        for a, b, weight, color, *own in zip(
-            edges.source.tolist(), edges.target.tolist(), weights, colors, *cells, strict=True
-        ):
+        ends = edges.source.tolist(), edges.target.tolist()
+        for a, b, weight, color, *own in zip(*ends, weights, colors, *cells, strict=True):
             yield a, b, weight, color, own
 
 
@@ -214,9 +198,6 @@ def _timed_edges(ids: list[str], periods: dict[str, Network]) -> Iterator[str]:
         yield f'source="{ids[a]}" target="{ids[b]}">\n{inside}'
 
 
-# --- The graph as networkx holds it, and the files that networkx writes.
-
-
 def to_networkx(network: Network) -> Any:
     import networkx as nx
 
@@ -227,10 +208,8 @@ def to_networkx(network: Network) -> Any:
         for id_, *values in zip(ids, *columns.values(), strict=True)
     )
     for batch in batches(network):
-        columns, ends = (
-            edge_values(batch),
-            (batch.edges.source.tolist(), batch.edges.target.tolist()),
-        )
+        columns = edge_values(batch)
+        ends = batch.edges.source.tolist(), batch.edges.target.tolist()
         graph.add_edges_from(
             (ids[a], ids[b], {n: v for n, v in zip(columns, values, strict=True) if v == v})
             for a, b, *values in zip(*ends, *columns.values(), strict=True)
@@ -244,12 +223,9 @@ def write_graphml(network: Network, stream: IO[bytes]) -> None:
 
     graph = to_networkx(for_gephi(replace(network, ids=xml_ids(network.ids))))
     for _, data in graph.nodes(data=True):  # networkx would let control characters through
-        clean = {
-            _NOT_XML.sub("", n): _NOT_XML.sub("", v) if isinstance(v, str) else v
-            for n, v in data.items()
-        }
-        data.clear()
-        data.update(clean)
+        for name in list(data):
+            cell = data.pop(name)
+            data[_NOT_XML.sub("", name)] = _NOT_XML.sub("", cell) if isinstance(cell, str) else cell
     of_nodes = {name for _, data in graph.nodes(data=True) for name in data}
 
     class Writer(GraphMLWriterLxml):  # type: ignore[misc]

@@ -17,12 +17,12 @@ from browsegraph.read.block import DELIMITERS
 if TYPE_CHECKING:
     import pandas as pd
 
-
-# --- What the reports share.
-
-
 Facts = dict[str, Any]
 Table = dict[str, list[Any]]
+WIDTH = 96
+ARROWS = {"out": "->", "in": "<-", "both": "<->"}
+MOST_TOPICS = 200  # that `inspect` prints
+MOST_ROWS, MOST_CHARACTERS = 30, 400  # in a notebook
 
 
 def for_terminal(text: str) -> str:
@@ -33,40 +33,31 @@ def for_terminal(text: str) -> str:
 def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
     """Floats are shown to four digits, and numbers are set flush right."""
     rows = list(rows)
-    cells = [
-        [f"{v:.4g}" if isinstance(v, float) else "" if v is None else str(v) for v in row]
-        for row in rows
-    ]
-    right = [
-        all(isinstance(row[i], int | float | None) or str(row[i]).endswith("%") for row in rows)
-        for i in range(len(header))
-    ]
-    widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
-    return [
-        "  ".join(
-            c.rjust(w) if r else c.ljust(w) for c, w, r in zip(row, widths, right, strict=True)
-        ).rstrip()
-        for row in (header, *cells)
-    ]
+    columns = []
+    for place, title in enumerate(header):
+        values = [row[place] for row in rows]
+        cells = [title, *map(_text, values)]
+        are_numbers = all(isinstance(v, int | float | None) or str(v).endswith("%") for v in values)
+        pad, width = str.rjust if are_numbers else str.ljust, max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
 
 
 def titled(id_: str, label: str) -> str:
     return id_ if label == id_ else f"{id_} ({label})"
 
 
-def table_text(table: Table) -> list[str]:
-    return aligned(list(table), zip(*table.values(), strict=True))
+def rows_of(table: Table) -> Iterator[tuple[Any, ...]]:
+    return zip(*table.values(), strict=True)
 
 
-# --- `compare` as text.
-
-
-_VERDICTS = ("same", "split", "fused", "missing")
+def table_text(facts: Facts, table: Table) -> list[str]:
+    return aligned(list(table), rows_of(table))
 
 
 def comparison(facts: Facts, table: Table) -> Iterator[str]:
-    first, *others = facts["runs"]
-    rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+    (first, *others), match = facts["runs"], facts["match"]
+    rows = [dict(zip(table, row, strict=True)) for row in rows_of(table)]
     yield f"The topics of {first['run']}, from most to least stable:"
     for place, topic in enumerate(facts["topics"]):
         found = round(topic["recurrence"] * len(others))
@@ -76,37 +67,21 @@ def comparison(facts: Facts, table: Table) -> Iterator[str]:
         for row in rows[place * len(others) : (place + 1) * len(others)]:
             label = row.get("match_label", "")
             words = f": {label}" if label and label.replace(" ", "") != row["match"] else ""
-            fate = in_words(
-                row["verdict"], row["match"], row["similarity"], row.get("by_words"), facts["match"]
-            )
-            yield f"  {row['run']:<{width}}  {fate}{words}"
+            by_words = row.get("by_words")
+            matched = in_words(row["verdict"], row["match"], row["similarity"], by_words, match)
+            yield f"  {row['run']:<{width}}  {matched}{words}"
     yield ""
     counts = Counter((row["run"], row["verdict"]) for row in rows)
-    yield from aligned(
-        ["run", "topics", *_VERDICTS, "agreement"],
-        [
-            [
-                run["run"],
-                run["topics"],
-                *(counts[run["run"], v] if run is not first else None for v in _VERDICTS),
-                run["agreement"],
-            ]
-            for run in facts["runs"]
-        ],
-    )
+    verdicts, totals = ("same", "split", "fused", "missing"), []
+    for run in facts["runs"]:
+        each = (None if run is first else counts[run["run"], verdict] for verdict in verdicts)
+        totals.append([run["run"], run["topics"], *each, run["agreement"]])
+    yield from aligned(["run", "topics", *verdicts, "agreement"], totals)
     yield ""
-    always = sum(topic["recurrence"] == 1 for topic in facts["topics"])
-    topics, match = len(facts["topics"]), facts["match"]
+    always, topics = sum(own["recurrence"] == 1 for own in facts["topics"]), len(facts["topics"])
     yield f"{always} of {topics} topics recur in every run, at a match of {match:g} or more."
     if len(others) > 1:
         yield f"The run that agrees best with the others is {facts['best_run']}."
-
-
-# --- `explain` as text.
-
-
-WIDTH = 96
-ARROWS = {"out": "->", "in": "<-", "both": "<->"}
 
 
 @dataclass(frozen=True)
@@ -125,28 +100,12 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
         yield from _indented(" ".join(topic.get("words", ())))
         yield from (f"  In {sentence}" for sentence in topic.get("other_runs", ()))
         if "differs" in topic:
-            first, second = topic["sides"]
-            shares = (
-                f"{topic['prevalence_a']:.2%} in {first}, {topic['prevalence_b']:.2%} in {second}"
-            )
-            yield f"  {shares}: {topic['differs']}"
+            (first, second), a, b = topic["sides"], topic["prevalence_a"], topic["prevalence_b"]
+            yield f"  {a:.2%} in {first}, {b:.2%} in {second}: {topic['differs']}"
     if "stay" in facts:
-        yield f"Chance of staying on it: {facts['stay']:.4g}"
-        yield from _neighbours(facts)
-        for title, key in (("Readers go on to", "ways_out"), ("Readers come from", "ways_in")):
-            yield ""
-            rows = [
-                (titled(way["id"], way["label"]), way["weight"], way["lift"]) for way in facts[key]
-            ]
-            yield from aligned([title, "probability", "lift"], rows)
+        yield from _about_one(facts)
     if "lift" in facts:
-        yield ""
-        yield f"{names[0]} -> {names[1]}: {facts['weight']:.4g}"
-        yield f"{names[1]} -> {names[0]}: {facts['reverse_weight']:.4g}"
-        yield f"Lift: {facts['lift']:.4g}"
-        if facts.get("lift_within") is not None:
-            yield f"Lift within groups: {facts['lift_within']:.4g}"
-        yield from _verdicts(facts)
+        yield from _about_two(facts, *names)
     if "not_tested" in facts:
         yield f"Not tested against chance: {facts['not_tested']}."
     if "taken_as" in facts:
@@ -164,7 +123,7 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
             f"{name} (row {row:,})" for name, row in zip(table["document"], at, strict=True)
         ]
     if not passages:
-        yield from table_text(shown)
+        yield from table_text(facts, shown)
         return
     for name, share, passage in zip(shown["document"], shown["share"], passages, strict=True):
         yield "  ".join(filter(None, [name, share, ", ".join(filter(None, passage.metadata))]))
@@ -179,31 +138,33 @@ def _indented(text: str) -> list[str]:
     return wrap(text, WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
-def _neighbours(facts: Facts) -> Iterator[str]:
-    rows = [
+def _about_one(facts: Facts) -> Iterator[str]:
+    yield f"Chance of staying on it: {facts['stay']:.4g}"
+    neighbours = [
         (ARROWS[n["direction"]], titled(n["id"], n["label"]), n["lift"], n["verdict"])
         for n in facts["neighbours"]
     ]
-    if rows:
+    if neighbours:
         yield ""
-        yield from aligned(["", "Neighbours on the map", "lift", ""], rows)
+        yield from aligned(["", "Neighbours on the map", "lift", ""], neighbours)
+    for title, key in (("Readers go on to", "ways_out"), ("Readers come from", "ways_in")):
+        rows = [(titled(way["id"], way["label"]), way["weight"], way["lift"]) for way in facts[key]]
+        yield ""
+        yield from aligned([title, "probability", "lift"], rows)
 
 
-def _verdicts(facts: Facts) -> Iterator[str]:
+def _about_two(facts: Facts, first: str, second: str) -> Iterator[str]:
+    yield ""
+    yield f"{first} -> {second}: {facts['weight']:.4g}"
+    yield f"{second} -> {first}: {facts['reverse_weight']:.4g}"
+    yield f"Lift: {facts['lift']:.4g}"
+    if facts.get("lift_within") is not None:
+        yield f"Lift within groups: {facts['lift_within']:.4g}"
     yield f"Verdict: {facts['verdict']}."
     for question, answer in facts["answers"].items():
-        figures = (
-            f"{name} {facts[name]:.3g}" for name in FIGURES[question] if facts.get(name) is not None
-        )
-        yield f"  {QUESTIONS[question]} {capital(answer)} ({', '.join(figures)}).".replace(
-            " ()", ""
-        )
-
-
-# --- Any report as HTML, for a notebook.
-
-
-MOST_ROWS, MOST_CHARACTERS = 30, 400
+        known = (name for name in FIGURES[question] if facts.get(name) is not None)
+        figures = ", ".join(f"{name} {facts[name]:.3g}" for name in known)
+        yield f"  {QUESTIONS[question]} {capital(answer)} ({figures}).".replace(" ()", "")
 
 
 def report_html(facts: Facts, table: Table) -> str:
@@ -213,7 +174,7 @@ def report_html(facts: Facts, table: Table) -> str:
         if value is not None and value != []
     )
     count = len(next(iter(table.values()), ()))
-    rows = _table(list(table), zip(*table.values(), strict=True), count)
+    rows = _table(list(table), rows_of(table), count)
     # The classes keep MathJax from taking the text between two dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore"><table>{lines}</table>{rows}</div>'
 
@@ -243,12 +204,6 @@ def _text(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
-# --- `inspect` as text.
-
-
-MOST_TOPICS = 200
-
-
 def inspection(facts: Facts, table: Table) -> Iterator[str]:
     documents = f"{facts['documents']:,}"
     if facts["empty_documents"]:
@@ -275,45 +230,28 @@ def inspection(facts: Facts, table: Table) -> Iterator[str]:
         "Flags": " ".join(map(shell_word, facts["flags"])),
     }
     yield from (f"{name + ':':<15}{value}" for name, value in lines.items() if value)
-    rows = list(zip(*table.values(), strict=True))
+    rows = [
+        (topic, "" if share is None else f"{share:.2%}", "" if label == topic else label)
+        for topic, label, share in rows_of(table)
+    ]
     yield ""
-    yield from aligned(
-        ["topic", "prevalence", "label"],
-        [
-            (t, "" if p is None else f"{p:.2%}", "" if label == t else label)
-            for t, label, p in rows[:MOST_TOPICS]
-        ],
-    )
+    yield from aligned(["topic", "prevalence", "label"], rows[:MOST_TOPICS])
     if len(rows) > MOST_TOPICS:
         yield f"... and {len(rows) - MOST_TOPICS:,} more; --format csv lists them all."
 
 
-# --- `recommend` as text.
-
-
-def picks_as_text(facts: Facts, table: Table) -> list[str]:
-    return table_text(table)
-
-
 def evaluation(facts: Facts, table: Table) -> Iterator[str]:
-    yield (
-        f"Held out {counted(facts['held_out'], 'item')} of {counted(facts['users'], 'user')}, "
-        f"with seed {facts['seed']}."
-    )
+    items, users = counted(facts["held_out"], "item"), counted(facts["users"], "user")
+    yield f"Held out {items} of {users}, with seed {facts['seed']}."
     yield ""
     header = ["method", *(f"{name}@{facts['n']}" for name in ("precision", "recall", "nDCG"))]
-    yield from aligned(header, zip(*table.values(), strict=True))
-
-
-# --- `simulate` as text.
+    yield from aligned(header, rows_of(table))
 
 
 def simulation(facts: Facts, table: Table) -> Iterator[str]:
     yield "{steps:,} steps visited {topics_visited:,} of {topics:,} topics.".format(**facts)
-    for title, key in (
-        (f"Largest gap, {facts['largest_gap']:.4g}", "largest_gap_pair"),
-        ("Least likely gap", "least_likely_pair"),
-    ):
+    largest = f"Largest gap, {facts['largest_gap']:.4g}"
+    for title, key in ((largest, "largest_gap_pair"), ("Least likely gap", "least_likely_pair")):
         pair = facts[key]
         source, target = (titled(pair[end], pair[f"{end}_label"]) for end in ("source", "target"))
         yield (
@@ -328,9 +266,6 @@ def verdict(facts: Facts) -> str:
     if facts["agrees"]:
         return f"The simulation agrees with the formula: every gap is within sampling error {p}."
     return f"The simulation DISAGREES with the formula: a gap is beyond sampling error {p}."
-
-
-# --- The result of the tasks that answer a question rather than build a graph.
 
 
 @dataclass(frozen=True, repr=False)
@@ -360,10 +295,8 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        rows = zip(*self._columns.values(), strict=True)
-        return self.summary | {
-            self._name: [dict(zip(self._columns, row, strict=True)) for row in rows]
-        }
+        rows = [dict(zip(self._columns, row, strict=True)) for row in rows_of(self._columns)]
+        return self.summary | {self._name: rows}
 
 
 def columns_of(report: Report) -> Table:

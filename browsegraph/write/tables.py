@@ -1,4 +1,4 @@
-"""The columns that describe nodes and edges, and writing them as CSV or TSV."""
+"""The columns that describe nodes and edges in every format, and writing them as CSV or TSV."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,32 +9,22 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from browsegraph.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    cast,
-    compute,
-    replaced,
-    slices,
-    strings,
-    to_arrow,
-)
+from browsegraph.core.arrays import Array, Floats, Ints, slices, strings, to_arrow
 from browsegraph.core.errors import notice
 from browsegraph.core.workers import in_order
 from browsegraph.edges import CHANCE, LEADING, TRAILING, Network
 from browsegraph.names.labels import LABEL_WORDS
 
-# --- Text as CSV cells that every reader, spreadsheets included, takes as text.
-
-
+BATCH_ROWS = 50_000
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 # Apostrophes already there count too, so that two ids never become one.
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 
 
 def text_cell(text: str, delimiter: str = ",") -> str:
+    """One that every reader, spreadsheets included, takes as text."""
     if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
         text = "'" + text
     if delimiter in text or '"' in text or "\n" in text or "\r" in text:
@@ -48,15 +38,11 @@ def table_lines(
     def cell(value: Any) -> str:
         if isinstance(value, str):
             return text_cell(value, delimiter)
-        return (
-            "" if value is None else str(value).lower() if isinstance(value, bool) else repr(value)
-        )
+        spelled = "" if value is None else repr(value)
+        return spelled.lower() if isinstance(value, bool) else spelled
 
     lines = (delimiter.join(map(cell, row)) + "\n" for part in ([header], rows) for row in part)
     return "".join(lines).encode(errors="replace")
-
-
-# --- The columns that describe nodes and edges, shared by every format.
 
 
 # Names that Gephi, GEXF, networkx or this tool give a meaning to. Cytoscape also needs node
@@ -97,10 +83,9 @@ def node_columns(network: Network) -> dict[str, list[Any]]:
             for label, words in zip(network.labels, names.words, strict=True)
         ]
     columns |= network.columns
-    order = sorted(network.findings, key=lambda name: name != "recurrence")
-    last = {
-        name: [v if v == v else None for v in network.findings[name].tolist()] for name in order
-    }
+    last = {}
+    for name in sorted(network.findings, key=lambda name: name != "recurrence"):
+        last[name] = [v if v == v else None for v in network.findings[name].tolist()]
     taken = RESERVED | last.keys()
     for name, cells in names.attributes.items():
         while name.lower() in taken:
@@ -111,15 +96,10 @@ def node_columns(network: Network) -> dict[str, list[Any]]:
 
 
 def _typed(cells: list[str]) -> list[Any]:
-    filled = [cell for cell in cells if cell]
-    kind = (
-        int
-        if all(map(_WHOLE.fullmatch, filled))
-        else float
-        if all(map(_DECIMAL.fullmatch, filled))
-        else str
-    )
-    return [kind(cell) if cell else None for cell in cells]
+    for kind, pattern in ((int, _WHOLE), (float, _DECIMAL)):
+        if all(pattern.fullmatch(cell) for cell in cells if cell):
+            return [kind(cell) if cell else None for cell in cells]
+    return [cell or None for cell in cells]
 
 
 def edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array | Coded]:
@@ -146,37 +126,29 @@ def edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[
 
 def plain_edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array]:
     """The edge list's columns, and after them those of the test, if the edge list lacks them."""
-    columns = edge_columns(network, with_group, with_chance) | edge_columns(
-        network, with_group, True
-    )
+    columns = edge_columns(network, with_group, with_chance)
+    columns |= edge_columns(network, with_group, with_chance=True)
     return {
         name: np.array(column.texts, object)[column.codes] if isinstance(column, Coded) else column
         for name, column in columns.items()
     }
 
 
-# --- The edge list, the node table and the square matrix, as CSV or TSV.
-
-
-BATCH_ROWS = 50_000
 Columns = Mapping[str, Array | Coded]
 
 
 def _write_edges(
     delimiter: str, tables: Sequence[Columns], threads: int, stream: IO[bytes]
 ) -> None:
-    coded = {id(c.texts): c.texts for own in tables for c in own.values() if isinstance(c, Coded)}
-    if any("\\" in text for texts in coded.values() for text in texts):
+    escaped = _escaped(tables, delimiter)
+    if any(pc.any(pc.match_substring(texts, "\\")).as_py() for texts in escaped.values()):
         notice("Some names hold a backslash, which Gephi misreads in CSV. Use GraphML for Gephi.")
     stream.write(table_lines(list(tables[0]), [], delimiter))
-    escaped = _escaped(tables, delimiter)
 
     def lines(batch: tuple[Columns, slice]) -> memoryview:
         return _lines(_cells(*batch, escaped, _number_cells), delimiter)
 
-    batches = [
-        (table, rows) for table in tables for rows in slices(len(table["Weight"]), BATCH_ROWS)
-    ]
+    batches = [(own, rows) for own in tables for rows in slices(len(own["Weight"]), BATCH_ROWS)]
     for data in in_order(lines, batches, threads):
         stream.write(data)
 
@@ -192,9 +164,7 @@ def write_parts(first: Columns, others: Iterable[Columns], stream: IO[bytes]) ->
 
 def _escaped(tables: Iterable[Columns], delimiter: str) -> dict[int, Any]:
     """Each list of texts once, by its identity."""
-    texts = {
-        id(c.texts): c.texts for table in tables for c in table.values() if isinstance(c, Coded)
-    }
+    texts = {id(c.texts): c.texts for own in tables for c in own.values() if isinstance(c, Coded)}
     return {key: strings([text_cell(t, delimiter) for t in own]) for key, own in texts.items()}
 
 
@@ -202,7 +172,7 @@ def _cells(
     columns: Columns, rows: slice, escaped: dict[int, Any], numbers: Callable[[Array], Any]
 ) -> list[Any]:
     return [
-        compute("take", escaped[id(column.texts)], to_arrow(column.codes[rows]))
+        escaped[id(column.texts)].take(to_arrow(column.codes[rows]))
         if isinstance(column, Coded)
         else numbers(column[rows])
         for column in columns.values()
@@ -218,22 +188,19 @@ def _as_python_prints(values: Array) -> Any:
 
 def _number_cells(values: Array, undefined: str = "") -> Any:
     """The shortest text that reads back as the same number. Floats always look like floats."""
-    cells = cast(to_arrow(values), pa.large_string())
+    cells = to_arrow(values).cast(pa.large_string())
     if values.dtype.kind == "f":
         if (values == np.floor(values)).any():
-            cells = replaced(cells, r"^(-?\d+)$", r"\1.0")
+            cells = pc.replace_substring_regex(cells, r"^(-?\d+)$", r"\1.0")
         if np.isnan(values).any():
-            cells = replaced(cells, r"^-?nan$", undefined)
+            cells = pc.replace_substring_regex(cells, r"^-?nan$", undefined)
     return cells
 
 
 def _lines(columns: list[Any], delimiter: str) -> memoryview:
     between, end, nothing = strings([delimiter, "\n", ""])
-    last = compute("binary_join_element_wise", columns[-1], end, nothing)
-    return _text_of(compute("binary_join_element_wise", *columns[:-1], last, between))
-
-
-def _text_of(lines: Any) -> memoryview:
+    last = pc.binary_join_element_wise(columns[-1], end, nothing)
+    lines = pc.binary_join_element_wise(*columns[:-1], last, between)
     offsets = np.frombuffer(lines.buffers()[1], np.int64, len(lines) + 1)
     return memoryview(lines.buffers()[2])[offsets[0] : offsets[-1]]
 
@@ -252,9 +219,7 @@ def write_matrix(ids: Sequence[str], matrix: Floats, stream: IO[bytes]) -> None:
     for rows in slices(count, 10 * BATCH_ROWS // count):
         cells = _number_cells(matrix[rows].ravel() + 0.0, "NaN")  # + 0.0 turns -0.0 into 0.0
         bounds = to_arrow(np.arange(0, len(cells) + 1, count, dtype=np.int64))
-        values = compute(
-            "binary_join", pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0]
-        )
+        values = pc.binary_join(pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0])
         stream.write(_lines([strings([text_cell(i) for i in ids[rows]]), values], ","))
 
 

@@ -8,7 +8,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import IO, TYPE_CHECKING
 
@@ -43,19 +43,14 @@ def _quiet() -> Iterator[None]:
 
     Missing glyphs get a notice of ours instead.
     """
-    loggers = {logging.getLogger(name): True for name in ("matplotlib", "fontTools")}
     handler = logging.NullHandler()  # a logger with none prints to standard error
-    for logger in loggers:
-        loggers[logger], logger.propagate = logger.propagate, False
-        logger.addHandler(handler)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            yield
-    finally:
-        for logger, propagated in loggers.items():
-            logger.propagate = propagated
-            logger.removeHandler(handler)
+    with warnings.catch_warnings(action="ignore", category=UserWarning), ExitStack() as undo:
+        for logger in map(logging.getLogger, ("matplotlib", "fontTools")):
+            undo.callback(setattr, logger, "propagate", logger.propagate)
+            undo.callback(logger.removeHandler, handler)
+            logger.propagate = False
+            logger.addHandler(handler)
+        yield
 
 
 write_svg = partial(_write, "svg")

@@ -8,7 +8,7 @@ from weakref import WeakSet
 
 import matplotlib.style
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -29,11 +29,13 @@ from browsegraph.write.figure.marks import SOFT_INK, Line, Nodes, Scene, Stroke,
 from browsegraph.write.figure.scene import compose, tallest, texts_of
 from browsegraph.write.figure.text import MAIN_FAMILY, SIZE, Fonts, fonts_for, shortcomings
 
-# --- A scene as matplotlib's artists.
-
-
 _CURVE = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
 _BASELINE = 0.35  # below the middle of a line, as a share of the font's size
+_SCREEN_DPI, _PRINT_DPI, _USUAL_PIXELS = 200, 300, 24_000_000
+_WHOLE = 100_000  # characters
+_WIDEST_INCHES = 20  # of new axes
+# One notice for a graph, however many groups and formats it is drawn in.
+_told: WeakSet[Map] = WeakSet()
 
 
 class Drawing(Artist):
@@ -65,13 +67,6 @@ class Drawing(Artist):
                 text.draw(renderer)
 
 
-def as_figure(scene: Scene, fonts: Fonts, inches: tuple[float, float]) -> Figure:
-    figure, page = Figure(inches), scene.page
-    points = Affine2D().translate(-page.left, -page.bottom).scale(scene.scale / 72)
-    figure.add_artist(Drawing(scene, fonts, points + figure.dpi_scale_trans, figure))
-    return figure
-
-
 def _shapes(scene: Scene, fonts: Fonts) -> list[PathCollection]:
     # Back to front. The names become the ids of the SVG's groups.
     shapes = {
@@ -93,13 +88,14 @@ def _shapes(scene: Scene, fonts: Fonts) -> list[PathCollection]:
     return [collection for collection in shapes.values() if len(collection.get_paths())]
 
 
-def _texts(scene: Scene, fonts: Fonts) -> list[Text]:
+def _texts(scene: Scene, fonts: Fonts) -> Iterator[Text]:
     texts = {"label": scene.map.lines, "legend": scene.legend.lines, "title": scene.title}
-    return [
-        _text(line, f"{name}-{number}", fonts)
-        for name, lines in texts.items()
-        for number, line in enumerate(lines)
-    ]
+    for name, lines in texts.items():
+        for number, line in enumerate(lines):
+            baseline, font = line.at.imag - _BASELINE * line.size, fonts.at(line.size)
+            text = Text(line.at.real, baseline, line.text, color=line.color, fontproperties=font)
+            text.set(horizontalalignment=line.align, parse_math=False, gid=f"{name}-{number}")
+            yield text
 
 
 def _curves(strokes: list[Stroke]) -> PathCollection:
@@ -170,23 +166,9 @@ def _backgrounds(lines: list[Line], fonts: Fonts) -> PathCollection:
         width = fonts.width(line.text, line.size)
         middle = line.at + {"left": 0.5, "center": 0, "right": -0.5}[line.align] * width
         half = complex(width / 2 + 1, 0.59 * line.size)
-        boxes.append(
-            _polygon(middle + np.array([half, half.conjugate(), -half, -half.conjugate()]))
-        )
+        corners = np.array([half, half.conjugate(), -half, -half.conjugate()])
+        boxes.append(_polygon(middle + corners))
     return PathCollection(boxes, facecolors=[(1, 1, 1, 0.8)], linewidths=0)
-
-
-def _text(line: Line, name: str, fonts: Fonts) -> Text:
-    return Text(
-        line.at.real,
-        line.at.imag - _BASELINE * line.size,
-        line.text,
-        color=line.color,
-        fontproperties=fonts.at(line.size),
-        horizontalalignment=line.align,
-        parse_math=False,
-        gid=name,
-    )
 
 
 def _polygon(corners: Array) -> Path:
@@ -197,26 +179,23 @@ def _xy(points: Array) -> Floats:
     return np.column_stack([points.real, points.imag])
 
 
-# --- From a map to a file or to axes, the same on any day and under any matplotlibrc.
-
-
-_SCREEN_DPI, _PRINT_DPI, _USUAL_PIXELS = 200, 300, 24_000_000
-_WHOLE = 100_000  # characters
-_WIDEST_INCHES = 20  # of new axes
-# One notice for a graph, however many groups and formats it is drawn in.
-_told: WeakSet[Map] = WeakSet()
-
-
 def render(map_: Map, group: str | None, format: str) -> bytes:
     with _composed(map_, group) as (scene, fonts):
         if format != "svg":  # an SVG holds text, which its viewer draws with fonts of its own
             _tell_shortcomings(map_, fonts)
-        inches = np.array([scene.page.width, scene.page.height]) * scene.scale / 72
-        dpi = _dpi(map_.settings.picture, inches) if format == "png" else 72
+        picture, page, dpi = map_.settings.picture, scene.page, 72
+        inches = np.array([page.width, page.height]) * scene.scale / 72
         if format == "png":
+            dpi = _dpi(picture, inches)
             inches = ((inches * dpi).round() + 0.01) / dpi  # matplotlib rounds pixels down
-        _tell_if_tall(map_.settings.picture, inches)
-        figure, file = as_figure(scene, fonts, tuple(inches)), io.BytesIO()
+        if picture.points and 72 * inches[1] > tallest(picture.points) + 3:
+            notice(
+                f"The figure is {25.4 * inches[1]:.0f} mm tall, because its legend is long. A "
+                "larger --width, shorter labels or --focus would fit it on a page."
+            )
+        figure, file = Figure(tuple(inches)), io.BytesIO()
+        points = Affine2D().translate(-page.left, -page.bottom).scale(scene.scale / 72)
+        figure.add_artist(Drawing(scene, fonts, points + figure.dpi_scale_trans, figure))
         figure.savefig(file, format=format, dpi=dpi, metadata=_metadata(map_, group, format))
     return file.getvalue()
 
@@ -259,9 +238,8 @@ def on_axes(map_: Map, group: str | None, ax: Axes | None) -> Axes:
         from matplotlib import pyplot
 
         inches = min(scene.scale / 72, _WIDEST_INCHES / page.width)
-        ax = pyplot.figure(figsize=(page.width * inches, page.height * inches)).add_axes(
-            (0, 0, 1, 1)
-        )
+        figure = pyplot.figure(figsize=(page.width * inches, page.height * inches))
+        ax = figure.add_axes((0, 0, 1, 1))
     ax.set(xlim=(page.left, page.right), ylim=(page.bottom, page.top), aspect="equal")
     ax.set_axis_off()
     ax.apply_aspect()
@@ -280,7 +258,11 @@ def on_axes(map_: Map, group: str | None, ax: Axes | None) -> Axes:
 def _composed(map_: Map, group: str | None) -> Iterator[tuple[Scene, Fonts]]:
     with matplotlib.style.context("default"):
         fonts = fonts_for(texts_of(map_))
-        matplotlib.rcParams.update(_settings(fonts))
+        rcParams["font.sans-serif"] = [MAIN_FAMILY]
+        rcParams["text.hinting"] = "no_hinting"  # so that text is as wide as it was measured
+        matplotlib.rc("svg", fonttype="none", hashsalt="browsegraph")
+        # Publishers ask for TrueType, but a fallback font may have outlines of another kind.
+        rcParams["pdf.fonttype"] = 3 if fonts.fallbacks else 42
         yield compose(map_, group, fonts), fonts
 
 
@@ -288,22 +270,3 @@ def _tell_shortcomings(map_: Map, fonts: Fonts) -> None:
     if map_ not in _told and (problem := shortcomings(fonts)):
         _told.add(map_)
         notice(problem)
-
-
-def _tell_if_tall(picture: PictureOptions, inches: Floats) -> None:
-    if picture.points and 72 * inches[1] > tallest(picture.points) + 3:
-        notice(
-            f"The figure is {25.4 * inches[1]:.0f} mm tall, because its legend is long. A larger "
-            "--width, shorter labels or --focus would fit it on a page."
-        )
-
-
-def _settings(fonts: Fonts) -> dict[Any, Any]:
-    return {
-        "font.sans-serif": [MAIN_FAMILY],
-        "text.hinting": "no_hinting",  # so that text is as wide in pixels as it was measured
-        "svg.fonttype": "none",
-        "svg.hashsalt": "browsegraph",
-        # Publishers ask for TrueType, but a fallback font may have outlines of another kind.
-        "pdf.fonttype": 3 if fonts.fallbacks else 42,
-    }

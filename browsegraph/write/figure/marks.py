@@ -10,7 +10,9 @@ from browsegraph.core.arrays import Array, Floats
 from browsegraph.edges import Edges, Network
 from browsegraph.map.map import OTHER, PALETTE, Map, Pen, Widths, pens_of
 
-# --- The shape and the paint of each node.
+Align = Literal["left", "center", "right"]
+INK, SOFT_INK = "#1a1a1a", "#444444"
+LINE_HEIGHT = 1.18
 
 
 def _star(points: int, turn: float, inner: float) -> Array:
@@ -47,10 +49,6 @@ class Marker:
     hollow: bool = False
     ringed: bool = False
 
-    @property
-    def reach(self) -> float:
-        return float(np.abs(outline(self.shape)).max())
-
 
 @dataclass(frozen=True)
 class Nodes:
@@ -60,8 +58,8 @@ class Nodes:
 
     @cached_property
     def reaches(self) -> Floats:
-        reaches: Floats = self.radii * [marker.reach for marker in self.markers]
-        return reaches
+        """How far each juts out at most."""
+        return np.multiply(self.radii, [np.abs(outline(own.shape)).max() for own in self.markers])
 
     def rim(self, node: int, direction: complex) -> float:
         """How far the node's outline lies from its centre that way."""
@@ -93,22 +91,12 @@ def marker_for(color: str, greyscale: bool) -> Marker:
 
 
 def markers_of(map_: Map) -> list[Marker]:
-    known = {
-        color: marker_for(color, map_.settings.picture.greyscale) for color in set(map_.colors)
-    }
-    unstable = map_.unstable
+    greyscale, unstable = map_.settings.picture.greyscale, map_.unstable
+    known = {color: marker_for(color, greyscale) for color in set(map_.colors)}
     return [
         replace(known[color], hollow=bool(unstable[node]), ringed=node in map_.focal)
         for node, color in enumerate(map_.colors)
     ]
-
-
-# --- What a figure is made of.
-
-
-Align = Literal["left", "center", "right"]
-INK, SOFT_INK = "#1a1a1a", "#444444"
-LINE_HEIGHT = 1.18
 
 
 @dataclass(frozen=True)
@@ -177,9 +165,6 @@ class Scene:
     map: Layer
     legend: Layer
     title: list[Line]
-
-
-# --- Edges as lines: how wide, in which pen, and by which way round the nodes.
 
 
 # With more edges than this, no route or label could keep clear of them.

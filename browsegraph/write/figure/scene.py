@@ -11,27 +11,9 @@ from browsegraph.edges import Network
 from browsegraph.map import caption
 from browsegraph.map.map import Map, Pen, Widths, sizes_of
 from browsegraph.settings import POINTS_IN
-from browsegraph.write.figure.marks import (
-    INK,
-    LINE_HEIGHT,
-    SOFT_INK,
-    Box,
-    Layer,
-    Line,
-    Marker,
-    Nodes,
-    Scene,
-    Stroke,
-    along,
-    headed,
-    marker_for,
-    markers_of,
-    strokes_of,
-)
+from browsegraph.write.figure import marks
+from browsegraph.write.figure.marks import Box, Layer, Line, Marker, Nodes, Scene, Stroke
 from browsegraph.write.figure.text import SIZE, Fonts, Label, filled, place_labels
-
-# --- How large the map is drawn: as large as its labels need, or as a printed page allows.
-
 
 # Up to the first number of nodes all get a label; past it, the second number do.
 MOST_LABELLED, FEW_LABELS = 600, 150
@@ -60,6 +42,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Planner:
+    """Makes the map as large as its labels need, or as a printed page allows."""
+
     map: Map
     family: list[Network]  # the whole corpus, or all its groups
     fonts: Fonts
@@ -83,9 +67,8 @@ class Planner:
             strokes = self._strokes(plan)
             labels = place_labels(self.texts, plan.nodes, strokes, self.fonts)
             # Labels that lie on many edges are worth a somewhat larger page, but no more.
-            if (
-                len(labels) == len(self.texts) and (step >= 2 or hiding(labels) <= 1)
-            ) or scale == limit:
+            is_clear = step >= 2 or hiding(labels) <= 1
+            if (len(labels) == len(self.texts) and is_clear) or scale == limit:
                 break
         frame = self._frame(plan.nodes, labels, strokes)
         spare = max(0, _NARROWEST - frame.width) / 2
@@ -119,7 +102,7 @@ class Planner:
     def few(self, plan: Plan) -> int:
         """How many labels leave a crowded map in sight."""
         lengths = [self.fonts.width(text.replace("\n", " "), SIZE) for text in self.texts.values()]
-        areas = np.cumsum(lengths) * SIZE * LINE_HEIGHT
+        areas = np.cumsum(lengths) * SIZE * marks.LINE_HEIGHT
         return max(1, int(np.searchsorted(areas, _COVERED * plan.frame.area)))
 
     def _bare(self, points: Array, scale: float, hairline: float = 0) -> Plan:
@@ -134,13 +117,15 @@ class Planner:
         thinning = max(0.3, shrink * min(1, (5 / max(crowd, 1)) ** 0.5))
         widths = Widths.spanning(self.family, self.map.settings.ranking, thinning)
         radii = np.max([_radii(n, area, largest) for n in self.family], axis=0)
-        nodes = Nodes(points * scale, radii, markers_of(self.map))
+        nodes = Nodes(points * scale, radii, marks.markers_of(self.map))
         frame = Box.holding(nodes.centres)
         return Plan(nodes, area, largest, replace(widths, hairline=hairline), [], frame)
 
     def _strokes(self, plan: Plan) -> list[Stroke]:
         whole = self.map.whole
-        return strokes_of(self.map, whole, plan.nodes, plan.widths) if whole in self.family else []
+        if whole not in self.family:
+            return []
+        return marks.strokes_of(self.map, whole, plan.nodes, plan.widths)
 
     @property
     def _swing(self) -> float:
@@ -150,17 +135,10 @@ class Planner:
     def _frame(self, nodes: Nodes, labels: list[Label], strokes: list[Stroke]) -> Box:
         # The edges of any one group may bend further out than the nodes.
         reaches = nodes.reaches + (0 if self.map.whole in self.family else 22 + self._swing)
-        return Box.holding(
-            np.concatenate(
-                [
-                    nodes.centres - reaches * (1 + 1j),
-                    nodes.centres + reaches * (1 + 1j),
-                    [complex(label.box.left, label.box.bottom) for label in labels],
-                    [complex(label.box.right, label.box.top) for label in labels],
-                    *(along(stroke.curve, 7) for stroke in strokes),
-                ]
-            )
-        )
+        points = [nodes.centres - reaches * (1 + 1j), nodes.centres + reaches * (1 + 1j)]
+        points += [label.corners for label in labels]
+        points += [marks.along(stroke.curve, 7) for stroke in strokes]
+        return Box.holding(np.concatenate(points))
 
 
 def hiding(labels: list[Label]) -> float:
@@ -203,9 +181,6 @@ def _radii(network: Network, area: float, largest: float) -> Floats:
     return radii.clip(min=0.12 * largest)  # an unused topic still shows
 
 
-# --- What the legend says.
-
-
 @dataclass(frozen=True)
 class Sample:
     """`size` is a marker's radius or a pen's width."""
@@ -215,60 +190,58 @@ class Sample:
     text: str
 
 
-@dataclass(frozen=True)
-class Keys:
-    """Samples under their headings. A list is set in columns, and a scale in one row."""
+def _legend(planner: Planner, plan: Plan, network: Network, em: float) -> "_Sheet":
+    """Below the map, and no wider."""
+    map_, sheet = planner.map, _Sheet(plan.frame, em, planner.fonts, plan.frame.bottom)
+    if not map_.settings.picture.legend:
+        return sheet
+    sheet.top -= 1.4 * em
+    lists = [("", _edge_samples(map_, network, em)), _node_samples(map_, plan, em)]
+    for heading, samples in reversed(lists) if map_.settings.sides else lists:
+        if samples:
+            sheet.paragraph(heading, marks.INK)
+            sheet.columns(samples)
+    pen, strength = map_.widest(network), caption.strength(map_.settings, plan.widths.column)
+    widths = [Sample(pen, width, text) for text, width in plan.widths.samples(pen).items()]
+    scales = {"Area: prevalence": _areas(planner.family, plan.area), f"Width: {strength}": widths}
+    sheet.scales({heading: own for heading, own in scales.items() if own})
+    for note in notes_of(map_, network, len(plan.labels)):
+        sheet.paragraph(note, marks.SOFT_INK)
+    return sheet
 
-    lists: dict[str, list[Sample]]
-    scales: dict[str, list[Sample]]
+
+def _edge_samples(map_: Map, network: Network, em: float) -> list[Sample]:
+    """The pens, and after them the marks that any node may have."""
+    samples = []
+    for look, text in caption.edge_keys(map_, network).items():
+        pen = map_.pens[look]
+        samples.append(Sample(pen, em * (0.3 if pen.is_bold else 0.07 + 0.11 * pen.weight), text))
+    if unstable := int(map_.unstable.sum()):
+        text = f"Hollow ({counted(unstable, map_.settings.noun)}): {caption.UNSTABLE}"
+        samples.append(Sample(Marker("#808080", hollow=True), 0.45 * em, text))
+    if map_.focal:
+        samples.append(Sample(Marker("#ffffff", ringed=True), 0.25 * em, "Ringed: the focus"))
+    return samples
 
 
-def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: float) -> Keys:
-    grey, pens, many = (
-        map_.settings.picture.greyscale,
-        map_.pens,
-        len(map_.community_members()) > 10,
-    )
+def _node_samples(map_: Map, plan: Plan, em: float) -> tuple[str, list[Sample]]:
+    """With their heading."""
+    grey, many = map_.settings.picture.greyscale, len(map_.community_members()) > 10
     # In a narrow figure, two names for each of many communities would take the map's room.
     meaning, colors = caption.node_keys(map_, 1 if many and plan.frame.width <= 60 * em else 2)
-    edges = [
-        Sample(
-            pens[look], em * (0.3 if pens[look].is_bold else 0.07 + 0.11 * pens[look].weight), text
-        )
-        for look, text in caption.edge_keys(map_, network).items()
-    ]
-    if map_.unstable.any():
-        count = counted(int(map_.unstable.sum()), map_.settings.noun)
-        edges.append(
-            Sample(
-                Marker("#808080", hollow=True), 0.45 * em, f"Hollow ({count}): {caption.UNSTABLE}"
-            )
-        )
-    if map_.focal:
-        edges.append(Sample(Marker("#ffffff", ringed=True), 0.25 * em, "Ringed: the focus"))
     channel = "Shape and tone" if grey else "Colour and shape" if many else "Colour"
-    nodes = [Sample(marker_for(color, grey), 0.4 * em, text) for color, text in colors.items()]
-    lists = [("", edges), (f"{channel}: {meaning}", nodes)]
-    pen = map_.widest(network)
-    scales = {
-        "Area: prevalence": _areas(family, plan.area),
-        f"Width: {caption.strength(map_.settings, plan.widths.column)}": [
-            Sample(pen, width, text) for text, width in plan.widths.samples(pen).items()
-        ],
-    }
-    return Keys(
-        {heading: own for heading, own in lists[:: -1 if map_.settings.sides else 1] if own},
-        {heading: own for heading, own in scales.items() if own},
-    )
+    samples = [
+        Sample(marks.marker_for(color, grey), 0.4 * em, text) for color, text in colors.items()
+    ]
+    return f"{channel}: {meaning}", samples
 
 
 def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
     selection, made = caption.declared(map_, network) if map_.has_notes else ("", "")
     if labelled < (count := len(map_.whole.ids)):
         first = "most prevalent" if np.ptp(sizes_of(map_.whole)) else "best connected"
-        made += (
-            f" Labels: {labelled:,} of {counted(count, map_.settings.noun)}, the {first} that fit."
-        )
+        nodes = counted(count, map_.settings.noun)
+        made += f" Labels: {labelled:,} of {nodes}, the {first} that fit."
     return [selection, made.strip()]
 
 
@@ -288,31 +261,12 @@ def _round_down(value: float) -> float:
     return power * max(step for step in (1, 2, 5) if step * power <= value * (1 + 1e-8))
 
 
-# --- Where the legend's keys and notes go, below the map and no wider.
-
-
-# In ems.
-_ROW, _GAP, _PEN, _COLUMN = 1.3, 0.6, 2.4, 35.0
-
-
-def legend(
-    keys: Keys, notes: list[str], frame: Box, em: float, fonts: Fonts
-) -> tuple[Layer, float]:
-    """The legend and its lower edge."""
-    sheet = _Sheet(frame, em, fonts, frame.bottom - 1.4 * em)
-    for heading, samples in keys.lists.items():
-        sheet.paragraph(heading, INK)
-        sheet.columns(samples)
-    sheet.scales(keys.scales)
-    for note in notes:
-        sheet.paragraph(note, SOFT_INK)
-    nodes = Nodes(np.array(sheet.centres, complex), np.array(sheet.radii), sheet.markers)
-    return Layer(sheet.strokes, nodes, sheet.lines), sheet.top
+_ROW, _GAP, _PEN, _COLUMN = 1.3, 0.6, 2.4, 35.0  # in ems
 
 
 @dataclass
 class _Sheet:
-    """Filled from `top` down."""
+    """A legend, filled from `top` down."""
 
     frame: Box
     em: float
@@ -323,6 +277,10 @@ class _Sheet:
     radii: list[float] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
+
+    def layer(self) -> Layer:
+        nodes = Nodes(np.array(self.centres, complex), np.array(self.radii), self.markers)
+        return Layer(self.strokes, nodes, self.lines)
 
     def paragraph(self, text: str, color: str) -> None:
         texts = filled(text, self.frame.width, self.em, self.fonts)
@@ -335,16 +293,15 @@ class _Sheet:
         longest = max(self.fonts.width(sample.text, em) for sample in samples) + indent + em
         count = min(len(samples), max(1, int(self.frame.width / min(longest, _COLUMN * em))))
         step, bottom = self.frame.width / count, self.top
-        wrapped = [
-            filled(s.text, step - indent - em * (count > 1), em, self.fonts) for s in samples
-        ]
+        room = step - indent - em * (count > 1)
+        wrapped = [filled(sample.text, room, em, self.fonts) for sample in samples]
         heights = np.array([len(texts) for texts in wrapped])
         columns = (count * (heights.cumsum() - 0.6 * heights) / heights.sum()).astype(int)
         for column, own in enumerate(np.unique(columns)):
             left, top = self.frame.left + column * step, self.top
             for place in np.flatnonzero(columns == own):
                 self._show(samples[place], complex(left + span / 2, top - _ROW * em / 2))
-                top = self._write(wrapped[place], left + indent, top, SOFT_INK)
+                top = self._write(wrapped[place], left + indent, top, marks.SOFT_INK)
             bottom = min(bottom, top)
         self.top = bottom - _GAP * em
 
@@ -356,22 +313,19 @@ class _Sheet:
         tall = max([row, *(2 * radius + 2 for radius in radii)])
         for heading, samples in scales.items():
             spans = [_PEN * em if isinstance(s.paint, Pen) else 2 * s.size for s in samples]
-            steps = [
-                span + self.fonts.width(sample.text, em) + em
-                for span, sample in zip(spans, samples, strict=True)
-            ]
+            steps = np.add(spans, [self.fonts.width(sample.text, em) for sample in samples]) + em
             lead = self.fonts.width(heading, em) + 0.8 * em
             if x + lead + sum(steps) - 0.6 * em > self.frame.right and x > self.frame.left:
                 x, self.top, tall = self.frame.left, self.top - tall - 0.2 * em, row
             if x + lead + sum(steps) - 0.6 * em > self.frame.right:
-                self.paragraph(heading, INK)
+                self.paragraph(heading, marks.INK)
             else:
                 self.lines.append(Line(heading, complex(x, self.top - tall / 2), em))
                 x += lead
             for sample, span, step in zip(samples, spans, steps, strict=True):
                 at = complex(x, self.top - tall / 2)
                 self._show(sample, at + span / 2)
-                self.lines.append(Line(sample.text, at + span + 0.3 * em, em, color=SOFT_INK))
+                self.lines.append(Line(sample.text, at + span + 0.3 * em, em, color=marks.SOFT_INK))
                 x += step
             x += 1.5 * em
         self.top -= tall + _GAP * em if scales else 0
@@ -386,14 +340,11 @@ class _Sheet:
     def _show(self, sample: Sample, middle: complex) -> None:
         if isinstance(sample.paint, Pen):
             curve = (middle + np.linspace(-0.5, 0.5, 4) * _PEN * self.em).tolist()
-            self.strokes.append(headed(curve, sample.size, sample.paint, heads=0))
+            self.strokes.append(marks.headed(curve, sample.size, sample.paint, heads=0))
         else:
             self.centres.append(middle)
             self.radii.append(sample.size)
             self.markers.append(sample.paint)
-
-
-# --- The whole page: the title, the map and the legend, one above the other.
 
 
 # In printed points: what journals commonly ask for.
@@ -403,16 +354,6 @@ _COMFORTABLE_TYPE = 7.5
 PAGE_WIDTH, PAGE_HEIGHT = 170 * POINTS_IN["mm"], 225 * POINTS_IN["mm"]
 _PRINTED_MARGIN = 4.0  # a publisher adds the rest
 _LEAST_MAP = 160.0  # its height, however long the legend
-
-
-@dataclass(frozen=True)
-class _Trim:
-    """The titles and legends of a family of maps, and the room that the longest take."""
-
-    titles: dict[Network, list[Line]]
-    legends: dict[Network, Layer]
-    bottom: float
-    top: float
 
 
 def texts_of(map_: Map) -> list[str]:
@@ -438,23 +379,18 @@ def compose(map_: Map, group: str | None, fonts: Fonts) -> Scene:
         # A large map is first seen shrunk, and its legend should be legible then.
         em = SIZE * max(1, plan.frame.width / 1_050)
         margin = 2 * em
-    frame, trim = plan.frame, _trim(planner, plan, em)
+    title, legend, used = _trim(planner, plan, network, em)
     nodes, labels = plan.nodes_of(network), plan.labels
-    strokes = strokes_of(map_, network, nodes, plan.widths)
+    strokes = marks.strokes_of(map_, network, nodes, plan.widths)
     if group is not None:
         # Labels follow the group's own edges and radii, unless one would then be lost.
         wanted = {label.node: planner.texts[label.node] for label in labels}
-        own = place_labels(wanted, nodes, strokes, fonts, frame)
+        own = place_labels(wanted, nodes, strokes, fonts, plan.frame)
         labels = own if len(own) == len(labels) else labels
-    return Scene(
-        Box(frame.left - margin, trim.bottom - margin, frame.right + margin, trim.top + margin),
-        scale,
-        plan.widths.hairline,
-        len(labels) < len(nodes.centres),
-        Layer(strokes, nodes, [line for label in labels for line in label.lines]),
-        trim.legends[network],
-        trim.titles[network],
-    )
+    page = Box(used.left - margin, used.bottom - margin, used.right + margin, used.top + margin)
+    drawn = Layer(strokes, nodes, [line for label in labels for line in label.lines])
+    crowded = len(labels) < len(nodes.centres)
+    return Scene(page, scale, plan.widths.hairline, crowded, drawn, legend, title)
 
 
 def tallest(width: float) -> float:
@@ -486,43 +422,22 @@ def _fitted(planner: Planner, width: float, scale: float, reshape: bool) -> Plan
     """The map gets the height that the title and the legend leave."""
     across, down = (length / scale - 2 * _PRINTED_MARGIN for length in (width, tallest(width)))
     draft = planner.fitted(across, down, HAIRLINE / scale, reshape)
-    trim = _trim(planner, draft, SIZE)
-    left = down - (trim.top - trim.bottom - draft.frame.height) - 1.5 * SIZE
+    *_, used = _trim(planner, draft, planner.family[0], SIZE)
+    left = down - (used.height - draft.frame.height) - 1.5 * SIZE
     return planner.fitted(across, max(left, _LEAST_MAP), HAIRLINE / scale, reshape)
 
 
-def _trim(planner: Planner, plan: Plan, em: float) -> _Trim:
-    map_, family, fonts, frame = planner.map, planner.family, planner.fonts, plan.frame
-    legends = {
-        own: legend(
-            keys_of(map_, own, family, plan, em),
-            notes_of(map_, own, len(plan.labels)),
-            frame,
-            em,
-            fonts,
-        )
-        if map_.settings.picture.legend
-        else (Layer([], Nodes(np.zeros(0, complex), np.zeros(0), []), []), frame.bottom)
-        for own in family
-    }
+def _trim(planner: Planner, plan: Plan, shown: Network, em: float) -> tuple[list[Line], Layer, Box]:
+    """One map's title and legend, and the room that it takes with the longest of its family."""
+    frame, titles = plan.frame, {}
     size = em * (1.6 if frame.width > 60 * em else 1.35)
-    wrapped = {
-        own: [
-            line
-            for text in caption.titles(map_.settings, own)
-            for line in filled(text, frame.width, size, fonts)
-        ]
-        for own in family
-    }
-    rows = max(map(len, wrapped.values()))
+    for own in planner.family:
+        texts = caption.titles(planner.map.settings, own)
+        titles[own] = [line for t in texts for line in filled(t, frame.width, size, planner.fonts)]
+    rows = max(map(len, titles.values()))
     top = frame.top + (1.3 * size * rows + 1.2 * em if rows else 0)
     first = complex(frame.left, top - 0.65 * size)
-    return _Trim(
-        {
-            own: [Line(text, first - 1.3j * row * size, size) for row, text in enumerate(texts)]
-            for own, texts in wrapped.items()
-        },
-        {own: layer for own, (layer, _) in legends.items()},
-        min(bottom for _, bottom in legends.values()),
-        top,
-    )
+    title = [Line(text, first - 1.3j * row * size, size) for row, text in enumerate(titles[shown])]
+    legends = {own: _legend(planner, plan, own, em) for own in planner.family}
+    bottom = min(legend.top for legend in legends.values())
+    return title, legends[shown].layer(), replace(frame, bottom=bottom, top=top)

@@ -162,7 +162,7 @@ def _within(columns: int, text: str) -> bool:
 class Label:
     node: int
     lines: list[Line]
-    box: Box
+    corners: Array  # the lower left and the upper right
     hidden: float  # about how many points of edge lie under it
 
 
@@ -291,4 +291,4 @@ def _label(
         for row, text in enumerate(texts)
     ]
     hidden = float(ink.under(np.array(centre), np.array(half)))
-    return Label(node, lines, Box.around(centre, half), hidden)
+    return Label(node, lines, np.array([centre - half, centre + half]), hidden)
