@@ -12,57 +12,45 @@ from typing import Any, Literal
 import numpy as np
 
 from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated
-from browsegraph.core.errors import InputError, counted, notice, refuse_if
+from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if
 from browsegraph.core.options import Source, option, options_from, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.fitted import FittedModel
 from browsegraph.corpus.topics import CurateOptions
+from browsegraph.evidence import runs
 from browsegraph.evidence.options import MatchOptions
-from browsegraph.evidence.runs import (
-    Compared,
-    FirstRun,
-    Likeness,
-    agreement,
-    correlations_of,
-    matches_of,
-    recurrence,
-    word_likeness,
-)
+from browsegraph.evidence.runs import Compared, FirstRun, Likeness, recurrence
 from browsegraph.metadata.conditions import SelectOptions
-from browsegraph.names.labels import LABEL_WORDS, name_nodes, read_keys, read_labels
+from browsegraph.names.labels import LABEL_WORDS, name_nodes, read_keys
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, Wanted, in_node_order
 from browsegraph.read.source import is_path
 from browsegraph.write.files import check_places, write_bytes
-from browsegraph.write.reports import Report, comparison
+from browsegraph.write.reports import Report, comparison, known
 from browsegraph.write.tables import table_lines
 
 
 def by_documents(
-    source: Any, others: OtherRuns, inputs: Inputs, options: Mapping[str, Any]
+    source: Any, others: OtherRuns, inputs: Inputs, options: Mapping[str, Any], match: float
 ) -> tuple[list[Compared], list[float]]:
     """Every run, and how well each agrees with the rest. The first has no matches."""
-    refuse_if(
-        inputs.selecting.is_weighted,
-        "Weights cannot apply to compare, where every document counts once.",
-    )
-    wanted, match = Wanted(reread=True, copy=True), options_from(MatchOptions, options).match
+    if inputs.selecting.is_weighted:
+        raise UsageError("Weights cannot apply to compare, where every document counts once.")
+    wanted = Wanted(reread=True, copy=True)
     with curated(source, inputs, wanted, options_from(CurateOptions, options)) as curation:
-        corpus = curation.corpus
+        corpus, dropped = curation.corpus, curation.dropped
         samples = [FirstRun.of(corpus).sample]
-        runs = [
-            Compared(_name(source), corpus.topics, curation.names, (), dropped=curation.dropped)
-        ]
+        compared = [Compared(_name(source), corpus.topics, curation.names, (), dropped=dropped)]
         for run in others.compared(corpus, inputs, match):
             assert run.lined_up is not None
-            runs.append(replace(run, lined_up=None))  # so that its copy goes
+            compared.append(replace(run, lined_up=None))  # so that its copy goes
             samples.append(run.lined_up.sample)
     with one_blas_thread():
-        return runs, _agreements(samples, correlations_of)
+        return compared, _agreements(samples, runs.correlations_of)
 
 
 def by_words(
-    source: Any, others: OtherRuns, inputs: Inputs, options: Mapping[str, Any]
+    source: Any, others: OtherRuns, inputs: Inputs, options: Mapping[str, Any], match: float
 ) -> tuple[list[Compared], list[float]]:
     """As `by_documents`, where each input holds a model's topic-word weights."""
     groups = (SelectOptions, ReadOptions, CurateOptions)
@@ -73,32 +61,24 @@ def by_words(
             f"--{name.replace('_', '-')} cannot apply to --by words, whose inputs are the words "
             "themselves.",
         )
-    naming, limits, given = (
-        inputs.naming,
-        inputs.running.limits,
-        {_name(source): source, **others.sources},
-    )
+    first, limits = _name(source), inputs.running.limits
+    given = {first: source, **others.sources}
     models = [_weighted_words(own, name, inputs) for name, own in given.items()]
     words = [list(model.values()) for model in models]
-    ours, labels = {word for topic in words[0] for word in topic.words}, None
-    if naming.labels is not None:
-        labels = read_labels(naming.labels, limits, naming.labels_sheet, naming.labels_encoding)
-    runs: list[Compared] = []
-    likeness, match = (
-        partial(word_likeness, limits=limits),
-        options_from(MatchOptions, options).match,
-    )
+    inputs.read_names()
+    ours, labels = {word for topic in words[0] for word in topic.words}, inputs.labels
+    compared: list[Compared] = []
+    likeness = partial(runs.word_likeness, limits=limits)
     with one_blas_thread():
         for name, model, own in zip(given, models, words, strict=True):
             if all(ours.isdisjoint(topic.words) for topic in own):
                 raise InputError(
-                    f"{name} shares no word with {_name(source)}. Check their language and "
-                    "spelling."
+                    f"{name} shares no word with {first}. Check their language and spelling."
                 )
-            names = name_nodes(list(model), model, None if runs else labels, all_known=True)
-            matches = matches_of(likeness(words[0], own), match) if runs else []
-            runs.append(Compared(name, list(model), names, matches))
-        return runs, _agreements(words, likeness)
+            names = name_nodes(list(model), model, None if compared else labels, all_known=True)
+            matches = runs.matches_of(likeness(words[0], own), match) if compared else []
+            compared.append(Compared(name, list(model), names, matches))
+        return compared, _agreements(words, likeness)
 
 
 def _name(first: Any) -> str:
@@ -121,15 +101,12 @@ def _weighted_words(source: Any, name: str, inputs: Inputs) -> dict[str, Words]:
     return {id_: topics[id_] for id_ in in_node_order(topics)}
 
 
-def _agreements(runs: Sequence[Any], likeness: Callable[[Any, Any], Likeness]) -> list[float]:
+def _agreements(models: Sequence[Any], likeness: Callable[[Any, Any], Likeness]) -> list[float]:
     """Each run's mean agreement with the others."""
-    totals = np.zeros(len(runs))
-    for one, other in combinations(range(len(runs)), 2):
-        totals[[one, other]] += agreement(likeness(runs[one], runs[other]))
-    return [round(total / (len(runs) - 1), 4) for total in totals.tolist()]
-
-
-WAYS = {"documents": by_documents, "words": by_words}
+    totals = np.zeros(len(models))
+    for one, other in combinations(range(len(models)), 2):
+        totals[[one, other]] += runs.agreement(likeness(models[one], models[other]))
+    return [round(total / (len(models) - 1), 4) for total in totals.tolist()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,71 +138,54 @@ def compare(first: Source, *others: Source, **options: Any) -> Report:
     >>> table["verdict"].tolist(), table["match"].tolist()
     (['same', 'same', 'same'], ['1', '2', '0'])
     """
-    settings, matching = options_from(Comparing, options), options_from(MatchOptions, options)
+    settings, match = options_from(Comparing, options), options_from(MatchOptions, options).match
     refuse_if(not others, "Name at least one other run to compare with.")
-    runs = OtherRuns.of(first, others, options.get("keys"))
-    inputs = Inputs({**options, "keys": runs.keys[0]})
+    given = OtherRuns.of(first, others, options.get("keys"))
+    inputs = Inputs({**options, "keys": given.keys[0]})
     if (path := settings.write_labels) is not None:
         refuse_if(inputs.naming.labels is None, "--write-labels needs the first run's --labels.")
-        refuse_if(len(runs.sources) > 1, "--write-labels labels one run: compare OLD NEW.")
-        check_places([os.fspath(path)], inputs.files(first) + runs.files)
-    (own, *rest), agreements = WAYS[settings.by](first, runs, inputs, options)
+        refuse_if(len(given.sources) > 1, "--write-labels labels one run: compare OLD NEW.")
+        check_places([os.fspath(path)], inputs.files(first) + given.files)
+    way = by_words if settings.by == "words" else by_documents
+    compared, agreements = way(first, given, inputs, options, match)
     if path is not None:
-        _write_labels(os.fspath(path), own, rest[0])
-    return _report(own, rest, agreements, {"by": settings.by, "match": matching.match})
+        _write_labels(os.fspath(path), *compared)
+    return _report(compared, agreements, {"by": settings.by, "match": match})
 
 
-def _report(
-    first: Compared,
-    others: list[Compared],
-    agreements: list[float],
-    summary: dict[str, Any],
-) -> Report:
+def _report(compared: list[Compared], agreements: list[float], summary: dict[str, Any]) -> Report:
+    first, *others = compared
     of_topic = dict(enumerate(zip(*(run.matches for run in others), strict=True)))
 
     def stability(topic: int) -> tuple[float, float]:
-        own = of_topic[topic]
-        return recurrence(own), round(
-            sum(match.similarity for match in own if match.counterparts), 9
-        )
+        found = sum(match.similarity for match in of_topic[topic] if match.counterparts)
+        return recurrence(of_topic[topic]), round(found, 9)
 
-    order = sorted(
-        (t for t in of_topic if first.ids[t] not in first.dropped), key=stability, reverse=True
-    )
-    rows = [
-        (topic, run, match)
-        for topic in order
-        for run, match in zip(others, of_topic[topic], strict=True)
-    ]
+    order = [topic for topic in of_topic if first.ids[topic] not in first.dropped]
+    order.sort(key=stability, reverse=True)
+    rows = [(topic, run, run.matches[topic]) for topic in order for run in others]
     table: dict[str, list[Any]] = {
         "topic": [first.ids[topic] for topic, _, _ in rows],
         "run": [run.name for _, run, _ in rows],
         "verdict": [match.verdict for _, _, match in rows],
         "match": [run.ids_of(match) for _, run, match in rows],
-        "similarity": [
-            None if np.isnan(match.similarity) else match.similarity for _, _, match in rows
-        ],
+        "similarity": [known(match.similarity) for _, _, match in rows],
     }
     if first.names.labels:
         table["label"] = [first.labels[topic] for topic, _, _ in rows]
     if any(run.names.labels for run in others):
-        table["match_label"] = [
-            " + ".join(run.labels[t] for t in match.matches) for _, run, match in rows
-        ]
+        table["match_label"] = [" + ".join(run.labels[t] for t in m.matches) for _, run, m in rows]
     if any(match.by_words for _, _, match in rows):
         table["by_words"] = [match.by_words for _, _, match in rows]
-    runs = [first, *others]
-    summary |= {
-        "runs": [
-            {"run": run.name, "topics": len(run.ids), "agreement": agreement}
-            for run, agreement in zip(runs, agreements, strict=True)
-        ],
-        "best_run": runs[int(np.argmax(np.round(agreements, 6)))].name,
-        "topics": [
-            {"id": first.ids[t], "label": first.labels[t], "recurrence": recurrence(of_topic[t])}
-            for t in order
-        ],
-    }
+    summary["runs"] = [
+        {"run": run.name, "topics": len(run.ids), "agreement": agreement}
+        for run, agreement in zip(compared, agreements, strict=True)
+    ]
+    summary["best_run"] = compared[int(np.argmax(agreements))].name
+    summary["topics"] = [
+        {"id": first.ids[t], "label": first.labels[t], "recurrence": recurrence(of_topic[t])}
+        for t in order
+    ]
     return Report(summary, "matches", table, comparison)
 
 
@@ -235,16 +195,13 @@ def _write_labels(path: str, old: Compared, new: Compared) -> None:
     columns.pop("members", None)  # of --merge, in the old run's ids
     rows = [[id_, *[""] * len(columns)] for id_ in new.ids]
     for topic, match in enumerate(new.matches):
-        unnamed = (
-            old.ids[topic],
-            " ".join(old.names.words[topic][:LABEL_WORDS] if old.names.words else ()),
-        )
+        words = old.names.words[topic][:LABEL_WORDS] if old.names.words else ()
+        unnamed = old.ids[topic], " ".join(words)
         for counterpart in match.counterparts if old.labels[topic] not in unnamed else ():
             rows[counterpart][1:] = [cells[topic] for cells in columns.values()]
     # With the mark that has Excel, where the rest will be filled in, read it as UTF-8.
     data = table_lines(["topic", *columns], rows)
     data = data if data.isascii() else codecs.BOM_UTF8 + data
-
     refuse_if(
         Path(path).is_file() and Path(path).read_bytes() not in (b"", data),
         f"{path} is there already, and may hold labels that you typed. Give --write-labels "

@@ -20,9 +20,10 @@ from browsegraph.evidence.options import EvidenceOptions, MatchOptions
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.read.block import places
-from browsegraph.write.reports import Passage, Report, explanation
+from browsegraph.write.reports import Passage, Report, Table, explanation, known
 
 WAYS, WORDS = 5, 20
+ABOUT_THE_TEST = ("not_tested", "taken_as", "counted")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +61,7 @@ def explain(
     network, chosen = result.nodes(None), tuple(scores.ids[node] for node in nodes)
     refuse_if(len(set(nodes)) < len(nodes), "The same topic is named twice.")
     assert finder is not None  # there are no negative values
-    summary, checks = _summary(scores, nodes, network.ids, network.labels), network.checks
+    summary, checks = _summary(scores, nodes, network.labels), network.checks
     for topic, node in zip(summary["topics"], nodes, strict=True):
         topic |= _findings(network, node)
     if len(nodes) == 1:
@@ -68,12 +69,8 @@ def explain(
     elif len(nodes) == 2:
         summary |= _verdict(result.between(np.array(nodes[:1]), np.array(nodes[1:])))
     if len(nodes) <= 2:
-        facts = {
-            "not_tested": checks.untested,
-            "taken_as": checks.example,
-            "counted": checks.counted,
-        }
-        summary |= {name: text for name, text in facts.items() if text}
+        texts = zip(ABOUT_THE_TEST, (checks.untested, checks.example, checks.counted), strict=True)
+        summary |= {name: text for name, text in texts if text}
     behind, passages = finder.behind(chosen, None), result.settings.passages
     if behind.suppliers:
         summary["supplied_by"] = finder.supplier
@@ -87,23 +84,19 @@ def explain(
         for document, _ in behind.documents
         if passages.columns or passages.texts is not None
     ]
-    table = _table(finder, chosen, passages)
-    return Report(summary, "documents", table, partial(explanation, passages=shown))
+    as_text = partial(explanation, passages=shown)
+    return Report(summary, "documents", _table(finder, chosen), as_text)
 
 
-def _table(
-    finder: Finder, chosen: tuple[str, ...], passages: PassageOptions
-) -> dict[str, list[Any]]:
+def _table(finder: Finder, chosen: tuple[str, ...]) -> Table:
     leaders, copy = finder.behind(chosen, None).documents, finder.works[None].copy
     documents = [document for document, _ in leaders]
-    table: dict[str, list[Any]] = {
-        "document": [document.name for document in documents],
-        "share": [share for _, share in leaders],
-    }
+    table: Table = {"document": [own.name for own in documents]}
+    table["share"] = [share for _, share in leaders]
     theta = copy.shares.dense(np.array([document.row for document in documents], int))
     extra = list(zip(chosen, theta[:, places(chosen, copy.topics)].T.tolist(), strict=True))
     extra += [(name, [own.metadata[name] for own in documents]) for name in finder.columns]
-    if passages.texts is not None:
+    if finder.passages.texts is not None:
         extra.append(("excerpt", [str(finder.excerpt(chosen, own) or "") for own in documents]))
     for name, cells in extra:
         while name in table:
@@ -114,12 +107,8 @@ def _table(
     return table
 
 
-def _known(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)
-
-
 def _findings(network: Network, node: int) -> dict[str, Any]:
-    facts: dict[str, Any] = {name: _known(own[node]) for name, own in network.findings.items()}
+    facts: dict[str, Any] = {name: known(own[node]) for name, own in network.findings.items()}
     if network.names.words:
         facts["words"] = network.names.words[node][:WORDS]
     if network.matches:
@@ -151,17 +140,15 @@ def _neighbours(network: Network, node: int) -> list[dict[str, Any]]:
 def _verdict(network: Network) -> dict[str, Any]:
     """Of its one edge."""
     columns, (verdict,) = network.edges.columns, network.verdicts
-    facts: dict[str, Any] = {name: _known(columns[name][0]) for name in TRAILING if name in columns}
+    facts: dict[str, Any] = {name: known(columns[name][0]) for name in TRAILING if name in columns}
     for name, q in (("passes", "q"), ("passes_within", "q_within")):
         if q in facts or q == "q":
             facts[name] = None if facts.get(q) is None else facts[q] <= network.checks.level
     return facts | {"verdict": verdict.words, "answers": dict(verdict.answers)}
 
 
-def _summary(
-    scores: Scores, nodes: list[int], ids: Sequence[str], labels: Sequence[str]
-) -> dict[str, Any]:
-    prevalence = scores.shares
+def _summary(scores: Scores, nodes: list[int], labels: Sequence[str]) -> dict[str, Any]:
+    ids, prevalence = scores.ids, scores.shares
     for node in (node for node in nodes if not prevalence[node]):
         raise InputError(f"Topic {ids[node]} occurs in none of these documents.")
     first = nodes[0]
@@ -180,16 +167,12 @@ def _summary(
 
     summary: dict[str, Any] = {"topics": [topic(node) for node in nodes]}
     if len(nodes) == 1:
-        summary |= {
-            "stay": float(outward[first]),
-            "ways_out": ways(outward),
-            "ways_in": ways(inward),
-        }
+        summary["stay"] = float(outward[first])
+        summary["ways_out"], summary["ways_in"] = ways(outward), ways(inward)
     elif len(nodes) == 2:
         second = nodes[1]
         summary["weight"], summary["reverse_weight"] = float(outward[second]), float(inward[second])
         summary["lift"] = float(lift[second])
         if "lift_within" in scores.pairs:
-            within = float(scores.pairs["lift_within"][first, second])
-            summary["lift_within"] = None if np.isnan(within) else within
+            summary["lift_within"] = known(scores.pairs["lift_within"][first, second])
     return summary

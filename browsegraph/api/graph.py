@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats
-from browsegraph.core.errors import BrowsegraphError, missing_extra, notice, refuse_if
+from browsegraph.core.errors import BrowsegraphError, UsageError, missing_extra, notice, refuse_if
 from browsegraph.core.options import file_word, flags_of, options_from
 from browsegraph.edges import Network
 from browsegraph.evidence.options import Group
@@ -20,18 +20,8 @@ from browsegraph.map.map import Map
 from browsegraph.metadata.conditions import BLANK_GROUP
 from browsegraph.metadata.values import settled_dates
 from browsegraph.settings import PictureOptions
-from browsegraph.write.files import (
-    FORMATS,
-    GROUP,
-    Output,
-    by_group,
-    check_outputs,
-    check_places,
-    is_stream,
-    plan_outputs,
-    write_all,
-    write_open_file,
-)
+from browsegraph.write import files
+from browsegraph.write.files import FORMATS, GROUP, Output
 from browsegraph.write.tables import edge_columns, node_columns, plain_edge_columns
 
 if TYPE_CHECKING:
@@ -39,7 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-
+# Without allow-same-origin, a notebook's page can reach neither the notebook nor another map.
+SANDBOX = "allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox"
 _ADDED_UP = (
     "One edge list holds all the groups, and Gephi would add them up. For Gephi, put {group} in "
     "the file's name, or write one .gexf for its timeline."
@@ -56,82 +47,66 @@ def write_outputs(
 
     `picture` holds keywords that replace the build's own for a figure or a page.
     """
-    files = by_group([replace(output, group=group) for output in outputs], result.groups)
+    outputs = files.by_group([replace(output, group=group) for output in outputs], result.groups)
     beside = {  # the picture of each Markdown file
         file: Output(f"{Path(file.name).with_suffix('')}-figure.png", FORMATS["png"], file.group)
-        for file in files
-        if file.format == FORMATS["md"] and not (file.stream or is_stream(file.name))
+        for file in outputs
+        if file.format == FORMATS["md"] and not (file.stream or files.is_stream(file.name))
     }
-    files += beside.values()
-    check_places((file.name for file in files if not file.stream), result.inputs)
-    for file in files:
+    outputs += beside.values()
+    files.check_places((file.name for file in outputs if not file.stream), result.inputs)
+    for file in outputs:
         if limit := file.format.limit or "picture-edges" * file.format.is_picture:
             result.check_size(limit, result.covered(file.group))
-    pages = (
-        result.pages(paged)
-        if (paged := [f.group for f in files if f.format.kind == "page"])
-        else {}
-    )
+    paged = [file.group for file in outputs if file.format.kind == "page"]
+    pages = result.pages(paged) if paged else {}
 
     def content(file: Output) -> tuple[Any, ...]:
+        group = file.group
+        holds_groups = group is None and bool(result.groups)
         match file.format.kind:
             case "edge list":
-                with_group, asked = (
-                    file.group is None and bool(result.groups),
-                    result.settings.asks_for_test,
-                )
-                if with_group:
+                if holds_groups:
                     notice(_ADDED_UP)
-                tables = [
-                    edge_columns(own, with_group, asked) for own in result.edge_lists(file.group)
-                ]
+                networks, asked = result.edge_lists(group), result.settings.asks_for_test
+                tables = [edge_columns(own, holds_groups, asked) for own in networks]
                 return tables, result.running.threads
             case "node table":
-                return (result.with_communities(result.nodes(file.group)),)
+                return (result.with_communities(result.nodes(group)),)
             case "matrix":
-                return result.scores[file.group].ids, result.matrix(file.group)
-            case "graph" if file.format.has_timeline:
-                if file.group is not None or not result.groups:
-                    return result.laid_out(result.network(file.group)), {}
+                return result.scores[group].ids, result.matrix(group)
+            case "graph" if file.format.has_timeline and holds_groups:
                 return result.laid_out(result.nodes(None)), _periods(result, file)
+            case "graph" if file.format.has_timeline:
+                return result.laid_out(result.network(group)), {}
             case "graph":
-                return (result.laid_out(result.network(file.group)),)
+                return (result.laid_out(result.network(group)),)
             case "figure" if file in beside.values():
                 from browsegraph.write.findings import figure_of
 
-                return figure_of(restyled(result, picture or {})), file.group
+                return figure_of(restyled(result, picture)), group
             case "figure":
-                return restyled(result, picture or {}), file.group
+                return restyled(result, picture), group
             case "report":
                 from browsegraph.write.findings import report_of
 
-                map_, name = (
-                    restyled(result, picture or {}),
-                    file_word(file.pattern or file.name),
-                )
+                map_, name = restyled(result, picture), file_word(file.pattern or file.name)
                 flags = [result.source, *map_.settings.flags.values(), "-o", name]
                 command = f"browsegraph build {' '.join(flags)}"
-                parts = report_of(
-                    map_, file.group, result.scores[file.group], result.finder, command
-                )
-                return (
-                    parts,
-                    map_,
-                    file.group,
-                    Path(beside[file].name).name if file in beside else None,
-                )
+                parts = report_of(map_, group, result.scores[group], result.finder, command)
+                return parts, map_, group, Path(beside[file].name).name if file in beside else None
             case "page":
                 from browsegraph.write.page import content_of
 
-                map_ = restyled(result, picture or {})
-                return (content_of(map_, pages[file.group], result.finder, result.topic_sums),)
+                map_ = restyled(result, picture)
+                return (content_of(map_, pages[group], result.finder, result.topic_sums),)
 
-    writers = [(file, partial(file.format.writer, *content(file))) for file in files]
-    write_all([(file.name, write) for file, write in writers if not file.stream])
+    writers = [(file, partial(file.format.writer, *content(file))) for file in outputs]
+    files.write_all([(file.name, write) for file, write in writers if not file.stream])
     for file, write in writers:
         if file.stream:
-            write_open_file(file.stream, write)
-    return files
+            files.write_open_file(file.stream, write)
+    return outputs
 
 
 def _periods(result: Result, file: Output) -> dict[tuple[float, float], Network]:
@@ -150,7 +125,7 @@ def _periods(result: Result, file: Output) -> dict[tuple[float, float], Network]
     return {span: result.network(group) for span, group in sorted(spans.items())}
 
 
-def restyled(result: Result, picture: Mapping[str, Any]) -> Map:
+def restyled(result: Result, picture: Mapping[str, Any] | None) -> Map:
     """The build's map, with these keywords of a picture in place of its own."""
     if not picture:
         return result.map
@@ -179,7 +154,19 @@ class Graph:
         return f"<browsegraph.Graph: {measure}, {count} nodes>"
 
     def _repr_html_(self) -> str:
-        return cell_html(self._result, self._group, repr(self))
+        page, title = io.BytesIO(), escape(repr(self))
+        try:
+            if not self._result.settings.styling.positions:
+                raise UsageError("It was built with positions=False.")
+            output = Output("the page", FORMATS["html"], stream=page)
+            write_outputs(self._result, [output], self._group)
+        except BrowsegraphError as error:
+            return f"<p><code>{title}</code> is not drawn. {escape(str(error))}</p>"
+        return (
+            f'<iframe sandbox="{SANDBOX}" title="{title}" width="100%" height="680" '
+            f'style="border:1px solid #ccc;box-sizing:border-box" '
+            f'srcdoc="{escape(page.getvalue().decode())}"></iframe>'
+        )
 
     @property
     def matrix(self) -> Floats:
@@ -262,39 +249,11 @@ class Graph:
         """
         picture = _given(title=title, width=width, dpi=dpi, greyscale=greyscale, legend=legend)
         table = None if node_table is None else os.fspath(node_table)
-        name = (
-            os.fspath(path)
-            if isinstance(path, str | os.PathLike)
-            else str(getattr(path, "name", "the file"))
-        )
-        first, *others = plan_outputs([name], format, table)
-        first = first if isinstance(path, str | os.PathLike) else replace(first, stream=path)
-        check_outputs(
-            [first, *others],
-            self._result.settings,
-            flags_of(PictureOptions, picture),
-            bool(self.groups),
-        )
-        write_outputs(self._result, [first, *others], self._group, picture)
-
-
-# --- A graph's page, inside a notebook's cell.
-
-
-# Without allow-same-origin, the page can reach neither the notebook nor another map.
-SANDBOX = "allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox"
-HEIGHT = 680
-
-
-def cell_html(result: Result, group: Group, title: str) -> str:
-    page = io.BytesIO()
-    try:
-        refuse_if(not result.settings.styling.positions, "It was built with positions=False.")
-        write_outputs(result, [Output("the page", FORMATS["html"], stream=page)], group)
-    except BrowsegraphError as error:
-        return f"<p><code>{escape(title)}</code> is not drawn. {escape(str(error))}</p>"
-    return (
-        f'<iframe sandbox="{SANDBOX}" title="{escape(title)}" width="100%" height="{HEIGHT}" '
-        f'style="border:1px solid #ccc;box-sizing:border-box" '
-        f'srcdoc="{escape(page.getvalue().decode())}"></iframe>'
-    )
+        if isinstance(path, str | os.PathLike):
+            outputs = files.plan_outputs([os.fspath(path)], format, table)
+        else:
+            outputs = files.plan_outputs([str(getattr(path, "name", "the file"))], format, table)
+            outputs[0] = replace(outputs[0], stream=path)
+        flags = flags_of(PictureOptions, picture)
+        files.check_outputs(outputs, self._result.settings, flags, bool(self.groups))
+        write_outputs(self._result, outputs, self._group, picture)

@@ -2,37 +2,35 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from browsegraph.core.errors import InputError, refuse_if
 from browsegraph.core.options import File, Shaped, WordLists, option, options_from
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.fitted import FittedModel, readable
-from browsegraph.corpus.open import inputs_of, open_corpus, prepare_selection
+from browsegraph.corpus.open import inputs_of, open_corpus
 from browsegraph.corpus.topics import CurateOptions, Curation, curate
-from browsegraph.evidence.runs import (
-    Compared,
-    FirstRun,
-    lined_up,
-    matches_of,
-    note_chance_matches,
-    word_likeness,
-)
+from browsegraph.evidence import runs
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
-from browsegraph.names.labels import Labels, Names, name_documents, name_nodes, read_labels
+from browsegraph.names.labels import (
+    Keys,
+    Labels,
+    Names,
+    name_documents,
+    name_nodes,
+    read_keys,
+    read_labels,
+)
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, Wanted
 from browsegraph.read.source import is_frame, is_path
-
-if TYPE_CHECKING:
-    from browsegraph.names.labels import Keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,21 +67,19 @@ class Inputs:
         self.selecting = options_from(SelectOptions, keywords)
         self.running = options_from(RunOptions, keywords)
         self.naming = options_from(NameOptions, keywords)
-        self._keys: Keys | None = None
-        self._labels: Labels | None = None
+        self.keys: Keys | None = None
+        self.labels: Labels | None = None
         self._model_words: dict[str, Words] = {}
 
-    def open(self, source: Any, wanted: Wanted) -> Corpus:
-        # Before the matrix, so that a slip in a small file does not wait for a long read.
-        naming, limits = self.naming, self.running.limits
-        if naming.keys is not None:
-            from browsegraph.names.labels import read_keys
+    def read_names(self) -> None:
+        own, limits = self.naming, self.running.limits
+        if own.keys is not None:
+            self.keys = read_keys(own.keys, limits, own.keys_sheet, own.keys_encoding)
+        if own.labels is not None:
+            self.labels = read_labels(own.labels, limits, own.labels_sheet, own.labels_encoding)
 
-            self._keys = read_keys(naming.keys, limits, naming.keys_sheet, naming.keys_encoding)
-        if naming.labels is not None:
-            self._labels = read_labels(
-                naming.labels, limits, naming.labels_sheet, naming.labels_encoding
-            )
+    def open(self, source: Any, wanted: Wanted) -> Corpus:
+        self.read_names()  # first, so that a slip in a small file does not wait for a long read
         if isinstance(source, FittedModel):
             self._model_words = source.words
             refuse_if(
@@ -92,45 +88,31 @@ class Inputs:
                 "the metadata is in the same order, add metadata_by_row=True.",
             )
         source, reading = readable(source, self.reading)
-        with ExitStack() as on_failure:
-            corpus = open_corpus(source, reading, self.selecting, self.running, wanted)
-            prepare_selection(on_failure.enter_context(corpus))
-            on_failure.pop_all()
-        return corpus
+        return open_corpus(source, reading, self.selecting, self.running, wanted)
 
     def files(self, source: Any) -> list[Path]:
         """Every file that is read, and that no output may replace."""
         given = [*inputs_of(source), self.naming.keys, self.naming.labels, self.selecting.metadata]
-        return [
-            Path("/dev/stdin" if path == "-" else path).absolute()
-            for path in given
-            if is_path(path)
-        ]
-
-    def for_other_run(self, keys: Any) -> "Inputs":
-        """With the same flags for reading. The selection reaches it through the join."""
-        return Inputs(vars(self.reading) | vars(self.running.local()) | {"keys": keys})
+        paths = filter(is_path, given)
+        return [Path("/dev/stdin" if path == "-" else path).absolute() for path in paths]
 
     def topic_words(self, corpus: Corpus) -> dict[str, Words] | None:
         """Every word that --keys, or else a fitted model, gives each topic."""
-        if self._keys is None:
+        if self.keys is None:
             return self._model_words or None
         layout = corpus.layout
-        return self._keys.topics(
-            corpus.topics,
-            all_known=_all_known(corpus),
-            unnamed=bool(layout.topics)
-            and not layout.mallet
-            and (not layout.header or layout.kind == "vector" or layout.transposed),
-            left_out=layout.left_out,
+        lacks_titles = not layout.header or layout.kind == "vector" or layout.transposed
+        unnamed = bool(layout.topics) and not layout.mallet and lacks_titles
+        return self.keys.topics(
+            corpus.topics, all_known=_all_known(corpus), unnamed=unnamed, left_out=layout.left_out
         )
 
     def name_topics(self, corpus: Corpus) -> Names:
         words, left_out = self.topic_words(corpus), corpus.layout.left_out
-        return name_nodes(corpus.topics, words, self._labels, _all_known(corpus), left_out)
+        return name_nodes(corpus.topics, words, self.labels, _all_known(corpus), left_out)
 
     def name_documents(self, ids: Sequence[str]) -> Names:
-        return name_documents(ids, self._labels)
+        return name_documents(ids, self.labels)
 
 
 def _all_known(corpus: Corpus) -> bool:
@@ -153,11 +135,11 @@ def curated(
 def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
     """Each run under its name, with patterns expanded. A pattern may match `first`, the files of
     the first run, which are then passed over."""
-    runs: dict[str, Any] = {}
+    named: dict[str, Any] = {}
     seen = {path.resolve() for path in first}
     for each in given:
         if not is_path(each):
-            runs[f"run {len(runs) + 2}"] = each
+            named[f"run {len(named) + 2}"] = each
             continue
         pattern = os.fspath(each)
         is_pattern = bool(set(pattern) & set("*?[")) and not os.path.lexists(pattern)
@@ -170,8 +152,8 @@ def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
         if not new:
             raise InputError(f"No other run matches {pattern}. Check the name and the folder.")
         seen |= {Path(name).resolve() for name in new}
-        runs |= {name: name for name in new}
-    return runs
+        named |= {name: name for name in new}
+    return named
 
 
 @dataclass(frozen=True)
@@ -200,20 +182,20 @@ class OtherRuns:
         given = filter(is_path, [*self.sources.values(), *self.keys])
         return [Path(path).absolute() for path in given]
 
-    def compared(self, corpus: Corpus, inputs: Inputs, match: float) -> Iterator[Compared]:
+    def compared(self, corpus: Corpus, inputs: Inputs, match: float) -> Iterator[runs.Compared]:
         """Each in turn, lined up with `corpus`, which is the first run."""
-        first, our_words = FirstRun.of(corpus), inputs.topic_words(corpus)
+        first, our_words = runs.FirstRun.of(corpus), inputs.topic_words(corpus)
+        # With the same flags for reading. The selection reaches them through the join.
+        keywords = vars(inputs.reading) | vars(inputs.running.local())
         for number, (name, source) in enumerate(self.sources.items(), 1):
-            own = inputs.for_other_run(self.keys[number])
+            own = Inputs(keywords | {"keys": self.keys[number]})
             with own.open(source, Wanted(reread=True, copy=True)) as other, one_blas_thread():
-                run, words, by_words = lined_up(first, other), own.topic_words(other), None
+                run, words, by_words = runs.lined_up(first, other), own.topic_words(other), None
                 if our_words and words:
-                    ours, theirs = (
-                        [known.get(topic, Words([])) for topic in topics]
-                        for known, topics in ((our_words, corpus.topics), (words, other.topics))
-                    )
-                    by_words = word_likeness(ours, theirs, inputs.running.limits)
+                    ours = [our_words.get(topic, Words([])) for topic in corpus.topics]
+                    theirs = [words.get(topic, Words([])) for topic in other.topics]
+                    by_words = runs.word_likeness(ours, theirs, inputs.running.limits)
                 if number == 1:
-                    note_chance_matches(first, run.sample, match)
-                matches = matches_of(run.likeness, match, by_words)
-                yield Compared(name, other.topics, own.name_topics(other), matches, run)
+                    runs.note_chance_matches(first, run.sample, match)
+                matches = runs.matches_of(run.likeness, match, by_words)
+                yield runs.Compared(name, other.topics, own.name_topics(other), matches, run)

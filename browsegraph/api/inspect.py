@@ -99,11 +99,8 @@ def _flags(layout: Layout, reading: ReadOptions) -> list[str]:
         if layout.container == "text":
             flags += ["--delimiter", word(layout.dialect.delimiter, DELIMITERS)]
         flags += ["--decimal", word(layout.dialect.decimal, DECIMALS)]
-        flags += [
-            "--skip-rows",
-            str(layout.skip_rows),
-            "--header" if layout.header else "--no-header",
-        ]
+        flags += ["--skip-rows", str(layout.skip_rows)]
+        flags += ["--header" if layout.header else "--no-header"]
     if layout.kind == "long":
         named = (layout.id_column, *layout.topic_columns, layout.value_column)
         flags += ["--columns", ",".join(column(c) for c in named if c is not None)]
@@ -111,15 +108,8 @@ def _flags(layout: Layout, reading: ReadOptions) -> list[str]:
         if layout.id_column is not None:
             flags += ["--id-column", column(layout.id_column)]
         if chosen := layout.topic_columns:
-            run = len(chosen) > 2 and chosen[-1] - chosen[0] < len(chosen)
-            spec = (
-                f"{column(chosen[0])}:{column(chosen[-1])}"
-                if run
-                else ",".join(map(column, chosen))
-            )
-            flags += ["--topic-columns", spec]
-    return (
-        flags
-        + ["--transpose"] * reading.transpose
-        + ["--missing", "zero"] * (reading.missing == "zero")
-    )
+            is_range = len(chosen) > 2 and chosen[-1] - chosen[0] < len(chosen)
+            mark, ends = (":", (chosen[0], chosen[-1])) if is_range else (",", chosen)
+            flags += ["--topic-columns", mark.join(map(column, ends))]
+    flags += ["--transpose"] * reading.transpose
+    return flags + ["--missing", "zero"] * (reading.missing == "zero")

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,15 @@ import numpy as np
 from browsegraph import recommender
 from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.arrays import Matrix, is_sparse
-from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
+from browsegraph.core.errors import (
+    InputError,
+    UsageError,
+    counted,
+    notice,
+    refuse_if,
+    shown,
+    suggestion,
+)
 from browsegraph.core.options import Source, Topics, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.evidence.score import documents_of, without
@@ -38,13 +47,8 @@ class Question:
     )
 
     def __post_init__(self) -> None:
-        modes = {
-            "--item": self.items,
-            "--user": self.users,
-            "--all-users": self.all_users,
-            "--evaluate": self.evaluate,
-        }
-        given = [flag for flag, value in modes.items() if value]
+        flags = ("--item", "--user", "--all-users", "--evaluate")
+        given = list(compress(flags, (self.items, self.users, self.all_users, self.evaluate)))
         refuse_if(not given, "Give one of --item X, --user U, --all-users or --evaluate.")
         refuse_if(len(given) > 1, f"Give only one of {' and '.join(given)}.")
         refuse_if(len(set(self.users)) < len(self.users), "The same user is named twice.")
@@ -106,7 +110,15 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
     inputs = Inputs(options)
     question, settings = options_from(Question, options), options_from(RecommendOptions, options)
     holdout = options_from(HoldoutOptions, options)
-    _refuse_idle(question, settings, options)
+    for name in ("labels", "keys") if question.evaluate else ():
+        if options.get(name) is not None:
+            raise UsageError(f"--{name} cannot apply to --evaluate, which names no item.")
+    for name in () if question.evaluate else ("holdout", "seed"):
+        refuse_if(options.get(name) is not None, f"--{name} applies to --evaluate only.")
+    if question.items and settings.presence is not None and not settings.min_count:
+        raise UsageError(
+            "--presence says which items a user has seen, so with --item it needs --min-count."
+        )
     by_user = bool(question.users or question.all_users)
     curating = options_from(CurateOptions, options)
     with curated(source, inputs, Wanted(reread=by_user), curating) as curation:
@@ -136,7 +148,9 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
 
     users, nodes = block.names or [], [curation.find(name, "item") for name in question.items]
     if nodes:
-        seen = _basket(nodes, len(ids))
+        refuse_if(len(set(nodes)) < len(nodes), "The same item is named twice.")
+        # Items asked for together are the history of a user who has them in equal shares.
+        seen = seen_in(np.bincount(nodes, minlength=len(ids))[None].astype(float), None)
         summary["items"] = [ids[node] for node in nodes]
     elif question.users:
         rows = [row for name in question.users for row in _rows_of(name, users)]
@@ -146,9 +160,8 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
         seen = seen_in(documents.values, settings.presence)
     model = model_of(documents, settings, running, kept)
     for node in np.setdiff1d(nodes, model.items).tolist():
-        raise InputError(
-            f"--min-count {settings.min_count} drops item {shown(ids[node])}. Lower it."
-        )
+        item = shown(ids[node])
+        raise InputError(f"--min-count {settings.min_count} drops item {item}. Lower it.")
     served = 0
     with closing(recommender.recommendations(model, seen, settings, running)) as blocks:
         for picks in blocks:
@@ -158,21 +171,6 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
     if unserved := seen.shape[0] - served:
         whom = f" for {counted(unserved, 'user')}" if by_user else ""
         notice(f"Nothing to recommend{whom}: the known items lead to no other.")
-
-
-def _refuse_idle(
-    question: Question, settings: RecommendOptions, options: Mapping[str, Any]
-) -> None:
-    for name in ("labels", "keys") if question.evaluate else ("holdout", "seed"):
-        why = "cannot apply to --evaluate, which names no item"
-        refuse_if(
-            options.get(name) is not None,
-            f"--{name} {why if question.evaluate else 'applies to --evaluate only'}.",
-        )
-    refuse_if(
-        question.items and settings.presence is not None and not settings.min_count,
-        "--presence says which items a user has seen, so with --item it needs --min-count.",
-    )
 
 
 def _check_unseen(values: Matrix, presence: float | None) -> None:
@@ -189,12 +187,6 @@ def _check_unseen(values: Matrix, presence: float | None) -> None:
             "Every user has every item, as in any smoothed topic model, so none is left to "
             f"recommend. {advice} --presence T to count only values above T as seen, such as 0.05."
         )
-
-
-def _basket(nodes: list[int], count: int) -> Matrix:
-    """Items asked for together are the history of a user who has them in equal shares."""
-    refuse_if(len(set(nodes)) < len(nodes), "The same item is named twice.")
-    return seen_in(np.bincount(nodes, minlength=count)[None].astype(float), None)
 
 
 def _rows_of(name: str, users: list[str]) -> list[int]:

@@ -152,11 +152,8 @@ class Result:
 
     def check_size(self, limit: str, groups: Sequence[Group]) -> None:
         """Make these groups' edges for one file, and stop as soon as they pass its limit."""
-        rule = (
-            self.settings.map_rule
-            if limit in ("picture-edges", "report-edges")
-            else self.settings.pruning
-        )
+        is_drawn = limit in ("picture-edges", "report-edges")
+        rule = self.settings.map_rule if is_drawn else self.settings.pruning
         budget = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
         for own in groups:
             count = len(self.pruned(own, rule, budget).edges)
@@ -208,9 +205,8 @@ class Result:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
         guides = np.array([verdict.guides for verdict in whole.checks.verdicts])[whole.codes]
-        return find_communities(
-            len(whole.ids), whole.edges.take(guides), styling, self.settings.evidence.seed
-        )
+        seed = self.settings.evidence.seed
+        return find_communities(len(whole.ids), whole.edges.take(guides), styling, seed)
 
     @cached_property
     def colors(self) -> list[str]:
@@ -253,30 +249,18 @@ class Result:
         settings, names = self.settings, self.names
         for group in (None, *self.groups):
             self.check_size("picture-edges", [group])
-        if settings.noun == "document":
-            labels = self.nodes(None).labels
-            hidden = [f"Document {place}" for place in range(1, len(labels) + 1)]
-            names = (
-                replace(names, labels=short_paths(labels))
-                if settings.styling.documents
-                else Names(hidden)
-            )
+        if settings.noun == "document" and settings.styling.documents:
+            names = replace(names, labels=short_paths(self.nodes(None).labels))
+        elif settings.noun == "document":
+            names = Names([f"Document {place + 1}" for place in range(self.scores[None].count)])
         networks = {g: replace(self.drawn(g), names=names) for g in (None, *self.groups)}
         positions = self.positions
         if self.placed:
             from browsegraph.map.spacing import spaced
 
             positions = spaced(positions, float(sizes_of(networks[None]).max()))
-        return Map(
-            settings,
-            networks,
-            self.communities,
-            positions,
-            self.colors,
-            self.selection,
-            self.notices,
-            self.focal,
-        )
+        plain = Map(settings, networks, self.communities, positions, self.colors)
+        return replace(plain, selection=self.selection, notices=self.notices, focal=self.focal)
 
     def pages(self, groups: Sequence[Group]) -> dict[Group, list["View"]]:
         """The views of each group's page. One search finds the documents of them all."""
@@ -305,7 +289,6 @@ def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str
             f"{scores.measure.title} is undefined (a constant column, or too little shared)."
         )
     if negative := counts["negative"]:
-        caveats.append(
-            f"Left out {counted(negative // ends, 'negative edge')}{where}; --negative keeps them."
-        )
+        edges = counted(negative // ends, "negative edge")
+        caveats.append(f"Left out {edges}{where}; --negative keeps them.")
     return tuple(caveats)

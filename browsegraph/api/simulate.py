@@ -20,17 +20,14 @@ from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
 from browsegraph.read.block import Wanted
 from browsegraph.write.reports import Report, simulation
 
-# --- The browsing process itself, drawn word by word. Nothing here uses the formula.
-
-
-BATCH = 100_000
+STEPS, BATCH = 1_000_000, 100_000
 STEPS_PER_READER = 1000  # then a new one starts, so that separate parts of a model are all seen
 PATIENCE = 20  # batches that a reader searches for one topic before giving up
 FALSE_ALARM = 0.001
 
 
 class Shelves:
-    """The books, from which to draw words."""
+    """The books, from which to draw words. Neither this nor `browse` uses the formula."""
 
     def __init__(self, values: Matrix, weights: Floats, seed: int) -> None:
         if is_sparse(values):
@@ -50,9 +47,7 @@ class Shelves:
 
     def draw(self, count: int) -> tuple[Ints, Ints]:
         """The topics of two words from each of `count` random books."""
-        books = np.searchsorted(
-            self.books, self.random.random(count) * self.books[-1], side="right"
-        )
+        books = np.searchsorted(self.books, self.random.random(count) * self.books[-1], "right")
         points = self.starts[books] + self.random.random((2, count))
         words = np.minimum(np.searchsorted(self.line, points, side="right"), self.last[books])
         return self.topics[words[0]], self.topics[words[1]]
@@ -109,7 +104,7 @@ def browse(shelves: Shelves, topics: int, steps: int) -> tuple[Matrix, int]:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What was seen beside what was computed, a run of sources at a time."""
+    """What was seen beside what was computed, a batch of sources at a time."""
 
     moves: Matrix
     scores: Scores
@@ -119,12 +114,12 @@ class Comparison:
         visits: Ints = self.moves @ np.ones(self.scores.count, np.int64)
         return visits
 
-    def runs(self) -> Iterator[tuple[Ints, Ints, Floats]]:
+    def batches(self) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Some visited sources, with their rows of moves and of expected shares."""
         count = self.scores.count
-        for run in self.scores.runs:
-            rows = self.scores.rows(run)
-            for part in slices(run.stop - run.start, VALUES_PER_BATCH // count):
+        for batch in self.scores.runs:
+            rows = self.scores.rows(batch)
+            for part in slices(batch.stop - batch.start, VALUES_PER_BATCH // count):
                 own = rows.part(part)
                 seen = np.flatnonzero(self.visits[own.nodes])
                 if len(seen):
@@ -157,18 +152,15 @@ def judge(comparison: Comparison) -> Verdict:
 
     largest: list[Gap] = []
     least_likely: list[Gap] = []
-    for sources, moves, expected in comparison.runs():
+    for sources, moves, expected in comparison.batches():
         visits = np.broadcast_to(comparison.visits[sources, None], moves.shape)
         observed, tails = moves / visits, np.ones(moves.shape)
         possible = (moves > 0) | (expected > 0)
         k, n, p = moves[possible], visits[possible], np.clip(expected[possible], 0, 1)
         tails[possible] = np.minimum(bdtr(k, n, p), np.where(k, bdtrc(k - 1, n, p), 1))
         gaps = np.abs(observed - expected)
-        for found, sizes, place in (
-            (largest, gaps, gaps.argmax()),
-            (least_likely, tails, tails.argmin()),
-        ):
-            at = divmod(int(place), moves.shape[1])
+        for found, sizes, choose in ((largest, gaps, np.argmax), (least_likely, tails, np.argmin)):
+            at = divmod(int(choose(sizes)), moves.shape[1])
             shares = float(observed[at]), float(expected[at])
             found.append(Gap(float(sizes[at]), int(sources[at[0]]), at[1], *shares))
     pairs = int(np.count_nonzero(comparison.visits)) * comparison.scores.count
@@ -177,25 +169,15 @@ def judge(comparison: Comparison) -> Verdict:
     return Verdict(widest, rarest, min(1.0, 2 * pairs * rarest.size))
 
 
-# --- `simulate`: the browsing process, run against the formula.
-
-
-@dataclass(frozen=True)
-class Walk:
+@dataclass(frozen=True, kw_only=True)
+class SimulateOptions(InputOptions, CurateOptions):
     section = "output"
-    steps: int = option("Steps to take.", "N", default=1_000_000)
+    steps: int = option("Steps to take.", "N", default=STEPS)
     seed: int = option("Seed for the draws.", "N", default=0)
 
 
-@dataclass(frozen=True)
-class SimulateOptions(InputOptions, CurateOptions, Walk):
-    pass
-
-
 @takes(SimulateOptions, without="drop focus")
-def simulate(
-    source: Source, steps: int = Walk.steps, seed: int = Walk.seed, **options: Any
-) -> Report:
+def simulate(source: Source, steps: int = STEPS, seed: int = 0, **options: Any) -> Report:
     """Browse at random for `steps` steps and compare what happens with what `build` computes.
 
     `summary["agrees"]` is the verdict. The table has a row for each pair whose source was
@@ -260,7 +242,7 @@ class _Column:
 
     def __iter__(self) -> Iterator[Any]:
         ids = np.array(self.ids, object)
-        for sources, moves, expected in self.comparison.runs():
+        for sources, moves, expected in self.comparison.batches():
             visits = self.comparison.visits[sources, None]
             columns = {
                 "source": ids[sources, None],

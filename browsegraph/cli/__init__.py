@@ -18,11 +18,9 @@ import click
 from browsegraph import __version__
 from browsegraph.core.errors import BrowsegraphError
 
-# --- The standard streams, made to fail alike on every system and for every command.
-
 
 class _StandardOutput(io.RawIOBase):
-    """Fails once. What follows is dropped, or Python would complain again as it flushes at exit."""
+    """Fails alike on every system, and once: Python would complain again as it flushes at exit."""
 
     def __init__(self, is_open: bool) -> None:
         self.is_open, self.has_failed = is_open, False
@@ -36,19 +34,16 @@ class _StandardOutput(io.RawIOBase):
     def write(self, data: Any) -> int:
         if self.has_failed:
             return len(data)
-        cause = "it is closed"
-        if self.is_open:
-            try:
-                return os.write(1, data)
-            except OSError as error:
-                cause = error.strerror or str(error)
-                if error.errno == errno.EPIPE or (
-                    error.errno == errno.EINVAL and sys.platform == "win32"
-                ):
-                    self.has_failed = True
-                    raise BrokenPipeError from None  # with no errno, so that Click lets it pass
-        self.has_failed = True
-        raise BrowsegraphError(f"Cannot write to standard output: {cause}.")
+        try:
+            if not self.is_open:
+                raise OSError("it is closed")
+            return os.write(1, data)
+        except OSError as error:
+            self.has_failed = True
+            if error.errno == errno.EPIPE or (error.errno, sys.platform) == (errno.EINVAL, "win32"):
+                raise BrokenPipeError from None  # with no errno, so that Click lets it pass
+            cause = error.strerror or error
+            raise BrowsegraphError(f"Cannot write to standard output: {cause}.") from None
 
 
 def prepare_streams() -> None:
@@ -62,9 +57,6 @@ def prepare_streams() -> None:
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-
-
-# --- The command line: a thin layer over `browsegraph.api`.
 
 
 def _on_signals(handler: Callable[[int, FrameType | None], None]) -> None:

@@ -1,4 +1,4 @@
-"""`browsegraph build`, and the summary that it prints."""
+"""`browsegraph build`, the summary that it prints, and opening a file in Gephi or a viewer."""
 
 import os
 import re
@@ -21,14 +21,12 @@ from browsegraph.core.errors import BrowsegraphError, counted, listed, notice, r
 from browsegraph.evidence.verdict import STABLE
 from browsegraph.map import caption
 from browsegraph.map.map import PENS
-from browsegraph.write.files import (
-    FORMATS,
-    PICTURES,
-    Output,
-    is_stream,
-    plan_outputs,
-)
+from browsegraph.write.files import FORMATS, PICTURES, Output, is_stream, plan_outputs
 from browsegraph.write.reports import for_terminal
+
+GEPHI_VARIABLE = "BROWSEGRAPH_GEPHI"
+_OUTPUT = "A .graphml, .html, .docx or other file. Repeatable.  [default: standard output]"
+_FORMAT = f"For standard output or a single -o: {', '.join(FORMATS)}."
 
 
 def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
@@ -43,12 +41,10 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
             hint = " Pictures show the backbone; --backbone gives the other files the same edges."
     elif kinds & PICTURES:
         drawn = sum(len(result.drawn(group).edges) for group in result.covered(None))
-        made += (
-            f", {counted(drawn, 'edge')}{'' if settings.pruning.prunes else ' as with --backbone'}"
-        )
-    read = counted(whole.documents, "document") + f" in {counted(len(groups), 'group')}" * bool(
-        groups
-    )
+        made += f", {counted(drawn, 'edge')}"
+        made += "" if settings.pruning.prunes else " as with --backbone"
+    read = counted(whole.documents, "document")
+    read += f" in {counted(len(groups), 'group')}" if groups else ""
     files = [output.name for output in written if output.name != "-"]
     wrote = f"; wrote {listed(files, 6)}" if files else ""
     yield f"{read}: {made} ({settings.measuring.measure}){wrote}.{result.column_note}{hint}"
@@ -59,24 +55,20 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
         yield f"{checks.example}."
         yield from _verdicts(result)
     if (recurrence := nodes.findings.get("recurrence")) is not None:
-        yield (
-            f"{counted(int((recurrence < STABLE).sum()), 'topic')} recur in under half of the "
-            "other runs."
-        )
+        unstable = int((recurrence < STABLE).sum())
+        yield f"{counted(unstable, 'topic')} recur in under half of the other runs."
     if checks.sides:
         yield f"{caption.headline(settings, result.drawn(None))}. {checks.counted}"
-        yield from (
-            f"  {caption.capital(text)}." for text in caption.differing_topics(nodes).values()
-        )
+        for text in caption.differing_topics(nodes).values():
+            yield f"  {caption.capital(text)}."
 
 
 def _verdicts(result: Result) -> Iterator[str]:
     verdicts = [own for group in result.covered(None) for own in result.drawn(group).verdicts]
     pruning, order = result.settings.pruning, list(reversed(PENS))
     if verdicts:
-        yield (
-            f"Of the {'map' if pruning.prunes else 'backbone'}'s {counted(len(verdicts), 'edge')}:"
-        )
+        whose = "map" if pruning.prunes else "backbone"
+        yield f"Of the {whose}'s {counted(len(verdicts), 'edge')}:"
         tally = Counter((order.index(own.look), own.words) for own in verdicts).most_common()
         for (_, words), count in sorted(tally, key=lambda own: own[0][0]):
             yield f"{count:>7,}  {words}"
@@ -84,12 +76,6 @@ def _verdicts(result: Result) -> Iterator[str]:
         yield "No edge can be told from chance."
     if pruning.negative and pruning.max_q:
         yield "Negative edges are not tested, so --max-q keeps none."
-
-
-# --- --open: handing a written file to Gephi or to the system's viewer.
-
-
-GEPHI_VARIABLE = "BROWSEGRAPH_GEPHI"
 
 
 def open_output(output: Output) -> None:
@@ -138,27 +124,12 @@ def _start(command: list[str]) -> None:
     subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
-# --- `browsegraph build`
-
-
 @command(
     browsegraph.build,
-    Option(
-        "-o",
-        "--output",
-        repeats=True,
-        type=FILE,
-        metavar="FILE",
-        help="A .graphml, .html, .docx or other file. Repeatable.  [default: standard output]",
-    ),
-    Option(
-        "--format",
-        type=click.Choice(list(FORMATS)),
-        metavar="NAME",
-        help=f"For standard output or a single -o: {', '.join(FORMATS)}.",
-    ),
-    Option("--node-table", type=FILE, metavar="FILE", help="Also write the nodes as CSV or TSV."),
-    Option("--open", is_flag=True, help="Open a graph file in Gephi, or a picture in its viewer."),
+    Option("-o --output", _OUTPUT, repeats=True, type=FILE, metavar="FILE"),
+    Option("--format", _FORMAT, type=click.Choice(list(FORMATS)), metavar="NAME"),
+    Option("--node-table", "Also write the nodes as CSV or TSV.", type=FILE, metavar="FILE"),
+    Option("--open", "Open a graph file in Gephi, or a picture in its viewer.", is_flag=True),
     everyday="output keys labels backbone max_q measure metadata where open",
 )
 @INPUTS

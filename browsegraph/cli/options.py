@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import Field
+from glob import glob
 from typing import Any
 
 import click
@@ -37,27 +38,25 @@ class Option(click.Option):
     """None unless it is given, so that the library's default holds."""
 
     def __init__(
-        self, *names: str, section: str = "output", repeats: bool = False, **settings: Any
+        self, names: str, help: str, section: str = "output", repeats: bool = False, **more: Any
     ) -> None:
-        if not settings.get("is_flag"):  # or Click would drop all but the last, in silence
-            settings = {"multiple": True, "callback": None if repeats else _once} | settings
-        super().__init__(names, default=None, **settings)
+        if not more.get("is_flag"):  # or Click would drop all but the last, in silence
+            more = {"multiple": True, "callback": None if repeats else _once} | more
+        super().__init__(names.split(), default=None, help=help, **more)
         self.section = section
 
 
 def _once(ctx: click.Context, param: click.Parameter, given: tuple[Any, ...] | None) -> Any:
     if len(set(given or ())) > 1:
-        raise click.UsageError(
-            f"{param.opts[-1]} is given more than once, and takes one value. Keep one.", ctx
-        )
+        message = f"{param.opts[-1]} is given more than once, and takes one value. Keep one."
+        raise click.UsageError(message, ctx)
     return given[0] if given else None
 
 
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...] | None) -> Any:
     try:
-        return {
-            name: int(float(value)) for name, value in (each.split("=") for each in given or ())
-        }
+        pairs = (each.split("=") for each in given or ())
+        return {name: int(float(value)) for name, value in pairs}
     except (ValueError, OverflowError):
         raise click.BadParameter("write it as NAME=N, such as dense-nodes=20000") from None
 
@@ -65,31 +64,21 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...] |
 def _flag_for(own: Field[Any], section: str) -> Option:
     name, about, (kinds, words) = own.name.replace("_", "-"), own.metadata, kinds_of(own.type)
     text, value, choices = about["help"], about["value"], about.get("choices", {})
+    if kinds == {bool} and own.default:
+        return Option(f"--no-{name} {own.name}", text, section, is_flag=True, flag_value=False)
     if kinds == {bool}:
-        spelled: dict[Any, str] = {
-            None: f"--{name}/--no-{name}",
-            True: f"--no-{name}",
-            False: f"--{name}",
-        }
-        negative: dict[str, Any] = {"flag_value": False} if own.default else {}
-        return Option(
-            spelled[own.default], own.name, section=section, is_flag=True, help=text, **negative
-        )
+        flag = f"--{name}/--no-{name}" if own.default is None else f"--{name}"
+        return Option(flag, text, section, is_flag=True)
     kind: Any = FILE if value in FILES else next((k for k in (int, float) if kinds == {k}), str)
     if choices or not value:
         kind = click.Choice(list(choices or words))
     text += f"  [default: {own.default}]" * (own.default not in (None, ()))
     if choices:
         text += "\n\n\b\n" + "\n".join(f"{word}: {meaning}" for word, meaning in choices.items())
-    return Option(
-        *{"n": ["-n"], "jobs": ["-j", "--jobs"]}.get(name, [f"--{name}"]),
-        section=section,
-        repeats=about.get("repeats", False),
-        type=kind,
-        metavar=value or None,
-        help=text,
-        **({"callback": _limits} if name == "limit" else {}),
-    )
+    flags = {"n": "-n", "jobs": "-j --jobs"}.get(name, f"--{name}")
+    more: dict[str, Any] = {"callback": _limits} if name == "limit" else {}
+    repeats = about.get("repeats", False)
+    return Option(flags, text, section, repeats, type=kind, metavar=value or None, **more)
 
 
 def _short_help(ctx: click.Context, param: click.Parameter, asked: bool) -> None:
@@ -100,11 +89,9 @@ def _short_help(ctx: click.Context, param: click.Parameter, asked: bool) -> None
     command.format_usage(ctx, formatter)
     command.format_help_text(ctx, formatter)
     with formatter.section("Everyday options (--help lists them all)"):
-        records = (by_name[name].get_help_record(ctx) for name in command.everyday)
+        records = filter(None, (by_name[name].get_help_record(ctx) for name in command.everyday))
         # Without the defaults and the lists of choices, so that each fits on a line.
-        formatter.write_dl(
-            [(n, re.split(r"  \[|\n", text)[0]) for n, text in filter(None, records)]
-        )
+        formatter.write_dl([(flag, re.split(r"  \[|\n", text)[0]) for flag, text in records])
     click.echo(formatter.getvalue(), nl=False)
     ctx.exit()
 
@@ -118,10 +105,8 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         shown = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
         for section, heading in SECTIONS.items():
-            own = (
-                o.get_help_record(ctx) for o in shown if getattr(o, "section", "running") == section
-            )
-            if records := list(filter(None, own)):
+            own = (each for each in shown if getattr(each, "section", "running") == section)
+            if records := list(filter(None, (each.get_help_record(ctx) for each in own))):
                 with formatter.section(heading):
                     formatter.write_dl(records)
 
@@ -156,34 +141,20 @@ def command(function: Any, *own: Option, everyday: str) -> Callable[[Callable[..
         made = click.command(cls=Command)(body)
         made.everyday = everyday.split()
         short: dict[str, Any] = {"is_eager": True, "expose_value": False, "callback": _short_help}
+        taken = (each for each in function.options if each[0].name not in ("executor", "progress"))
         made.params += [
             *own,
-            *(
-                _flag_for(*each)
-                for each in function.options
-                if each[0].name not in ("executor", "progress")
-            ),
-            Option(
-                "-q",
-                "--quiet",
-                section="running",
-                is_flag=True,
-                help="No notices, summary or progress bar.",
-            ),
-            Option(
-                "-h", section="running", is_flag=True, help="Show the everyday options.", **short
-            ),
+            *(_flag_for(*each) for each in taken),
+            Option("-q --quiet", "No notices, summary or progress bar.", "running", is_flag=True),
+            Option("-h", "Show the everyday options.", "running", is_flag=True, **short),
         ]
         return made
 
     return decorate
 
 
-def _expanded(
-    ctx: click.Context, param: click.Parameter, names: tuple[str, ...]
-) -> tuple[str, ...]:
+def _expanded(ctx: click.Context, param: click.Parameter, names: Sequence[str]) -> tuple[str, ...]:
     """Windows shells leave `shard-*.csv` for the program to expand."""
-    from glob import glob
 
     def matches(name: str) -> list[str]:
         return sorted(glob(name)) if "*" in name and not os.path.lexists(name) else []  # noqa: PTH207

@@ -1,7 +1,7 @@
 """The commands that print one report."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ import click
 
 import browsegraph
 from browsegraph.api.recommend import as_lists, pages
-from browsegraph.cli.options import FILE, INPUTS, Option, command
+from browsegraph.cli.options import FILE, INPUTS, Command, Option, command
 from browsegraph.core.errors import notice, refuse_if
 from browsegraph.corpus.topics import several
 from browsegraph.write.files import check_places, is_stream, write_all, write_bytes
@@ -22,20 +22,14 @@ from browsegraph.write.reports import Report, columns_of, rows_of, verdict
 from browsegraph.write.tables import table_lines, write_parts
 
 FORMATS = {".txt": "text", ".csv": "csv", ".json": "json"}
-OUTPUT = (
-    Option(
-        "-o",
-        "--output",
-        type=FILE,
-        metavar="FILE",
-        help="A .txt, .csv or .json file.  [default: standard output]",
-    ),
-    Option(
-        "--format",
-        type=click.Choice(list(FORMATS.values())),
-        help="csv and json are for scripts.  [default: text]",
-    ),
-)
+_OUTPUT = "A .txt, .csv or .json file.  [default: standard output]"
+_FORMAT = "csv and json are for scripts.  [default: text]"
+
+
+def _report_command(function: Any, everyday: str) -> Callable[[Callable[..., None]], Command]:
+    output = Option("-o --output", _OUTPUT, type=FILE, metavar="FILE")
+    format = Option("--format", _FORMAT, type=click.Choice(list(FORMATS.values())))
+    return command(function, output, format, everyday=f"{everyday} format output")
 
 
 @dataclass(frozen=True)
@@ -49,9 +43,8 @@ class Printer:
     def of(inputs: Sequence[str], options: dict[str, Any]) -> "Printer":
         """Takes its own out of the options, and checks the place before anything is read."""
         name = options.pop("output", "-")
-        format = options.pop("format", None) or FORMATS.get(
-            Path(name).suffix.lower(), "text" * is_stream(name)
-        )
+        implied = FORMATS.get(Path(name).suffix.lower(), "text" * is_stream(name))
+        format = options.pop("format", implied)
         refuse_if(
             not format,
             f"Cannot tell the format of {name}. End it in {', '.join(FORMATS)}, or add --format.",
@@ -79,11 +72,7 @@ class Printer:
             write_bytes(self.name, (text.encode(errors="replace") for text in texts))
 
 
-@command(
-    browsegraph.inspect,
-    *OUTPUT,
-    everyday="keys labels id_column topic_columns transpose format output",
-)
+@_report_command(browsegraph.inspect, "keys labels id_column topic_columns transpose")
 @INPUTS
 def inspect(inputs: tuple[str, ...], **options: Any) -> None:
     """Show how the input is read, and its topics by prevalence.
@@ -96,11 +85,7 @@ def inspect(inputs: tuple[str, ...], **options: Any) -> None:
     printer.print(browsegraph.inspect(inputs, **options))
 
 
-@command(
-    browsegraph.explain,
-    *OUTPUT,
-    everyday="n keys labels texts show metadata where within format output",
-)
+@_report_command(browsegraph.explain, "n keys labels texts show metadata where within")
 @click.argument("source", metavar="INPUT", type=FILE)
 @click.argument("topics", metavar="TOPIC...", nargs=-1, required=True)
 def explain(source: str, topics: tuple[str, ...], **options: Any) -> None:
@@ -124,7 +109,7 @@ def explain(source: str, topics: tuple[str, ...], **options: Any) -> None:
     printer.print(browsegraph.explain(shards, *topics, **options))
 
 
-@command(browsegraph.simulate, *OUTPUT, everyday="steps seed keys labels format output")
+@_report_command(browsegraph.simulate, "steps seed keys labels")
 @INPUTS
 def simulate(inputs: tuple[str, ...], **options: Any) -> None:
     """Browse at random, and check the formula against what happens. Exits 1 if they disagree.
@@ -141,7 +126,7 @@ def simulate(inputs: tuple[str, ...], **options: Any) -> None:
         click.get_current_context().exit(1)
 
 
-@command(browsegraph.compare, *OUTPUT, everyday="keys labels by match write_labels format output")
+@_report_command(browsegraph.compare, "keys labels by match write_labels")
 @click.argument("first", type=FILE)
 @click.argument("others", metavar="OTHER...", nargs=-1, required=True, type=FILE)
 def compare(first: str, others: tuple[str, ...], **options: Any) -> None:
@@ -155,11 +140,7 @@ def compare(first: str, others: tuple[str, ...], **options: Any) -> None:
     printer.print(browsegraph.compare(first, *others, **options))
 
 
-@command(
-    browsegraph.recommend,
-    *OUTPUT,
-    everyday="item user all_users evaluate n columns labels format output",
-)
+@_report_command(browsegraph.recommend, "item user all_users evaluate n columns labels")
 @INPUTS
 def recommend(inputs: tuple[str, ...], **options: Any) -> None:
     """Suggest what to read next. Users are the documents, and items are the topics.
@@ -184,9 +165,8 @@ def _print_batch(inputs: tuple[str, ...], printer: Printer, options: dict[str, A
             parts: Iterator[Any] = map(columns_of, chain([first], reports))
             write_all([(printer.name, partial(write_parts, next(parts), parts))])
         elif printer.format == "text":
-            printer.write(
-                chain([f"{next(filled, as_lists(first))}\n"], (f"\n{own}\n" for own in filled))
-            )
+            opening = f"{next(filled, as_lists(first))}\n"
+            printer.write(chain([opening], (f"\n{own}\n" for own in filled)))
         else:
             printer.write(_json(first, filled))
 

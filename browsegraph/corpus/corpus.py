@@ -172,7 +172,7 @@ class Corpus:
     wanted: Wanted
     metadata: Metadata | None
     columns: list[str]  # every metadata column there is
-    cleanup: ExitStack
+    cleanup: ExitStack = field(default_factory=ExitStack)
     into: Mapping[str, str] = field(default_factory=dict)  # --merge: a topic, and the one it joins
     kept: int = 0
     _copy: Copy | None = None

@@ -274,12 +274,6 @@ def _clues(
     return clues
 
 
-def prepare_selection(corpus: Corpus) -> None:
-    """Say what only an open corpus shows about the selection."""
-    if (picked := corpus.selecting.picked) and not picked.names:
-        note_taken_in_order(corpus, "where")
-
-
 def note_taken_in_order(corpus: Corpus, keyword: str) -> None:
     """The caller's own table may well be in another order than a file, or than its metadata."""
     shard = corpus.shards[0]
@@ -358,17 +352,10 @@ def open_corpus(
         wanted = replace(wanted, clues=_clues(shards, metadata, selecting, wanted, limits))
         # The table itself, which may be a DataFrame, need not travel to the workers.
         light = replace(selecting, metadata=metadata.name) if metadata else selecting
-        return Corpus(
-            name,
-            shards,
-            reading,
-            light,
-            running,
-            wanted,
-            metadata,
-            columns,
-            cleanup.pop_all(),
-        )
+        corpus = Corpus(name, shards, reading, light, running, wanted, metadata, columns)
+        if selecting.picked and not selecting.picked.names:
+            note_taken_in_order(corpus, "where")
+        return replace(corpus, cleanup=cleanup.pop_all())
 
 
 def _loaded(

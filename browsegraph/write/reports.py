@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import islice
+from math import isnan
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,10 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
         pad, width = str.rjust if are_numbers else str.ljust, max(map(len, cells))
         columns.append([pad(cell, width) for cell in cells])
     return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+
+
+def known(value: float) -> float | None:
+    return None if isnan(value) else float(value)
 
 
 def titled(id_: str, label: str) -> str:
@@ -162,8 +167,8 @@ def _about_two(facts: Facts, first: str, second: str) -> Iterator[str]:
         yield f"Lift within groups: {facts['lift_within']:.4g}"
     yield f"Verdict: {facts['verdict']}."
     for question, answer in facts["answers"].items():
-        known = (name for name in FIGURES[question] if facts.get(name) is not None)
-        figures = ", ".join(f"{name} {facts[name]:.3g}" for name in known)
+        names = (name for name in FIGURES[question] if facts.get(name) is not None)
+        figures = ", ".join(f"{name} {facts[name]:.3g}" for name in names)
         yield f"  {QUESTIONS[question]} {capital(answer)} ({figures}).".replace(" ()", "")
 
 
