@@ -350,9 +350,6 @@ def _word_weights(model: Any, kinds: set[str], topic: int) -> Any:
     return model.get_topic_word_dist(topic)
 
 
-# --- `from_model`: from a model that was fitted in Python to a source.
-
-
 # BERTopic comes first, in case it derives from scikit-learn's estimator.
 LIBRARIES = {
     "bertopic": _from_bertopic,

@@ -1,1 +1,1 @@
-"""Side files: metadata and its conditions, topic words and labels."""
+"""Files about the documents: opening them, joining them, and choosing documents by them."""

@@ -154,7 +154,9 @@ def test_the_advice_works(name, write):
 
 def test_a_summary_of_the_topics(write):
     text = ",Topic,mentions,pct,ratio\n0,war,41,41.5,7.9\n1,law,30,30.5,9.1\n2,art,19,19.2,4.6\n"
-    assert "a row for each topic" in refused("build", write(text))
+    for summary in (text, "topic,1,2,3\n0,14,3,77\n1,5,9,21\n2,33,8,60\n3,1,2,45\n"):
+        assert "a row for each topic" in refused("build", write(summary))
+    refused("build", write("k,perplexity,coherence\n10,1200.5,0.41\n20,1100.2,0.45\n"))
 
 
 @pytest.mark.parametrize("log", [np.log, np.log10])

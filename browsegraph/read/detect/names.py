@@ -33,6 +33,7 @@ _METADATA = re.compile(
     rf"|doc(?:id|num|no)|{_MAIN} ?(?:topic|prob|score|label|cluster|value|weight).*"
     r"|(?:n|num|number of) \w+|total (?:words|topics)|unnamed \d+|level \d|row|topic|cluster"
     r"|label|month|total|sum|score|prob|probability|entropy|confidence|sentiment|weight|page"
+    r"|perplexity|coherence|exclusivity|(?:log )?likelihood"
     r"|pages|words|(?:x|y|pc|pca|umap|tsne|dim) ?[0-9xy]?"
 )
 # In a long table: something about the row that is not its strength.

@@ -112,7 +112,7 @@ def _check_rows_are_documents(layout: Layout, body: Sample) -> None:
         and first not in topics
         and body.is_unique(first)
         and misfit(body, topics) is None
-        and not any(family.is_likely for family in families_in(body, list(layout.names), topics))
+        and not any(family.says_topic for family in families_in(body, list(layout.names), topics))
     ):
         raise row_per_topic(body.name, layout.names[first])
 
