@@ -23,7 +23,7 @@ FEDERALIST = EXAMPLES / "federalist"
 RUNS = EXAMPLES / "runs"
 COMMAND = [sys.executable, "-m", "browsegraph"]
 
-# The worked example of docs/measures.md, and its browsing matrix worked out by hand.
+# The worked example of docs/methods.md, and its browsing matrix worked out by hand.
 THETA = np.array([[0.5, 0.5, 0], [0.8, 0, 0.2], [0.2, 0.2, 0.6], [1, 0, 0]])
 BROWSING = np.array([[0.772, 0.116, 0.112], [29 / 70, 29 / 70, 12 / 70], [0.35, 0.15, 0.5]])
 TOY_CSV = "doc,t0,t1,t2\na,0.5,0.5,0\nb,0.8,0,0.2\nc,0.2,0.2,0.6\nd,1,0,0\n"

@@ -75,7 +75,7 @@ def test_every_flag_measure_and_limit_is_in_the_manual():
         if names[0][0] == "-"
         and not any(re.search(rf"(?<![\w-]){n}(?![\w-])", code) for n in names)
     ] == []
-    readme, measures = ((ROOT / n).read_text("utf-8") for n in ("README.md", "docs/measures.md"))
+    readme, measures = ((ROOT / n).read_text("utf-8") for n in ("README.md", "docs/methods.md"))
     assert [name for name in cli.commands if f"| `{name}` |" not in readme] == []
     assert [name for name in cli.commands if f"browsegraph {name} examples/" not in code] == []
     assert [name for name in MEASURES if f"| `{name}` |" not in measures] == ["browsing"]

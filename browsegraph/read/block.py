@@ -291,7 +291,7 @@ class ReadOptions:
 
 HOW_TO_EXPORT = (
     "Export the matrix with a row per document and a column per topic, as "
-    'pandas.DataFrame(theta, index=names).to_csv("doctopics.csv") does; docs/exporting.md shows '
+    'pandas.DataFrame(theta, index=names).to_csv("doctopics.csv") does; docs/inputs.md shows '
     "how for each library."
 )
 
