@@ -65,7 +65,7 @@ def test_a_check_cannot_act_on_the_table_of_documents():
 
 
 def test_help_follows_the_work_and_ends_with_the_rare_flags():
-    text = run("build", "--help").stdout
+    text = run("build", "--help").stdout.partition("Output:")[2]
     flags = "--output --labels --where --drop --backbone --contrast --width --measure --delimiter"
     places = [text.index(f" {flag} ") for flag in (*flags.split(), "--underwood")]
     assert places == sorted(places)
