@@ -137,7 +137,7 @@ def _counted(units: Units, design: "_Design", evidence: EvidenceOptions) -> str:
 
 
 def _units(works: Works, side: Ints, evidence: EvidenceOptions) -> Units:
-    """The coarsest column of the metadata that nearly all lies on one side or the other, and whose
+    """The coarsest column of the metadata whose values mostly lie on one side, and whose
     works resemble each other. Three novels by one author are not three witnesses."""
     units, copy = units_of(works), works.copy
     titles = [t for t in copy.columns if t != evidence.groupings["--contrast"].column]
@@ -151,14 +151,11 @@ def _units(works: Works, side: Ints, evidence: EvidenceOptions) -> Units:
         if BLANK_GROUP in groups.labels:  # each of these stands alone
             blank = np.flatnonzero(value == groups.labels.index(BLANK_GROUP))
             value[blank] = len(groups.labels) + own.works.work[own.works.starts[blank]]
-        values, sets = (
-            len(np.unique(value)),
-            np.unique(2 * value + own.side, return_inverse=True)[1],
-        )
-        # A few may lie on both sides, but not the bulk, as the two parties do across centuries.
+        sets = np.unique(2 * value + own.side, return_inverse=True)[1]
+        # Some may lie on both sides, but not the bulk, as the two parties do across centuries.
         on_both = np.isin(value, np.intersect1d(value[own.side == 0], value[own.side == 1]))
-        if 2 < sets.max() + 1 <= min(4 / 3 * values, len(firsts) - 1) and on_both.mean() <= 0.5:
-            found.append((values, title, groups, sets))
+        if 2 < sets.max() + 1 < len(firsts) and on_both.mean() <= 0.5:
+            found.append((len(np.unique(value)), title, groups, sets))
     roots = np.sqrt(means_of(own.works)) if found else np.zeros(0)
     for _, title, groups, sets in sorted(found, key=lambda each: each[:2]):
         if _resemblance(roots, sets, own.side) > ALIKE:

@@ -245,7 +245,7 @@ def keys_of(map_: Map, network: Network, family: list[Network], plan: Plan, em: 
             )
         )
     if map_.focal:
-        edges.append(Sample(Marker("#ffffff", ringed=True), 0.25 * em, "Ringed: the focus"))
+        edges.append(Sample(Marker("#808080", ringed=True), 0.25 * em, "Ringed: the focus"))
     channel = "Shape and tone" if grey else "Colour and shape" if many else "Colour"
     nodes = [Sample(marker_for(color, grey), 0.4 * em, text) for color, text in colors.items()]
     lists = [("", edges), (f"{channel}: {meaning}", nodes)]
