@@ -1,3 +1,6 @@
+import compileall
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +13,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """A hundred tests start the command, and each would compile it where no bytecode is kept."""
+    compileall.compile_dir(Path(__file__).parent.parent / "browsegraph", quiet=2)
 
 
 @pytest.fixture

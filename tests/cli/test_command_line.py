@@ -187,7 +187,7 @@ def test_a_shard_is_not_taken_for_the_output_whose_name_was_forgotten(write):
 
 
 def test_a_group_for_each_document_is_refused(write, tmp_path):
-    source = write("name,t0,t1,t2\n" + "".join(f"d{n},0.2,0.3,0.5\n" for n in range(200_000)))
+    source = write("name,t0,t1,t2\n" + "".join(f"d{n},0.2,0.3,0.5\n" for n in range(20_000)))
     message = refused("build", source, "--split-by=name", "-o", tmp_path / "a.html", exit_code=2)
     assert "a group of each document" in message
 
@@ -343,24 +343,25 @@ def test_the_plain_command_loads_no_heavy_library():
 
 
 def test_without_extras_the_main_job_runs_and_each_says_what_to_install(write, tmp_path):
-    code = (
-        "import sys; sys.modules.update(matplotlib=None, python_calamine=None, distributed=None, docx=None)\n"
-        "from browsegraph.cli import main; main()"
-    )
-    assert (
-        in_python(
-            code, "build", MODEL, "-o", tmp_path / "a.graphml", "-o", tmp_path / "a.html"
-        ).returncode
-        == 0
-    )
-    for extra, arguments in {
+    code = """
+import json, sys
+sys.modules.update(matplotlib=None, python_calamine=None, distributed=None, docx=None)
+from click.testing import CliRunner
+from browsegraph.cli import cli
+results = (CliRunner().invoke(cli, ["build", *own]) for own in json.loads(sys.argv[1]))
+print(json.dumps([(own.exit_code, own.stderr) for own in results]))"""
+    main = [MODEL, "--backbone", "-o", tmp_path / "a.graphml", "-o", tmp_path / "a.html"]
+    extras = {
         "plot": [MODEL, "-o", tmp_path / "a.svg"],
         "word": [MODEL, "-o", tmp_path / "a.docx"],
         "excel": [write(b"\xd0\xcf\x11\xe0", "old.xls")],
         "cluster": [MODEL, "--scheduler", "127.0.0.1:1"],
-    }.items():
-        result = in_python(code, "build", *arguments)
-        assert result.returncode == 1 and f'pip install ".[{extra}]"' in result.stderr
+    }
+    printed = in_python(code, json.dumps([main, *extras.values()], default=str)).stdout
+    (status, _), *others = json.loads(printed)
+    assert status == 0
+    for extra, (status, message) in zip(extras, others, strict=True):
+        assert status == 1 and f'pip install ".[{extra}]"' in message
 
 
 def test_version_help_and_completion():

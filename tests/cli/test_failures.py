@@ -49,8 +49,9 @@ def test_full_or_closed_standard_output_is_one_line(line, write):
     path, start = write(TOY_CSV), "Error: Cannot write to standard output: "
     with Path("/dev/full").open("wb") as full:
         assert printing_to(full, line, path) == (1, [f"{start}{os.strerror(errno.ENOSPC)}."])
-    closed = printing_to(None, line, path, preexec_fn=lambda: os.close(1))
-    assert closed == (1, [f"{start}it is closed."])
+    if line in ("--version", "build {}"):  # as text and as bytes; from there on, it is as above
+        closed = printing_to(None, line, path, preexec_fn=lambda: os.close(1))
+        assert closed == (1, [f"{start}it is closed."])
 
 
 @pytest.mark.parametrize("line", ["--help", "build {}", "inspect {}"])

@@ -2,6 +2,9 @@
 
 import gzip
 import io
+import json
+import os
+import subprocess
 import sys
 import zipfile
 
@@ -127,23 +130,48 @@ def test_every_limit_is_tried():
     assert {case[0] for case in CASES} == set(LIMITS)
 
 
+# A line of arguments in, and a line with the outcome out. A fork spares each case the imports.
+CAPPED = f"""
+import json, os, resource, signal, sys
+from click.testing import CliRunner
+from browsegraph.cli import cli
+
+cli.commands["build"]
+for line in sys.stdin:
+    if not os.fork():
+        resource.setrlimit(resource.RLIMIT_DATA, ({CAP}, {CAP}))
+        signal.alarm(30)
+        result = CliRunner().invoke(cli, json.loads(line))
+        print(json.dumps([result.exit_code, result.stdout, result.stderr]), end="", flush=True)
+        os._exit(0)
+    os.wait()
+    print(flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def capped():
+    with subprocess.Popen(
+        [sys.executable, "-c", CAPPED],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    ) as server:
+
+        def capped(*arguments):
+            print(json.dumps(list(map(str, arguments))), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline().strip() or '[-1, "", "It was killed."]')
+
+        yield capped
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
 @pytest.mark.parametrize(("limit", "content", "flags", "way_out"), CASES)
-def test_refused_under_a_memory_cap(limit, content, flags, way_out, write):
-    import resource
-
-    result = process(
-        "build",
-        write(content()),
-        "--jobs",
-        2,
-        *flags.split(),
-        text=True,
-        timeout=30,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP)),
-    )
-    assert result.returncode == 1 and result.stdout == ""
-    assert f"--limit {limit}=N" in result.stderr and way_out in result.stderr
+def test_refused_under_a_memory_cap(limit, content, flags, way_out, write, capped):
+    status, printed, message = capped("build", write(content()), "--jobs", 2, *flags.split())
+    assert (status, printed) == (1, "")
+    assert f"--limit {limit}=N" in message and way_out in message
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on the size of files")

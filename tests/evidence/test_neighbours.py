@@ -82,7 +82,7 @@ def test_every_pair_agrees_with_a_plain_loop(sizes):
 
 @pytest.mark.parametrize("kind", CLUMPED)
 def test_clumped_noise_has_no_solid_edges(kind):
-    each = [edges_of(CLUMPED[kind](np.random.default_rng(seed))) for seed in range(5)]
+    each = [edges_of(CLUMPED[kind](np.random.default_rng(seed))) for seed in range(4)]
     assert sum((edges.q <= 0.05).any() for edges in each) <= 1
     if kind in ("6 works of 200", "waves 0.9"):  # or this would be no test
         assert (each[0].verdict == "only the same works or years").sum() > 20

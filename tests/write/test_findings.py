@@ -105,7 +105,7 @@ def test_with_a_contrast_the_topics_that_differ_come_first(frame):
     found = report(frame, contrast="side=even,odd", **sides(frame))
     (header, first, *_), pairs = found.tables
     shares = [f"{frame.t5[works_of(frame) % 2 == side].mean():.1%}" for side in (0, 1)]
-    assert header[:3] == ["Topic", "even", "odd"] and "Lift in even" in pairs[0]
+    assert header[:3] == ["Topic", "even", "odd"] and pairs[0][0] == "Topic A"
     assert [*first[:3], first[-1]] == ["t5", *shares, "more in even"]
     assert f"More in even: t5 ({shares[0]} against {shares[1]})" in found.under("What was found")[0]
 

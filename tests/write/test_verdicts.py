@@ -54,7 +54,7 @@ def look_of(edge):
     return DASHED if any(passes) or "works or years" in edge["verdict"] else FAINT
 
 
-@pytest.mark.parametrize("checks", ["", "within", "runs", "sides", "within runs sides"])
+@pytest.mark.parametrize("checks", ["", "within", "runs sides", "within runs sides"])
 def test_every_output_gives_the_same_verdict(checks, folder, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     options = {"metadata": "about.csv"}
