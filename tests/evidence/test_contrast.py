@@ -172,6 +172,12 @@ def test_pruning_never_drops_a_pair_that_differs(with_a_pair, rule):
     assert every.backbone[0, 1]
 
 
+def test_a_pair_that_is_drawn_because_it_differs_has_no_stability(with_a_pair):
+    counts, sides = with_a_pair
+    edges = by_ends(browsegraph.build(counts, contrast="side=a,b", bootstrap=3, **sides).edges)
+    assert edges.index[edges.stability.isna()].tolist() == differing(edges) != []
+
+
 def test_the_map_keeps_the_usual_positions_and_colours_only_what_differs():
     frame = in_works(np.random.default_rng(0), [10] * 60, 10, of_works=8)
     side = np.array(list("abc"))[works_of(frame) % 3]
