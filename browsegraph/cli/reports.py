@@ -101,7 +101,7 @@ def inspect(inputs: tuple[str, ...], **options: Any) -> None:
 @command(
     browsegraph.explain,
     *OUTPUT,
-    everyday="n keys labels texts show metadata where within format output",
+    everyday="n keys labels texts show metadata within format output",
 )
 @click.argument("source", metavar="INPUT", type=FILE)
 @click.argument("topics", metavar="TOPIC...", nargs=-1, required=True)

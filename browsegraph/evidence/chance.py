@@ -167,11 +167,14 @@ def _among_neighbours(periods: Sequence[Works], threads: int) -> _Sums:
     widening = np.maximum(1, 1 + 2 * (rho.T / room) @ rho)
     opens_work[starts] = True
     works_in = np.add.reduceat(opens_work, starts, dtype=int)
-    pieces = np.diff(np.flatnonzero(opens_work), append=len(rows))[
-        np.repeat(works_in > 1, works_in)
-    ]
-    if pairs := int((pieces * (pieces - 1)).sum()):
-        alike = np.clip(ratio(sums.same_work / pairs, spread / len(rows)), 0, 1)
+    # A work that shares its stretch with others is not fitted by itself, so its likeness stays.
+    pooled, firsts = np.repeat(works_in > 1, works_in), np.flatnonzero(opens_work)
+    pieces = np.diff(firsts, append=len(rows))[pooled]
+    work = np.concatenate([own.work for own in periods])[firsts[pooled]]
+    whole = np.bincount(np.unique(work, return_inverse=True)[1], pieces)  # over all the periods
+    if pairs := float(whole @ (whole - 1)):
+        seen = pieces @ (pieces - 1)
+        alike = np.clip(ratio(sums.same_work * len(rows), seen * spread, 1.0), 0, 1)
         free = len(pieces) / (len(pieces) - np.count_nonzero(works_in > 1))
         widening = np.maximum(widening, 1 + pairs / len(rows) * np.outer(alike, alike) * free)
     sums.cumulants[1::2] *= widening

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import io
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -50,7 +51,7 @@ def test_each_flag_is_a_keyword_of_the_same_type_and_has_a_description(name):
             literals = {word for k in kinds if get_origin(k) is Literal for word in get_args(k)}
             assert literals == set(option.type.choices), key
         described = getattr(browsegraph, name).__doc__
-        assert f"    {key}: " in described or f"`{key}`" in described
+        assert re.search(rf"    {key}(=False)?: ", described) or f"`{key}`" in described
 
 
 def test_the_signature_shows_the_defaults():

@@ -249,7 +249,6 @@ def test_short_works_among_long_ones_make_no_edges_and_hide_none(short):
     assert edges_of(theta, **options).q[0, 1] < 0.01
 
 
-@pytest.mark.xfail(strict=True, reason="each period counts the same author as a new witness")
 def test_an_author_in_several_periods_counts_once_within_them():
     author, period = np.arange(1600) // 20, np.arange(1600) // 5 % 4
     theta = np.random.default_rng(0).gamma(30 * random_theta(80, 20)[author] + 1e-3)

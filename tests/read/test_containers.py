@@ -220,8 +220,9 @@ def test_a_graph_does_not_follow_later_changes_to_its_source(tmp_path):
     before = browsegraph.build(THETA, "cosine", nodes="documents").matrix
     values[0] = values[1]
     np.testing.assert_array_equal(documents.matrix, before)
-    with pytest.raises(browsegraph.InputError, match="changed"):
-        topics.write(tmp_path / "page.html")
+    topics.write(tmp_path / "later.html")
+    browsegraph.build(THETA).write(tmp_path / "fresh.html")
+    assert (tmp_path / "later.html").read_bytes() == (tmp_path / "fresh.html").read_bytes()
 
 
 def test_masked_values_are_missing_and_numpy_numbers_are_options():

@@ -31,7 +31,7 @@ import browsegraph
 from browsegraph.evidence.documents import Finder
 from browsegraph.measures import scores as scores_module
 from browsegraph.measures.scores import Scores
-from browsegraph.write.page import content
+from browsegraph.write import page as content
 
 
 class Parts(HTMLParser):
