@@ -85,7 +85,7 @@ def inspect(inputs: tuple[str, ...], **options: Any) -> None:
     printer.print(browsegraph.inspect(inputs, **options))
 
 
-@_report_command(browsegraph.explain, "n keys labels texts show metadata where within")
+@_report_command(browsegraph.explain, "n keys labels texts show metadata within")
 @click.argument("source", metavar="INPUT", type=FILE)
 @click.argument("topics", metavar="TOPIC...", nargs=-1, required=True)
 def explain(source: str, topics: tuple[str, ...], **options: Any) -> None:

@@ -220,7 +220,7 @@ def _edge_samples(map_: Map, network: Network, em: float) -> list[Sample]:
         text = f"Hollow ({counted(unstable, map_.settings.noun)}): {caption.UNSTABLE}"
         samples.append(Sample(Marker("#808080", hollow=True), 0.45 * em, text))
     if map_.focal:
-        samples.append(Sample(Marker("#ffffff", ringed=True), 0.25 * em, "Ringed: the focus"))
+        samples.append(Sample(Marker("#808080", ringed=True), 0.25 * em, "Ringed: the focus"))
     return samples
 
 
