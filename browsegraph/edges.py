@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, ratio
-from browsegraph.core.errors import InputError, Limits, check_range, refuse_if
+from browsegraph.core.errors import InputError, Limits, UsageError, check_range, refuse_if
 from browsegraph.core.options import option
 from browsegraph.core.workers import in_order
 from browsegraph.evidence.chance import LEVEL
@@ -40,6 +40,7 @@ CHANCE = ("excess", "p", "q", "excess_within", "q_within")
 TRAILING = (*CHANCE, "lift_a", "lift_b", "p_contrast", "replication")
 UNWRITTEN = ("q_independent",)  # the verdict tells what it says
 EDGE_COLUMNS = (*LEADING, *TRAILING, *UNWRITTEN)
+BACKBONE_EDGES = 3
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,8 @@ class Edges:
     def among(self, kept: Ints) -> "Edges":
         """Those between these nodes, which ascend, with the nodes numbered by their place there."""
         own = self.take(np.isin(self.source, kept) & np.isin(self.target, kept))
-        return Edges(
-            np.searchsorted(kept, own.source), np.searchsorted(kept, own.target), own.columns
-        )
+        source, target = np.searchsorted(kept, [own.source, own.target])
+        return Edges(source, target, own.columns)
 
     def adding(self, **columns: Array) -> "Edges":
         merged = self.columns | columns
@@ -83,11 +83,11 @@ class Edges:
         return np.minimum(self.keys(), self.keys(reverse=True))
 
     @staticmethod
-    def joined(runs: Sequence["Edges"]) -> "Edges":
+    def joined(parts: Sequence["Edges"]) -> "Edges":
         return Edges(
-            np.concatenate([run.source for run in runs]),
-            np.concatenate([run.target for run in runs]),
-            {name: np.concatenate([p.columns[name] for p in runs]) for name in runs[0].columns},
+            np.concatenate([part.source for part in parts]),
+            np.concatenate([part.target for part in parts]),
+            {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns},
         )
 
 
@@ -126,10 +126,8 @@ class Network:
     @property
     def sides(self) -> Ints:
         """Whether each node differs between the sides of --contrast: a place in verdict.SIDES."""
-        unknown, names = (
-            np.full(len(self.ids), np.nan),
-            ("p_contrast", "prevalence_a", "prevalence_b"),
-        )
+        unknown = np.full(len(self.ids), np.nan)
+        names = "p_contrast", "prevalence_a", "prevalence_b"
         return side_of(*(self.findings.get(name, unknown) for name in names))
 
     def pairs(self) -> "Network":
@@ -179,10 +177,8 @@ class PruneOptions:
         )
         check_range("--top", self.top, 1)
         check_range("--underwood", self.underwood, 0)
-        refuse_if(
-            self.underwood is not None and (self.top or self.backbone),
-            "--underwood is a rule of its own. Leave out --top and --backbone.",
-        )
+        if self.underwood is not None and (self.top or self.backbone):
+            raise UsageError("--underwood is a rule of its own. Leave out --top and --backbone.")
         refuse_if(
             self.rank_by and not (self.top or self.backbone),
             "--rank-by says how to choose each node's best edges. Add --backbone or --top N.",
@@ -206,28 +202,18 @@ class PruneOptions:
         return self.has_node_rule or self.has_threshold or self.one_way
 
     def check(self, measuring: MeasureOptions, within: bool) -> None:
-        name = measuring.measure
-        refuse_if(
-            not measuring.kind.has_lift
-            and (self.min_lift is not None or self.rank_by not in (None, "weight")),
-            f"Lift exists for browsing similarity only, so --min-lift and --rank-by lift cannot "
-            f"apply to {name}.",
-        )
-        refuse_if(
-            self.rank_by == "lift_within" and not within,
-            "--rank-by lift_within needs --within COLUMN.",
-        )
-        refuse_if(
-            self.one_way and not measuring.kind.directed,
-            f"--one-way applies to directed graphs, and {name} is symmetric.",
-        )
-        refuse_if(
-            self.negative and measuring.kind.bounds[0] >= 0,
-            f"--negative cannot apply: {name} is never negative.",
-        )
-
-
-BACKBONE_EDGES = 3
+        name, by_lift = measuring.measure, self.rank_by not in (None, "weight")
+        if not measuring.kind.has_lift and (self.min_lift is not None or by_lift):
+            raise UsageError(
+                "Lift exists for browsing similarity only, so --min-lift and --rank-by lift cannot "
+                f"apply to {name}."
+            )
+        if self.rank_by == "lift_within" and not within:
+            raise UsageError("--rank-by lift_within needs --within COLUMN.")
+        if self.one_way and not measuring.kind.directed:
+            raise UsageError(f"--one-way applies to directed graphs, and {name} is symmetric.")
+        if self.negative and measuring.kind.bounds[0] >= 0:
+            raise UsageError(f"--negative cannot apply: {name} is never negative.")
 
 
 @dataclass(frozen=True)
@@ -259,32 +245,30 @@ def prune(
     """The edges, and the pairs left out as "undefined" or "negative", counted from both ends."""
     # Two that are made may become one edge below.
     ends = 1 if scores.measure.directed and not rule.one_way else 2
-    runs, made, unchecked = [], 0, budget
-    with closing(
-        in_order(partial(_prune_run, scores, rule, ranks), list(scores.runs), threads)
-    ) as each:
-        for nodes, run in zip(scores.runs, each, strict=True):
-            runs.append(run)
-            made += len(run[0])
+    batches, parts, made, unchecked = list(scores.runs), [], 0, budget
+    with closing(in_order(partial(_prune_batch, scores, rule, ranks), batches, threads)) as each:
+        for nodes, part in zip(batches, each, strict=True):
+            parts.append(part)
+            made += len(part[0])
             if unchecked and made * scores.count > unchecked.left * ends * nodes.stop:
                 # At this pace they will not fit. Counting the rest is quick, and holds nothing.
-                rest = list(scores.runs[len(runs) :])
+                rest = batches[len(parts) :]
                 with closing(in_order(partial(_count, scores, rule), rest, threads)) as counts:
                     for total in accumulate(counts, initial=made):
                         unchecked.check(total // ends)
                 unchecked = None
-    edges = Edges.joined([some for some, _ in runs])
+    edges = Edges.joined([some for some, _ in parts])
     if not scores.measure.directed:
         edges = _each_pair_once(edges, rule)
     if rule.one_way:
         edges = _one_way(edges)
     if budget:
         budget.check(len(edges))
-    return edges, sum((left_out for _, left_out in runs), Counter())
+    return edges, sum((left_out for _, left_out in parts), Counter())
 
 
 def _count(scores: Scores, rule: PruneOptions, nodes: slice) -> int:
-    """The number of edges that `_prune_run` gives."""
+    """The number of edges that `_prune_batch` gives."""
     rows, weights, _, allowed, _ = _thresholds(scores, rule, nodes)
     if rule.top and not rule.backbone:
         each = np.diff(np.searchsorted(np.flatnonzero(allowed), rows.bounds))
@@ -296,15 +280,18 @@ def _thresholds(
     scores: Scores, rule: PruneOptions, nodes: slice
 ) -> tuple[ScoreRows, Floats, Mask, Mask, Counter[str]]:
     """The rows and their weights, which are edges at all, which pass, and what was left out."""
-    by_weight_alone = not (
-        rule.backbone or rule.skips_heavier or "p_contrast" in scores.pairs
-    ) and rule.rank_by in (None, "weight")
+    needs_others = rule.backbone or rule.skips_heavier or "p_contrast" in scores.pairs
+    by_weight_alone = not needs_others and rule.rank_by in (None, "weight")
     if rule.top and by_weight_alone and scores.best_rows:
         rows = scores.best_rows(nodes, rule.top + 1)
     else:
         rows = scores.rows(nodes)
-    if rule.has_node_rule and scores.measure.distance and scores.measure.bounds[1] == np.inf:
-        _check_distances(rows.values[0])
+    is_unbounded = scores.measure.distance and scores.measure.bounds[1] == np.inf
+    if rule.has_node_rule and is_unbounded and 0 < rows.values[0].max() < 1e-9:
+        raise InputError(
+            "The distances are so small that every weight, 1 / (1 + distance), is 1, and no "
+            "neighbour is the nearest. Rescale the values."
+        )
     weights = scores.measure.weights(rows.values)
     if rule.top and by_weight_alone and (scores.measure.on_shares or weights.min(initial=0) >= 0):
         # Nothing below needs the rest of a row. One more, since the node itself may be among them.
@@ -340,15 +327,7 @@ def _thresholds(
     return rows, weights, exists, allowed, left_out
 
 
-def _check_distances(row: Floats) -> None:
-    if 0 < row.max() < 1e-9:
-        raise InputError(
-            "The distances are so small that every weight, 1 / (1 + distance), is 1, and no "
-            "neighbour is the nearest. Rescale the values."
-        )
-
-
-def _prune_run(
+def _prune_batch(
     scores: Scores, rule: PruneOptions, ranks: bool, nodes: slice
 ) -> tuple[Edges, Counter[str]]:
     rows, weights, exists, allowed, left_out = _thresholds(scores, rule, nodes)
@@ -427,11 +406,9 @@ def _keys(ranking: str, rows: ScoreRows, weights: Floats, scores: Scores) -> Flo
     if ranking == "weight":
         return weights
     values = scores.pairs[ranking][rows.nodes]
-    return (
-        values
-        if rows.targets is None
-        else values[rows.spread(np.arange(len(values))), rows.targets]
-    )
+    if rows.targets is None:
+        return values
+    return values[rows.spread(np.arange(len(values))), rows.targets]
 
 
 def edges_between(scores: Scores, source: Ints, target: Ints, values: Floats) -> Edges:
@@ -468,17 +445,12 @@ def _one_way(edges: Edges) -> Edges:
     return edges.adding(reverse_weight=np.where(mutual, weights[back], np.nan)).take(~weaker)
 
 
-# --- What the bootstrap's replicates say about each edge.
-
-
 def with_uncertainty(edges: Edges, scores: Scores, rule: PruneOptions) -> Edges:
     """With intervals, if the scores were resampled. `rule` is the one whose stability is wanted."""
     if scores.part_of:  # whether an edge is kept depends on the nodes outside the focus too
         whole, kept = scores.part_of
-        found = with_uncertainty(
-            Edges(kept[edges.source], kept[edges.target], edges.columns), whole, rule
-        )
-        return replace(edges, columns=found.columns)
+        there = Edges(kept[edges.source], kept[edges.target], edges.columns)
+        return replace(edges, columns=with_uncertainty(there, whole, rule).columns)
     if scores.replicates is None:
         return edges
     replicates, measure = scores.replicates(), scores.measure

@@ -42,18 +42,12 @@ class MapOptions:
     def __post_init__(self) -> None:
         check_range("--resolution", self.resolution, 0.001)
         check_range("--inflation", self.inflation, 1.01)
-        refuse_if(
-            self.resolution and self.communities not in (None, "louvain"),
-            "--resolution applies to --communities louvain.",
-        )
-        refuse_if(
-            self.inflation and self.communities != "mcl",
-            "--inflation applies to --communities mcl.",
-        )
-        refuse_if(
-            self.positions_from is not None and not self.positions,
-            "Give --positions-from or --no-positions, not both.",
-        )
+        if self.resolution and self.communities not in (None, "louvain"):
+            raise UsageError("--resolution applies to --communities louvain.")
+        if self.inflation and self.communities != "mcl":
+            raise UsageError("--inflation applies to --communities mcl.")
+        if self.positions_from is not None and not self.positions:
+            raise UsageError("Give --positions-from or --no-positions, not both.")
 
     @property
     def asks_for_communities(self) -> bool:
@@ -117,18 +111,14 @@ class Settings:
     def __post_init__(self) -> None:
         self.pruning.check(self.measuring, within=bool(self.evidence.within))
         self.evidence.check(self.measuring)
-        refuse_if(
-            self.asks_for_test and self.noun == "document",
-            f"--significance and --max-q cannot apply: {self.why_untested}.",
-        )
+        if self.asks_for_test and self.noun == "document":
+            raise UsageError(f"--significance and --max-q cannot apply: {self.why_untested}.")
         refuse_if(
             self.noun == "document" and (self.against or "drop" in self.flags),
             "--against and --drop are about topics, so they cannot apply to --nodes documents.",
         )
-        refuse_if(
-            not self.against and {"match", "min_replication"} & self.flags.keys(),
-            "--match and --min-replication need another run: add --against RUN.",
-        )
+        if not self.against and {"match", "min_replication"} & self.flags.keys():
+            raise UsageError("--match and --min-replication need another run: add --against RUN.")
         refuse_if(
             not self.styling.documents and {"texts", "show", "link"} & self.flags.keys(),
             "--no-documents leaves the documents out, so --texts, --show and --link cannot apply.",

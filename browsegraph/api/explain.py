@@ -10,7 +10,7 @@ import numpy as np
 from browsegraph.api.build import AgainstOptions, run
 from browsegraph.api.inputs import InputOptions
 from browsegraph.core.arrays import Floats, ratio
-from browsegraph.core.errors import InputError, check_range, refuse_if
+from browsegraph.core.errors import InputError, UsageError, check_range, refuse_if
 from browsegraph.core.options import Source, option, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.topics import CurateOptions
@@ -23,7 +23,6 @@ from browsegraph.read.block import places
 from browsegraph.write.reports import Passage, Report, Table, explanation, known
 
 WAYS, WORDS = 5, 20
-ABOUT_THE_TEST = ("not_tested", "taken_as", "counted")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,10 +51,8 @@ def explain(
     check_range("-n", n, 1)
     refuse_if(options.get("seed") and not options.get("contrast"), "--seed applies to --contrast.")
     for name in ("within", "against", "contrast"):
-        refuse_if(
-            options.get(name) is not None and len(topics) > 2,
-            f"--{name} applies to one topic or a pair.",
-        )
+        if options.get(name) is not None and len(topics) > 2:
+            raise UsageError(f"--{name} applies to one topic or a pair.")
     result = run(source, options, explained=topics, listed=n)
     scores, nodes, finder = result.scores[None], list(result.focal), result.finder
     network, chosen = result.nodes(None), tuple(scores.ids[node] for node in nodes)
@@ -69,8 +66,9 @@ def explain(
     elif len(nodes) == 2:
         summary |= _verdict(result.between(np.array(nodes[:1]), np.array(nodes[1:])))
     if len(nodes) <= 2:
-        texts = zip(ABOUT_THE_TEST, (checks.untested, checks.example, checks.counted), strict=True)
-        summary |= {name: text for name, text in texts if text}
+        facts = {"not_tested": checks.untested, "taken_as": checks.example}
+        facts["counted"] = checks.counted
+        summary |= {name: text for name, text in facts.items() if text}
     behind, passages = finder.behind(chosen, None), result.settings.passages
     if behind.suppliers:
         summary["supplied_by"] = finder.supplier

@@ -11,21 +11,11 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if
-from browsegraph.corpus.fitted import (
-    FittedModel,
-    classes_of,
-    no_corpus,
-    not_fitted,
-    top_words,
-    words_out,
-)
+from browsegraph.corpus.fitted import FittedModel, classes_of, not_fitted, top_words, words_out
 from browsegraph.metadata.join import INDEX
 from browsegraph.names.words import Words
 from browsegraph.read.block import numbered
 from browsegraph.read.tables import text_of
-
-# --- BERTopic, whose outlier class, -1, is no topic.
-
 
 BERTOPIC_CALL = "from_model(model, texts), with a string for each document"
 OUT_OF_DATE = (
@@ -35,7 +25,12 @@ OUT_OF_DATE = (
 )
 
 
+def _no_corpus(model: object, call: str) -> UsageError:
+    return UsageError(f"This {type(model).__name__} does not keep its documents. Call {call}.")
+
+
 def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
+    """Its outlier class, -1, is no topic."""
     refuse_if(
         "BERTopic" not in classes_of(model, "bertopic"),
         f"{type(model).__name__} is only a part of a BERTopic model. Call {BERTOPIC_CALL}.",
@@ -44,11 +39,10 @@ def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     if model.topic_representations_ is None:
         raise not_fitted(model, "model.fit(texts)")
     if corpus is None:
-        raise no_corpus(model, BERTOPIC_CALL)
+        raise _no_corpus(model, BERTOPIC_CALL)
     texts = [] if hasattr(corpus, "columns") else list(corpus)
-    refuse_if(
-        not texts or not all(isinstance(text, str) for text in texts), f"Call {BERTOPIC_CALL}."
-    )
+    if not texts or not all(isinstance(text, str) for text in texts):
+        raise UsageError(f"Call {BERTOPIC_CALL}.")
     classes = sorted(model.topic_representations_)
     topics = [topic for topic in classes if topic != -1]
     if not topics:
@@ -70,9 +64,6 @@ def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
         weights = {word: float(w) for word, w in model.topic_representations_[topic] if word}
         words[str(topic)] = Words(list(weights), list(weights.values()), labels.get(topic, ""))
     return FittedModel(matrix, tuple(words), words)
-
-
-# --- gensim's topic models.
 
 
 GENSIM_MODELS = {"LdaModel", "Nmf", "HdpModel", "LsiModel", "EnsembleLda", "LdaSeqModel"}
@@ -125,7 +116,7 @@ def _is_fitted(model: Any, kinds: set[str]) -> bool:
 def _inferred(model: Any, kinds: set[str], corpus: Any, topics: int, words: int) -> Floats:
     """Not by `model[corpus]`, which drops the shares under 0.01."""
     if corpus is None:
-        raise no_corpus(model, GENSIM_CALL)
+        raise _no_corpus(model, GENSIM_CALL)
     refuse_if(
         getattr(corpus, "obj", None) is model,
         f"model[corpus] holds topics, and from_model needs the words. Call {GENSIM_CALL}.",
@@ -178,15 +169,11 @@ def _is_bag(document: Any) -> bool:
 def _over_time(model: Any, corpus: Any) -> tuple[Floats, Floats]:
     """A dynamic model keeps its documents' shares, and has words for each period."""
     matrix = np.array(model.gammas, dtype=np.float64)
-    refuse_if(
-        corpus is not None, "An LdaSeqModel keeps its own documents. Call from_model(model) alone."
-    )
+    if corpus is not None:
+        raise UsageError("An LdaSeqModel keeps its own documents. Call from_model(model) alone.")
     matrix[np.isclose(matrix, model.alphas).all(axis=1)] = 0
     periods = np.exp([chain.e_log_prob for chain in model.topic_chains])
     return matrix, (periods / periods.sum(axis=1, keepdims=True)).mean(axis=2)
-
-
-# --- scikit-learn's decompositions, alone or at the end of a Pipeline.
 
 
 SKLEARN_MODELS = {"LatentDirichletAllocation", "NMF", "MiniBatchNMF", "TruncatedSVD"}
@@ -204,7 +191,7 @@ def _from_sklearn(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     if not hasattr(last, "components_"):
         raise not_fitted(model, "pipeline.fit(texts)" if before else "model.fit(counts)")
     if corpus is None:
-        raise no_corpus(model, call)
+        raise _no_corpus(model, call)
     corpus = corpus if hasattr(corpus, "shape") else list(corpus)
     if not before and _are_texts(corpus):
         refuse_if(
@@ -255,19 +242,16 @@ def _own_words(before: list[Any], last: Any) -> Any:
     return None if made_up else words
 
 
-# --- tomotopy's models, which keep their documents.
-
-
 TOMOTOPY_CALL = "from_model(model, documents), with each document as a list of words"
 # The others need a document's date, labels or place in a tree as well as its words.
 INFER_FROM_WORDS = ("LDAModel", "CTModel", "PTModel", "HDPModel")
 
 
 def _from_tomotopy(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
+    """Its models keep their documents."""
     kinds = classes_of(model, "tomotopy")
-    refuse_if(
-        "LDAModel" not in kinds, f"{type(model).__name__} is no model. Call from_model(model)."
-    )
+    if "LDAModel" not in kinds:
+        raise UsageError(f"{type(model).__name__} is no model. Call from_model(model).")
     refuse_if(vocabulary is not None, "tomotopy knows its words. Leave out the vocabulary.")
     if not model.global_step:  # asking such a model for its topics can end the process
         raise not_fitted(model, "model.train(1000)")
@@ -294,9 +278,8 @@ def _from_tomotopy(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
 def _documents(model: Any, corpus: Any) -> list[Any]:
     """One of tomotopy's for each of the corpus, or None for an empty one, which it drops."""
     texts = list(corpus)
-    refuse_if(
-        any(isinstance(text, str) for text in texts), f"tomotopy takes words. Call {TOMOTOPY_CALL}."
-    )
+    if any(isinstance(text, str) for text in texts):
+        raise UsageError(f"tomotopy takes words. Call {TOMOTOPY_CALL}.")
     texts = [list(text) for text in texts]
     filled, own, known = list(filter(None, texts)), list(model.docs), list(model.vocabs)
     refuse_if(

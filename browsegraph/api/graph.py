@@ -223,10 +223,8 @@ class Graph:
             raise missing_extra("plot", "plot", "matplotlib")
         if ax is not None and not hasattr(ax, "transData"):
             raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
-        refuse_if(
-            not self._result.settings.styling.positions,
-            "A figure needs positions. Build the graph without positions=False.",
-        )
+        if not self._result.settings.styling.positions:
+            raise UsageError("A figure needs positions. Build the graph without positions=False.")
         picture = _given(title=title, width=width, greyscale=greyscale, legend=legend)
         return draw_on(restyled(self._result, picture), self._group, ax)
 

@@ -17,7 +17,7 @@ from browsegraph.api.build import run
 from browsegraph.api.graph import write_outputs
 from browsegraph.api.result import Result
 from browsegraph.cli.options import FILE, INPUTS, Option, command
-from browsegraph.core.errors import BrowsegraphError, counted, listed, notice, refuse_if
+from browsegraph.core.errors import BrowsegraphError, UsageError, counted, listed, notice
 from browsegraph.evidence.verdict import STABLE
 from browsegraph.map import caption
 from browsegraph.map.map import PENS
@@ -144,10 +144,8 @@ def build(inputs: tuple[str, ...], **options: Any) -> None:
     names, format = options.pop("output", ()), options.pop("format", None)
     node_table, show = options.pop("node_table", None), options.pop("open", False)
     outputs = plan_outputs(names, format, node_table)
-    refuse_if(
-        show and not any(map(_can_open, outputs)),
-        "--open needs a file to open: add -o with .graphml, .gexf or a picture.",
-    )
+    if show and not any(map(_can_open, outputs)):
+        raise UsageError("--open needs a file to open: add -o with .graphml, .gexf or a picture.")
     result = run(inputs, options, outputs)
     written = write_outputs(result, outputs)
     notice("\n".join(map(for_terminal, summary(result, written))))

@@ -1,1 +1,1 @@
-"""What every stage shares: errors, limits, array types and the worker pool."""
+"""What every stage shares: errors, limits, options, array types and the worker pool."""

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -89,20 +88,11 @@ def even_slices(work: Floats, size: int) -> list[slice]:
     return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(work)])]
 
 
-def compute(function: str, *arguments: Any, options: Any = None) -> Any:
-    return pc.call_function(function, list(arguments), options)
-
-
-cast, matches, replaced = pc.cast, pc.match_substring_regex, pc.replace_substring_regex
-
-
 def to_arrow(values: Array) -> Any:
     """Through buffers, like the next two: Arrow's own converters would import pandas."""
-    kind = pa.from_numpy_dtype(values.dtype)
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    return pa.Array.from_buffers(
-        kind, len(values), [None, pa.py_buffer(np.ascontiguousarray(data))]
-    )
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def to_numpy(array: Any, dtype: type) -> Array:

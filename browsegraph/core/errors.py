@@ -49,19 +49,15 @@ def refuse_if(condition: object, message: str) -> None:
 
 def check_choice(flag: str, value: object, choices: Iterable[str]) -> None:
     known = list(choices)
-    refuse_if(
-        value is not None and value not in known,
-        f"{flag} must be one of {', '.join(known)}, not {value!r}.",
-    )
+    if value is not None and value not in known:
+        raise UsageError(f"{flag} must be one of {', '.join(known)}, not {value!r}.")
 
 
 def check_range(flag: str, value: float | None, low: float = float("-inf")) -> None:
     """Refuse a number that is below `low`, infinite or NaN."""
     bound = f" of at least {low:g}" if low > float("-inf") else ""
-    refuse_if(
-        value is not None and not (low <= value and abs(value) < float("inf")),
-        f"{flag} must be a number{bound}, not {value}.",
-    )
+    if value is not None and not (low <= value and abs(value) < float("inf")):
+        raise UsageError(f"{flag} must be a number{bound}, not {value}.")
 
 
 def missing_extra(feature: str, extra: str, package: str) -> BrowsegraphError:
@@ -122,10 +118,7 @@ def shell_word(word: str) -> str:
     return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
 
 
-# --- Size limits, checked before the allocation they guard.
-
-
-# name: (default, what is counted)
+# Each is checked before the allocation that it guards. name: (default, what is counted)
 LIMITS = {
     "line-bytes": (32_000_000, "bytes in one line"),
     "columns": (500_000, "columns"),

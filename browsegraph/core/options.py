@@ -6,25 +6,15 @@ That one line gives the library its typed keyword, the command its flag, and bot
 import inspect
 import os
 import re
+import typing
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import Field, field, fields
 from functools import wraps
+from inspect import Parameter
 from pathlib import Path
 from textwrap import fill
 from types import UnionType
-from typing import (
-    IO,
-    Any,
-    Literal,
-    ParamSpec,
-    Protocol,
-    TypeAlias,
-    TypeVar,
-    Union,
-    cast,
-    get_args,
-    get_origin,
-)
+from typing import IO, Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, Union
 
 import numpy as np
 
@@ -65,8 +55,10 @@ def declared(table: Any, without: str = "") -> Iterator[tuple[Field[Any], str]]:
 
 def kinds_of(kind: Any) -> tuple[set[Any], tuple[str, ...]]:
     """The types that an option takes besides None, and the words that it takes, if only some."""
-    kinds = set(get_args(kind) if get_origin(kind) in (Union, UnionType) else [kind]) - {type(None)}
-    return kinds, next((get_args(own) for own in kinds if get_origin(own) is Literal), ())
+    is_union = typing.get_origin(kind) in (Union, UnionType)
+    kinds = set(typing.get_args(kind) if is_union else [kind]) - {type(None)}
+    words = (typing.get_args(own) for own in kinds if typing.get_origin(own) is Literal)
+    return kinds, next(words, ())
 
 
 Options = TypeVar("Options")
@@ -94,8 +86,7 @@ def _checked(name: str, value: Any, kind: Any) -> Any:
     return value
 
 
-# --- The library's functions. A type checker reads their keywords from the class that has them all.
-
+# A type checker reads the keywords of the library's functions from the class that has them all.
 Keywords = ParamSpec("Keywords")
 Answer = TypeVar("Answer", covariant=True)
 
@@ -123,37 +114,31 @@ def takes(
 
     def decorate(function: Callable[..., Answer]) -> Any:
         signature = inspect.signature(function)
-        *own, _ = signature.parameters.values()
-        keywords = [
-            inspect.Parameter(
-                each.name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=each.default if each.default != () else None,
-                annotation=each.type,
-            )
-            for each, _ in options
-            if each.name not in signature.parameters
-        ]
-        known = [parameter.name for parameter in (*own, *keywords)]
+        parameters = list(signature.parameters.values())[:-1]
+        for each, _ in options:
+            if each.name not in signature.parameters:
+                default = each.default if each.default != () else None
+                keyword = Parameter(each.name, Parameter.KEYWORD_ONLY, default=default)
+                parameters.append(keyword.replace(annotation=each.type))
+        known = [parameter.name for parameter in parameters]
 
         @wraps(function)
         def checked(*arguments: Any, **given: Any) -> Answer:
-            for name in (name for name in given if name not in known):
-                raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
             for name, value in given.items():
+                if name not in known:
+                    raise TypeError(f"There is no option {name!r}. {suggestion(name, known)}")
                 # Options are looked at more than once, and a generator would be empty by then.
                 if isinstance(value, Iterator) and not hasattr(value, "read"):
                     given[name] = list(value)
             return function(*arguments, **given)
 
-        texts = (
-            f"{o.name}{'=False' * (o.default is True)}: {o.metadata['help']}" for o, _ in options
-        )
-        entries = (fill(t, 96, initial_indent=" " * 4, subsequent_indent=" " * 8) for t in texts)
-        checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Keywords:", *entries])
-        vars(checked).update(
-            __signature__=signature.replace(parameters=[*own, *keywords]), options=options
-        )
+        lines = [inspect.getdoc(function) or "", "", "Keywords:"]
+        for each, _ in options:
+            text = f"{each.name}{'=False' * (each.default is True)}: {each.metadata['help']}"
+            lines.append(fill(text, 96, initial_indent=" " * 4, subsequent_indent=" " * 8))
+        checked.__doc__ = "\n".join(lines)
+        signature = signature.replace(parameters=parameters)
+        vars(checked).update(__signature__=signature, options=options)
         return checked
 
     return decorate
@@ -162,14 +147,12 @@ def takes(
 def takes_more(
     table: Callable[Keywords, Any], without: str = ""
 ) -> Callable[[Callable[..., Answer]], CallWithMore[Keywords, Answer]]:
-    return cast(Any, takes(table, without))  # type: ignore[no-any-return]
-
-
-# --- A call's keywords as the flags that would repeat it, with no folder names.
+    return takes(table, without)  # type: ignore[return-value]
 
 
 def flags_of(table: type, keywords: Mapping[str, Any]) -> dict[str, str]:
-    """In the order of their names, so that the same options give the same bytes."""
+    """The flags that would repeat a call, with no folder names. Sorted, so that the same options
+    give the same bytes."""
     known = {own.name: own for own, _ in declared(table, "jobs executor scheduler progress limit")}
     flags = {name: _flag(known[name], keywords[name]) for name in sorted(keywords.keys() & known)}
     return {name: flag for name, flag in flags.items() if flag}
@@ -185,18 +168,12 @@ def _flag(own: Field[Any], value: Any) -> str:
         files = value if isinstance(value, list | tuple) else [value]
         words = list(map(file_word, files))
         # Data in memory has no name, and that of a folder of texts may tell much.
-        if "..." in words or (
-            name == "texts" and not (len(files) == 1 and Path(files[0]).is_file())
-        ):
+        if "..." in words or (name == "texts" and (files[1:] or not Path(files[0]).is_file())):
             words = ["..."]
         return " ".join(f"--{flag} {word}" for word in words)
-    values = (
-        sorted(value, key=str)
-        if isinstance(value, set | frozenset)
-        else list(value)
-        if _is_many(value)
-        else [value]
-    )
+    values = list(value) if _is_many(value) else [value]
+    if isinstance(value, set | frozenset):
+        values.sort(key=str)
     if name == "where" and not all(isinstance(each, str) for each in values):  # a mask
         return f"--{flag} ..."
     words = list(map(_word, values))
@@ -219,8 +196,5 @@ def _word(value: Any) -> str:
 
 
 def _is_many(value: Any) -> bool:
-    return (
-        isinstance(value, Collection)
-        and not isinstance(value, str)
-        and getattr(value, "ndim", 1) > 0
-    )
+    is_single = isinstance(value, str) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Collection) and not is_single

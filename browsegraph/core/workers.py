@@ -16,16 +16,8 @@ import numpy  # noqa: F401  (loads the BLAS that ThreadpoolController looks for)
 from threadpoolctl import ThreadpoolController
 
 from browsegraph import __version__
-from browsegraph.core.errors import (
-    LIMITS,
-    BrowsegraphError,
-    Limits,
-    check_range,
-    listed,
-    missing_extra,
-    notice,
-    refuse_if,
-)
+from browsegraph.core import errors
+from browsegraph.core.errors import LIMITS, BrowsegraphError, Limits, listed, notice
 from browsegraph.core.options import option
 
 PATIENCE = 0.7  # seconds before a progress bar is shown
@@ -53,8 +45,10 @@ class RunOptions:
     )
 
     def __post_init__(self) -> None:
-        check_range("--jobs", self.jobs, 1)
-        refuse_if(self.executor and self.scheduler, "Give an executor or a scheduler, not both.")
+        errors.check_range("--jobs", self.jobs, 1)
+        errors.refuse_if(
+            self.executor and self.scheduler, "Give an executor or a scheduler, not both."
+        )
         Limits(self.limit or {})
 
     def local(self) -> "RunOptions":
@@ -202,7 +196,7 @@ def cluster_executor(address: str, paths: Sequence[Path]) -> Iterator[tuple[Exec
     try:
         from distributed import KilledWorker
     except ImportError:
-        raise missing_extra("--scheduler", "cluster", "Dask distributed") from None
+        raise errors.missing_extra("--scheduler", "cluster", "Dask distributed") from None
     try:
         with _connect(address) as client:
             _check_workers(client, address, paths)

@@ -4,32 +4,20 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
-from itertools import zip_longest
+from functools import cached_property, partial
+from itertools import accumulate, zip_longest
 from typing import Any
 
 from browsegraph.core.errors import InputError, UsageError, counted, listed, notice
 from browsegraph.core.workers import RunOptions, cluster_executor, in_order, progress_bar
+from browsegraph.corpus import scan
 from browsegraph.corpus.copy import Copy, Spool
-from browsegraph.corpus.scan import (
-    Job,
-    Outcome,
-    Tally,
-    Value,
-    check_has_graph,
-    check_orientation,
-    combine,
-    piece_starts,
-    scan_shard,
-)
+from browsegraph.corpus.scan import Job, Outcome, Tally, Value, scan_shard
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.join import Metadata
-from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, in_node_order
+from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
 from browsegraph.read.detect.names import shows_works
 from browsegraph.read.shards import LoadedShard, Shard, from_blocks
-
-# --- After the first whole read: refuse what cannot make a graph, and say what was assumed.
-
 
 NOT_SHARDS = (
     "If the files are different runs of a model, their topics are not the same: use "
@@ -37,33 +25,30 @@ NOT_SHARDS = (
 )
 
 
-def review(
-    outcome: Outcome[Any],
-    name: str,
-    layout: Layout,
-    reading: ReadOptions,
-    selecting: SelectOptions,
-    metadata: Metadata | None,
-    between_topics: bool,
-) -> Tally:
+def _review(corpus: "Corpus", outcome: Outcome[Any]) -> Tally:
+    """After the first whole read: refuse what cannot make a graph, and say what was assumed."""
+    name, layout, reading, selecting = corpus.name, corpus.layout, corpus.reading, corpus.selecting
     tally, selected = outcome.tally, outcome.selected
     if tally is None or selected is None:
         raise InputError(f"{name} has no documents. Export it again.")
     links = layout.kind == "long" and layout.value_column is None
     if not (reading.transpose or reading.input_format or reading.columns or links):
-        check_orientation(tally, name)
+        scan.check_orientation(tally, name)
     if layout.topics and (extra := set(tally.topics) - set(layout.topics)):
         raise InputError(
             f"Several inputs must be shards of one model, but {name} do not agree on their "
             f"topics: the first lacks {listed(sorted(extra), 5)}."
         )
-    check_has_graph(tally, name, between_topics)
+    if tally.empty == tally.documents:
+        raise InputError(f"{name}: every document is empty. Export the matrix again.")
+    if corpus.wanted.between_topics and not tally.has_pairs:
+        raise dominant_only(name)
     if selecting.weight_by_length and tally.are_proportions:
         raise UsageError(
             f"--weight-by-length would do nothing: the rows of {name} are proportions, which all "
             "have the same sum. Give the lengths with --weight-column."
         )
-    selected.report(selecting, metadata, tally.documents)
+    selected.report(selecting, corpus.metadata, tally.documents)
     if outcome.remark:
         notice(outcome.remark)
     _describe_reading(layout, name, reading)
@@ -154,9 +139,6 @@ def note_scaling(tally: Tally) -> None:
         notice(f"Rows sum to {sums}; each was scaled to sum to 1.")
 
 
-# --- The documents of one or more inputs, ready to be reduced block by block.
-
-
 Gathered = tuple[list[Block], int]  # blocks, and the number of values in them
 
 
@@ -210,9 +192,8 @@ class Corpus:
     @property
     def work_column(self) -> list[str]:
         """The key of a table that has a row for each work."""
-        return (
-            [self.metadata.key] if self.metadata and self.metadata.via and self.metadata.key else []
-        )
+        table = self.metadata
+        return [table.key] if table and table.via and table.key else []
 
     @property
     def naming_columns(self) -> tuple[str, str]:
@@ -266,15 +247,7 @@ class Corpus:
         )
         outcome = self._run(job)
         if self._tally is None:
-            self._tally = review(
-                outcome,
-                self.name,
-                self.layout,
-                self.reading,
-                self.selecting,
-                self.metadata,
-                self.wanted.between_topics,
-            )
+            self._tally = _review(self, outcome)
             self.kept = outcome.selected.kept if outcome.selected else 0
         if job.spool:
             self._copy = Copy.of(outcome.parts, self.topics, job.spool)
@@ -307,20 +280,15 @@ class Corpus:
         self._run(Job(len, max, self.wanted, self.running.limits, dense=False))
 
     def _run(self, job: Job[Value]) -> Outcome[Value]:
-        counts, lowest_names = [], []
-
-        def noted(outcome: Outcome[Value]) -> Outcome[Value]:
-            counts.append(outcome.counts)
+        total: Outcome[Value] = Outcome()
+        starts, lowest_names, before = [], [], 0
+        for outcome in self._outcomes(job):
+            total = scan.combine(job, total, outcome)
+            starts.append(list(accumulate(outcome.counts, initial=before)))  # of its pieces
+            before = starts[-1][-1]
             lowest_names.append(outcome.lowest_names)
-            return outcome
-
-        total: Outcome[Value] = reduce(
-            partial(combine, job), map(noted, self._outcomes(job)), Outcome()
-        )
-        starts = piece_starts(counts)
-        if self._last_pass and not (
-            self._last_pass.same_as(total.tally) and starts == self._starts
-        ):
+        last = self._last_pass
+        if last and not (last.same_as(total.tally) and starts == self._starts):
             moved = zip(self.shards, starts, self._starts, strict=True)
             name = next((shard.name for shard, now, was in moved if now != was), self.name)
             raise InputError(f"{name} changed while it was being read. Run this again.")

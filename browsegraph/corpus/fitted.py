@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Floats, strings
-from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if, shown
+from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, places
 
@@ -24,9 +24,7 @@ class FittedModel:
     topics: tuple[str, ...]
     words: dict[str, Words] = field(default_factory=dict)
     names: Sequence[str] | None = None
-    names_title: str = (
-        "document"  # metadata with a column or an index of this title is joined on it
-    )
+    names_title: str = "document"  # metadata with a column or index of this title is joined on it
 
     def __repr__(self) -> str:
         documents, topics = self.shape
@@ -44,10 +42,6 @@ def classes_of(thing: object, library: str) -> set[str]:
 
 def not_fitted(model: object, call: str) -> InputError:
     return InputError(f"This {type(model).__name__} is not fitted yet. First call {call}.")
-
-
-def no_corpus(model: object, call: str) -> UsageError:
-    return UsageError(f"This {type(model).__name__} does not keep its documents. Call {call}.")
 
 
 def words_out(step: Any, words_in: Any = None) -> Any:

@@ -11,22 +11,28 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Matrix, is_sparse
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.core.errors import (
+    InputError,
+    Limits,
+    UsageError,
+    counted,
+    listed,
+    notice,
+    refuse_if,
+)
 from browsegraph.core.workers import RunOptions, progress_bar
 from browsegraph.corpus.corpus import NOT_SHARDS, Corpus, has_names, note_graph_as_input, total_size
-from browsegraph.corpus.scan import Outcome, located, parse_shard
+from browsegraph.corpus.scan import parse_shard
 from browsegraph.metadata.conditions import Grouping, SelectOptions
 from browsegraph.metadata.join import INDEX, Metadata, joined, names_things, read_metadata
 from browsegraph.metadata.select import captures
 from browsegraph.metadata.values import Meaning, clues_in
-from browsegraph.read import arrays
-from browsegraph.read.arrays import is_json, read_dfr, read_matrix_market
+from browsegraph.read import arrays, tables
 from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
 from browsegraph.read.detect.names import WORK, plain
 from browsegraph.read.parsers import GATHERED, Parsed
 from browsegraph.read.shards import (
     LoadedShard,
-    Piece,
     Shard,
     TextShard,
     from_blocks,
@@ -35,13 +41,6 @@ from browsegraph.read.shards import (
     turned,
 )
 from browsegraph.read.source import Source, is_frame, is_path, open_source
-from browsegraph.read.tables import (
-    ColumnarShard,
-    frame_shard,
-    parquet_shard,
-    sheets_as_text,
-    with_layout,
-)
 
 
 def inputs_of(source: Any) -> list[Any]:
@@ -59,26 +58,24 @@ def open_shards(
 ) -> list[Shard]:
     inputs = inputs_of(source)
     paths = [os.path.realpath(given) for given in inputs if is_path(given)]
-    refuse_if(
-        len(set(paths)) < len(paths), "The same input is given twice, which would count it twice."
-    )
+    if len(set(paths)) < len(paths):
+        raise UsageError("The same input is given twice, which would count it twice.")
     shards: list[Shard] = []
     for given in inputs:
         previous = shards[-1] if shards else None
         if is_frame(given):
-            shards.append(with_layout(frame_shard(given), reading, wanted, limits))
+            shards.append(tables.with_layout(tables.frame_shard(given), reading, wanted, limits))
         elif is_path(given) and str(given) != "-" and os.path.isdir(given):  # noqa: PTH112  (never raises)
-            for shard in _parquet_folder(Path(given), cleanup, limits):
-                previous = with_layout(shard, reading, wanted, limits, previous)
+            for part in _parquet_folder(Path(given), cleanup, limits):
+                previous = tables.with_layout(part, reading, wanted, limits, previous)
                 shards.append(previous)
         elif is_path(given) or hasattr(given, "read"):
             file, container = open_source(given, cleanup, wanted.reread, limits)
             shards.append(_open_file(file, container, reading, wanted, limits, previous))
         else:
-            matrix = _as_matrix(given)
-            shards.append(
-                arrays.matrix_shard(matrix, "the array", "array", reading, wanted, limits)
-            )
+            values = _as_matrix(given)
+            shard = arrays.matrix_shard(values, "the array", "array", reading, wanted, limits)
+            shards.append(shard)
     return shards
 
 
@@ -99,18 +96,19 @@ def _open_file(
     limits: Limits,
     previous: Shard | None,
 ) -> Shard:
-    if container == "text" and is_json(source.start) and not reading.delimiter:
+    if container == "text" and arrays.is_json(source.start) and not reading.delimiter:
         container = "dfr-browser"
     if container == "text":
         reading.refuse(["sheet"], f"{source.name}, which is not a workbook")
         return open_text(source, reading, wanted, limits, previous)
     if container == "parquet":
-        shard = parquet_shard(source, limits)
-        return with_layout(shard, reading, wanted, limits, previous)
+        return tables.with_layout(
+            tables.parquet_shard(source, limits), reading, wanted, limits, previous
+        )
     if container == "matrix market":
-        matrix = read_matrix_market(source, limits)
+        matrix = arrays.read_matrix_market(source, limits)
     elif container == "dfr-browser":
-        matrix = read_dfr(source, limits)
+        matrix = arrays.read_dfr(source, limits)
     else:
         file = source.seekable(limits)
         if container == "workbook":
@@ -124,7 +122,7 @@ def _open_workbook(
 ) -> Shard:
     reading.refuse(["delimiter", "encoding"], f"{name}, which is a workbook")
     reading = replace(reading, delimiter="tab", encoding="utf-8")
-    sheets = sheets_as_text(file, name, reading.sheet, limits, "--sheet")
+    sheets = tables.sheets_as_text(file, name, reading.sheet, limits, "--sheet")
     found: dict[str, TextShard] = {}
     faults: dict[int, InputError] = {}
     for title, text in sheets.items():
@@ -143,7 +141,9 @@ def _open_workbook(
     return replace(shard, layout=replace(shard.layout, container="workbook", sheet=title))
 
 
-def _parquet_folder(folder: Path, cleanup: ExitStack, limits: Limits) -> Iterator[ColumnarShard]:
+def _parquet_folder(
+    folder: Path, cleanup: ExitStack, limits: Limits
+) -> Iterator[tables.ColumnarShard]:
     files = sorted(
         path
         for path in folder.rglob("*")
@@ -160,20 +160,19 @@ def _parquet_folder(folder: Path, cleanup: ExitStack, limits: Limits) -> Iterato
         source, container = open_source(path, cleanup)
         if container != "parquet":
             raise InputError(f"{path} is not a Parquet file. Move it out of {folder}.")
-        shard = parquet_shard(source, limits, folder)
+        shard = tables.parquet_shard(source, limits, folder)
         if len(files) == 1 or next(shard.batches(1), None):  # Spark writes empty shards
             yield shard
 
 
 def with_selection(wanted: Wanted, selecting: SelectOptions) -> Wanted:
     """Also asking for what the selection goes by."""
-    grouped = (name for g in _groupings(wanted) for name in (g.column, g.whole_name) if name)
     key = [selecting.metadata_key] if selecting.metadata_key else []
     picked = selecting.picked
     return replace(
         wanted,
         names=selecting.by_name or bool(selecting.weight_column or (picked and picked.names)),
-        columns=(*selecting.columns, *grouped, *wanted.columns, *key),
+        columns=(*selecting.columns, *_grouped_columns(wanted), *wanted.columns, *key),
         reread=wanted.reread or selecting.metadata is not None or picked is not None,
         reserved=selecting.weight_column,
     )
@@ -181,6 +180,11 @@ def with_selection(wanted: Wanted, selecting: SelectOptions) -> Wanted:
 
 def _groupings(wanted: Wanted) -> list[Grouping]:
     return [Grouping.parse(text, flag) for flag, text in wanted.groupings]
+
+
+def _grouped_columns(wanted: Wanted) -> list[str]:
+    """A grouping asks for two names, of which one will do."""
+    return [name for g in _groupings(wanted) for name in (g.column, g.whole_name) if name]
 
 
 def _id_name(layout: Layout) -> str:
@@ -208,10 +212,8 @@ def _joined(
         raise InputError(f"{shards[0].name} has no documents. Export it again.")
     names = first.names if all(map(has_names, shards)) else None
     own = first.columns | (captures(pattern, names or [])[0] if pattern else {})
-    first = replace(
-        first, names=names, columns={title: own[title] for title in keys if title in own}
-    )
-    table = joined(table, first, _id_name(layout), selecting)
+    columns = {title: own[title] for title in keys if title in own}
+    table = joined(table, replace(first, names=names, columns=columns), _id_name(layout), selecting)
     return _titled_as_asked(table, [name for name in wanted.columns if name not in own])
 
 
@@ -228,12 +230,7 @@ def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
 
 
 def _blocks(shard: Shard, wanted: Wanted, limits: Limits) -> Iterator[Block]:
-    def parse(piece: Piece) -> Outcome[list[Block]]:
-        parsed = piece.parse(shard.layout, wanted)
-        return Outcome(list(parsed.blocks), lines=parsed.lines)
-
-    for outcome in located(shard, map(parse, shard.pieces(limits, wanted)), None):
-        yield from outcome.value or ()
+    return (block for piece in parse_shard(shard, wanted, limits) for block in piece.blocks)
 
 
 def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | None:
@@ -241,31 +238,24 @@ def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | Non
     return next(filter(len, _blocks(shard, wanted, limits)), None)
 
 
-def _clues(
-    shards: list[Shard],
-    table: Metadata | None,
-    selecting: SelectOptions,
-    wanted: Wanted,
-    limits: Limits,
-) -> Mapping[str, Mapping[str, str]]:
+def _clues(corpus: Corpus) -> Mapping[str, Mapping[str, str]]:
     """What gives each column one meaning in all blocks. The input is read ahead only as far as a
     cell such as 03/11/1787 is in doubt; `Selected` refuses what later rows overturn."""
-    layout, pattern = shards[0].layout, selecting.pattern
-    grouped = (name for g in _groupings(wanted) for name in (g.column, g.whole_name) if name)
+    shards, table, wanted = corpus.shards, corpus.metadata, corpus.wanted
+    layout, selecting, pattern = corpus.layout, corpus.selecting, corpus.selecting.pattern
     marks = {"file": layout.dialect.decimal} if layout.dialect else {}
     if stated := selecting.decimal or "." * (layout.container != "text"):
         marks["stated"] = stated
     clues, own = {}, []
-    for name in {*selecting.columns, *grouped}:
+    for name in {*selecting.columns, *_grouped_columns(wanted)}:
         if table and name in table.columns and not (pattern and name in pattern.groupindex):
             clues[name] = {**table.clues, **clues_in(table.columns[name])}
         else:
             clues[name] = dict(marks)
             own.append(name)
     once = any(isinstance(shard, TextShard) and shard.source.stream for shard in shards)
-    for block in (
-        b for shard in shards if own and not once for b in _blocks(shard, wanted, limits)
-    ):
+    blocks = (block for shard in shards for block in _blocks(shard, wanted, corpus.running.limits))
+    for block in blocks if own and not once else ():
         cells = block.columns | (captures(pattern, block.names or [])[0] if pattern else {})
         for name in own:
             clues[name] |= clues_in(cells.get(name, ()))
@@ -293,14 +283,10 @@ def _check_columns(
         *(selecting.pattern.groupindex if selecting.pattern else ()),
     ]
     known = [list(dict.fromkeys([*shard.layout.metadata_names, *added])) for shard in shards]
+    optional = {selecting.metadata_key, *_grouped_columns(wanted)}  # the key may be a number
+    needed = [name for name in wanted.columns if name not in optional]
+    groupings = _groupings(wanted)
     for shard, columns in zip(shards, known, strict=True):
-        groupings = _groupings(wanted)
-        # The key may be a column's number, and a grouping asks for two names of which one will do.
-        optional = {
-            selecting.metadata_key,
-            *(n for g in groupings for n in (g.column, g.whole_name)),
-        }
-        needed = [name for name in wanted.columns if name not in optional]
         for column in (*selecting.columns, *(g.among(columns).column for g in groupings), *needed):
             if column not in columns:
                 raise InputError(
@@ -318,9 +304,7 @@ def open_corpus(
     with ExitStack() as cleanup:
         shards = open_shards(source, reading, wanted, running.limits, cleanup)
         refuse_if(not shards, "The input holds no rows.")
-        name = (
-            shards[0].name if len(shards) == 1 else f"{shards[0].name} and {len(shards) - 1} more"
-        )
+        name = shards[0].name + (f" and {len(shards) - 1} more" if shards[1:] else "")
         must_load = reading.transpose or any(p.layout.kind in GATHERED for p in shards)
         refuse_if(
             running.scheduler and (must_load or not all(shard.path for shard in shards)),
@@ -349,10 +333,10 @@ def open_corpus(
             names = wanted.names or metadata.by_name is not None
             wanted = replace(wanted, names=names, columns=(*wanted.columns, *via))
         columns = _check_columns(shards, metadata, selecting, wanted)
-        wanted = replace(wanted, clues=_clues(shards, metadata, selecting, wanted, limits))
         # The table itself, which may be a DataFrame, need not travel to the workers.
         light = replace(selecting, metadata=metadata.name) if metadata else selecting
         corpus = Corpus(name, shards, reading, light, running, wanted, metadata, columns)
+        corpus.wanted = replace(wanted, clues=_clues(corpus))
         if selecting.picked and not selecting.picked.names:
             note_taken_in_order(corpus, "where")
         return replace(corpus, cleanup=cleanup.pop_all())
@@ -383,9 +367,8 @@ def _loaded(
                 raise InputError(f"{name} has no documents. Export it again.")
             if reading.transpose:
                 block = turned(block, name)
-                layout = replace(
-                    layout, topics=block.topics if layout.topics else (), transposed=True
-                )
+                topics = block.topics if layout.topics else ()
+                layout = replace(layout, topics=topics, transposed=True)
             loaded.append(LoadedShard(name, layout, block))
     return loaded
 
@@ -408,9 +391,8 @@ def _parsed(
 
 def _check_not_sentences(layout: Layout, block: Block, name: str, wanted: Wanted) -> None:
     """Sentences have one topic each, but another column may name the documents that they form."""
-    others = [
-        t for t in layout.metadata_names if t != _id_name(layout) and WORK.fullmatch(plain(t))
-    ]
+    others = [t for t in layout.metadata_names if WORK.fullmatch(plain(t))]
+    others = [title for title in others if title != _id_name(layout)]
     if others and wanted.between_topics and np.diff(block.values.indptr).max() < 2:
         columns = f"{others[0]},{layout.names[layout.topic_columns[0]]}"
         raise InputError(

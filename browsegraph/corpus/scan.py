@@ -1,4 +1,8 @@
-"""One pass over a corpus: parse each piece, reduce it, and add up in file order."""
+"""One pass over a corpus: parse each piece, reduce it, and tally what its values show.
+
+Pieces are added up within their shard and shards within the corpus, wherever the work runs, so the
+result is the same to the last bit.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -6,21 +10,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from heapq import nsmallest
-from itertools import accumulate, chain, repeat
+from itertools import chain, repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from browsegraph.core.arrays import (
-    Floats,
-    Ints,
-    Matrix,
-    column_sums,
-    dense,
-    is_sparse,
-    ratio,
-    slices,
-)
+from browsegraph.core.arrays import Floats, Ints, Matrix, column_sums, is_sparse, ratio, slices
 from browsegraph.core.errors import InputError, Limits, shown
 from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Part, Spool
@@ -33,7 +28,6 @@ from browsegraph.read.block import (
     LineError,
     Wanted,
     added,
-    dominant_only,
     places,
     rows_per_block,
     seems_transposed,
@@ -41,9 +35,7 @@ from browsegraph.read.block import (
 from browsegraph.read.parsers import Parsed
 from browsegraph.read.shards import Piece, Shard
 
-# --- What a whole read shows about the values, and the traps that only a whole read can catch.
-
-
+COMPARED_NAMES = 20
 TOTAL = re.compile(
     r"(grand |column )?(totale?s?|sum(me|ma|a)?|somme|gesamt\w*|all|mean|average|avg)\W*", re.I
 )
@@ -76,11 +68,9 @@ class Tally:
         )
 
     def same_as(self, other: "Tally | None") -> bool:
-        return bool(
-            other
-            and other.documents == self.documents
-            and np.array_equal(other.topic_sums, self.topic_sums)
-        )
+        if other is None or other.documents != self.documents:
+            return False
+        return np.array_equal(other.topic_sums, self.topic_sums)
 
     def rows_sum_to(self, total: float) -> bool:
         return 0.99 * total - 1e-9 <= self.lowest <= self.highest <= 1.01 * total + 1e-9
@@ -128,20 +118,13 @@ def check_orientation(tally: Tally, name: str) -> None:
             raise seems_transposed(name, f"the columns sum to {whole} and the rows do not")
 
 
-def check_has_graph(tally: Tally, name: str, between_topics: bool) -> None:
-    if tally.empty == tally.documents:
-        raise InputError(f"{name}: every document is empty. Export the matrix again.")
-    if between_topics and not tally.has_pairs:
-        raise dominant_only(name)
-
-
 def check_last_row(tally: Tally, last: Block, texts: tuple[str, ...], name: str) -> None:
     """A spreadsheet's totals row would pass for a document."""
     label = next((text for text in texts if TOTAL.fullmatch(text)), None)
     if not label and 3 * abs(last.values.sum()) < tally.topic_sums.sum():
         return  # totals would be half of everything
     row = np.zeros(len(tally.topics))
-    row[places(last.topics, tally.topics)] = dense(last.values)[0]
+    row[places(last.topics, tally.topics)] = last.densified().values[0]
     above, count, used = tally.topic_sums - row, tally.documents - 1, row != 0
     if count < 2 or not used.any():
         return
@@ -161,16 +144,7 @@ def check_last_row(tally: Tally, last: Block, texts: tuple[str, ...], name: str)
         )
 
 
-# --- One pass over the shards of a corpus: parse each piece, reduce it, and add up in file order.
-#
-# Pieces are added up within their shard and shards within the corpus, wherever the work runs,
-# so the result is the same to the last bit.
-
-
-COMPARED_NAMES = 20
-
 Value = TypeVar("Value")
-Result = TypeVar("Result", bound="Outcome[Any]")
 
 
 @dataclass(frozen=True)
@@ -250,21 +224,12 @@ def reduce_piece(job: Job[Value], layout: Layout, task: tuple[Piece, int | None]
             block, kept, selected = select(block, job.selecting, job.metadata, job.wanted)
             block = _merged(block, job.into) if job.into else block
             parts = (Part.of(block, kept, tally.has_negatives),) if job.spool else ()
-            total = combine(
-                job,
-                total,
-                Outcome(None, tally, selected, last=last, parts=parts, lowest_names=tuple(lowest)),
-            )
+            own: Outcome[Value] = Outcome(None, tally, selected, last=last, parts=parts)
+            total = combine(job, total, replace(own, lowest_names=tuple(lowest)))
             for ready in _ready(block, job.dense):
                 total = combine(job, total, Outcome(job.reduce(ready)))
-    return replace(
-        total,
-        lines=parsed.lines,
-        size=piece.size,
-        counts=(count,),
-        last_labels=parsed.last_labels,
-        remark=parsed.remark,
-    )
+    total = replace(total, lines=parsed.lines, size=piece.size, counts=(count,))
+    return replace(total, last_labels=parsed.last_labels, remark=parsed.remark)
 
 
 def _merged(block: Block, into: Mapping[str, str]) -> Block:
@@ -310,31 +275,33 @@ def scan_shard(
     firsts = repeat(None) if starts is None else chain(starts, repeat(starts[-1]))
     tasks = zip(shard.pieces(job.limits, job.wanted), firsts, strict=False)
     outcomes = in_order(partial(reduce_piece, job, shard.layout), tasks, threads, executor)
-    total: Outcome[Value] = reduce(
-        partial(combine, job), located(shard, outcomes, advance), NOTHING
-    )
+    total = reduce(partial(combine, job), located(shard, outcomes, advance), NOTHING)
     if job.check_totals and total.tally and total.last:
         check_last_row(total.tally, total.last, total.last_labels, shard.name)
     return total
 
 
-def _parse_piece(layout: Layout, wanted: Wanted, piece: Piece) -> Outcome[Parsed]:
-    parsed = piece.parse(layout, wanted)
-    return Outcome(replace(parsed, blocks=list(parsed.blocks)), lines=parsed.lines, size=piece.size)
-
-
 def parse_shard(
-    shard: Shard, wanted: Wanted, limits: Limits, threads: int, advance: Callable[[int], None]
+    shard: Shard,
+    wanted: Wanted,
+    limits: Limits,
+    threads: int = 1,
+    advance: Callable[[int], None] | None = None,
 ) -> Iterator[Parsed]:
-    """Every piece, for the inputs that must be whole before they have documents."""
-    pieces = shard.pieces(limits, wanted)
-    outcomes = in_order(partial(_parse_piece, shard.layout, wanted), pieces, threads)
+    """Each piece as it is, with no selection and no checks."""
+
+    def parse(piece: Piece) -> Outcome[Parsed]:
+        parsed = piece.parse(shard.layout, wanted)
+        whole = replace(parsed, blocks=list(parsed.blocks))
+        return Outcome(whole, lines=parsed.lines, size=piece.size)
+
+    outcomes = in_order(parse, shard.pieces(limits, wanted), threads)
     return (outcome.value for outcome in located(shard, outcomes, advance) if outcome.value)
 
 
 def located(
-    shard: Shard, outcomes: Iterable[Result], advance: Callable[[int], None] | None
-) -> Iterator[Result]:
+    shard: Shard, outcomes: Iterable[Outcome[Value]], advance: Callable[[int], None] | None
+) -> Iterator[Outcome[Value]]:
     """The outcomes, with any fault placed in its file."""
     before = shard.layout.data_line
     try:
@@ -345,14 +312,5 @@ def located(
             yield outcome
     except LineError as error:
         unit = "line" if shard.layout.container == "text" else "row"
-        raise InputError(
-            f"{shard.name}, {unit} {before + error.line + 1}: {error.problem}"
-        ) from None
-
-
-def piece_starts(counts: Sequence[Sequence[int]]) -> list[list[int]]:
-    """From the documents in each piece of each shard to each piece's first position."""
-    firsts = accumulate(map(sum, counts), initial=0)
-    return [
-        list(accumulate(own, initial=first)) for own, first in zip(counts, firsts, strict=False)
-    ]
+        place = f"{shard.name}, {unit} {before + error.line + 1}"
+        raise InputError(f"{place}: {error.problem}") from None

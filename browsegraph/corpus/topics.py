@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from browsegraph.core.errors import listed, notice, refuse_if, shown
+from browsegraph.core.errors import UsageError, listed, notice, refuse_if, shown
 from browsegraph.core.options import Topics, option
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.names.labels import Names, find_node
@@ -59,9 +59,8 @@ class Curation:
         """In the order of `corpus.topics`."""
         names, ids = self.name_topics(), self.original.topics
         if self.merges:
-            names = _with_members(names, ids, self.merges).take(
-                places(self.corpus.topics, ids).tolist()
-            )
+            kept = places(self.corpus.topics, ids).tolist()
+            names = _with_members(names, ids, self.merges).take(kept)
         _note_same_labels(self.corpus.topics, names.labels or (), self.dropped)
         return names
 
@@ -94,36 +93,28 @@ def curate(corpus: Corpus, options: CurateOptions, name_topics: Callable[[], Nam
     labels = name_topics().labels or ids
     merges = [_topics_in(merge, "+", ids, labels) for merge in several(options.merge)]
     members = [id_ for merge in merges for id_ in merge]
-    refuse_if(
-        any(len(merge) < 2 for merge in merges), "--merge joins two or more topics, as in 2+39."
-    )
-    refuse_if(
-        len(set(members)) < len(members),
-        "--merge names a topic twice. Join them all at once, as in 2+39+7.",
-    )
-    dropped = frozenset(
-        id_ for some in several(options.drop) for id_ in _topics_in(some, ",", ids, labels)
-    )
-    refuse_if(
-        dropped & set(members),
-        f"--drop and --merge both name {listed(sorted(dropped & set(members)))}.",
-    )
+    if any(len(merge) < 2 for merge in merges):
+        raise UsageError("--merge joins two or more topics, as in 2+39.")
+    if len(set(members)) < len(members):
+        raise UsageError("--merge names a topic twice. Join them all at once, as in 2+39+7.")
+    dropped = frozenset().union(*(_topics_in(d, ",", ids, labels) for d in several(options.drop)))
+    both = sorted(dropped & set(members))
+    refuse_if(both, f"--drop and --merge both name {listed(both)}.")
     into = {id_: merge[0] for merge in merges for id_ in merge[1:]}
-    refuse_if(
-        len(ids) - len(into) - len(dropped) < 2, "--drop and --merge leave fewer than two topics."
-    )
+    if len(ids) - len(into) - len(dropped) < 2:
+        raise UsageError("--drop and --merge leave fewer than two topics.")
     merged = replace(corpus, into=into, _copy=None) if into else corpus
     return Curation(merged, name_topics, corpus, merges, dropped)
 
 
 def _topics_in(given: Any, mark: str, ids: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """A label may hold the mark itself, so the longest run of pieces that is a name wins."""
+    """A label may hold the mark itself, so the longest start that is a name wins."""
     names = list(map(str, several(given)))
     if isinstance(given, str):
         known, pieces, names = {text.casefold() for text in (*ids, *labels)}, given.split(mark), []
         while pieces:
-            runs = (mark.join(pieces[:count]).strip() for count in range(len(pieces), 0, -1))
-            names.append(next((run for run in runs if run.casefold() in known), pieces[0].strip()))
+            starts = (mark.join(pieces[:count]).strip() for count in range(len(pieces), 0, -1))
+            names.append(next((s for s in starts if s.casefold() in known), pieces[0].strip()))
             pieces = pieces[names[-1].count(mark) + 1 :]
     return [ids[find_node(name, ids, labels, "topic")] for name in names if name]
 
@@ -149,12 +140,8 @@ def _note_same_labels(ids: Sequence[str], labels: Sequence[str], dropped: frozen
         if id_ not in dropped:
             by_label[label].append(id_)
     if same := [(label, own) for label, own in by_label.items() if len(own) > 1]:
-        label, own = same[0]
-        more = (
-            f" Other shared labels: {listed((label for label, _ in same[1:]), 4)}."
-            if same[1:]
-            else ""
-        )
+        (label, own), others = same[0], [label for label, _ in same[1:]]
+        more = f" Other shared labels: {listed(others, 4)}." if others else ""
         notice(
             f"Topics {listed(own, 5)} share the label {shown(label)}.{more} They stay separate "
             f"nodes; --merge {'+'.join(own[:20])}{'+...' * bool(own[20:])} would join them."

@@ -4,44 +4,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import chain
 from operator import mul
 
 import numpy as np
 
-from browsegraph.core.arrays import (
-    Floats,
-    Ints,
-    Matrix,
-    dense,
-    even_slices,
-    is_sparse,
-    ratio,
-    row_sums,
-    scale_rows,
-    slices,
-    transposed,
-)
+from browsegraph.core import arrays
+from browsegraph.core.arrays import Floats, Ints, Matrix, is_sparse, ratio, row_sums, slices
 from browsegraph.core.errors import counted, listed, notice
 from browsegraph.core.workers import in_order
 from browsegraph.corpus.copy import Copy, Part, Spool
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import note_taken_in_order
 from browsegraph.evidence.options import Group
-from browsegraph.evidence.score import distinct_names
+from browsegraph.evidence.score import distinct_names, documents_of
 from browsegraph.evidence.works import Works, in_works
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.scores import best, rounded
+from browsegraph.metadata import texts
 from browsegraph.metadata.conditions import Grouping
-from browsegraph.metadata.texts import (
-    MOST_LETTERS,
-    Documents,
-    Excerpt,
-    Folder,
-    PassageOptions,
-    Table,
-    Text,
-    open_texts,
-)
+from browsegraph.metadata.texts import Excerpt, Folder, PassageOptions, Table
 from browsegraph.names.labels import name_nodes
 from browsegraph.names.words import Words
 from browsegraph.read.block import Block, places
@@ -117,9 +99,8 @@ class Finder:
         found: dict[tuple[Nodes, Group], Behind] = {}
         for group, (rows, shares) in leaders.items():
             suppliers = self._suppliers(self.works[group], members)
-            for nodes, *own, named in zip(
-                new, rows.tolist(), shares.tolist(), suppliers, strict=True
-            ):
+            each = zip(new, rows.tolist(), shares.tolist(), suppliers, strict=True)
+            for nodes, *own, named in each:
                 ranked = [(documents[row], share) for row, share in zip(*own, strict=True) if share]
                 found[nodes, group] = Behind(ranked, named)
         if self.own is None:
@@ -157,7 +138,7 @@ class Finder:
         missing = dict(names)
         for position, content in self.texts.texts_of(names):
             if content.strip():
-                text = Text(content[:MOST_LETTERS], len(content) <= MOST_LETTERS)
+                text = texts.Text(content[: texts.MOST_LETTERS], len(content) <= texts.MOST_LETTERS)
                 del missing[position]
                 for nodes in sets[position]:
                     words = [self.words.get(node, ()) for node in nodes]
@@ -185,52 +166,41 @@ def finder_of(
         if 1 < len(groups.labels) <= 0.75 * len(whole.copy):
             works, supplier = {g: in_works(own, groups, column) for g, own in works.items()}, column
             break
-    texts = _texts_of(corpus, passages)
+    opened = _texts_of(corpus, passages)
     idle = (*corpus.naming_columns, "index" if corpus.layout.mallet else "")
     columns = [name for name in corpus.columns if name in whole.copy.columns and name not in idle]
-    return Finder(works, supplier, count, passages, words, texts, corpus.running.threads, columns)
+    return Finder(works, supplier, count, passages, words, opened, corpus.running.threads, columns)
 
 
 def finder_of_topics(
-    corpus: Corpus,
-    words: Mapping[str, Words] | None,
-    count: int,
-    passages: PassageOptions,
+    corpus: Corpus, words: Mapping[str, Words] | None, count: int, passages: PassageOptions
 ) -> Finder:
     """Where the nodes are documents, the turned matrix gives their topics."""
     block, keyed = corpus.whole(names=True), list(words or ())
-    block = replace(block, names=distinct_names(block))
-    labels = dict(
-        zip(keyed, name_nodes(keyed, dict(words or {}), None, True).labels or (), strict=False)
-    )
-    assert block.positions is not None and block.names is not None
-    weights = np.ones(len(block)) if block.weights is None else block.weights
-    turned = transposed(scale_rows(block.values, ratio(weights, block.lengths)))
+    nodes, keys = distinct_names(block), name_nodes(keyed, dict(words or {}), None, True)
+    labels = dict(zip(keyed, keys.labels or (), strict=False))
+    assert block.positions is not None
+    weights = ratio(documents_of(block).weights, block.lengths)
+    turned = arrays.transposed(arrays.scale_rows(block.values, weights))
     # Weighted by its mass, a topic's part in a pair is θ[d,t]·θ[e,t] / mass, as in browsing.
     names, spool = [labels.get(topic, topic) for topic in block.topics], Spool()
-    topics = Block(turned, tuple(block.names), names, weights=row_sums(turned))
+    topics = Block(turned, tuple(nodes), names, weights=row_sums(turned))
     part = Part.of(topics, np.ones(len(topics), bool), False).stowed(spool)
     copy = Copy.of([part], topics.topics, spool)
     own = {
         name: Document(name, position, {c: block.columns[c][i] for c in passages.columns})
-        for i, (name, position) in enumerate(
-            zip(block.names, block.positions.tolist(), strict=True)
-        )
+        for i, (name, position) in enumerate(zip(nodes, block.positions.tolist(), strict=True))
     }
     works: dict[Group, Works] = {None: Works(copy, np.arange(len(copy)), np.zeros(len(copy), int))}
-    texts = _texts_of(corpus, passages)
-    return Finder(works, "", count, passages, {}, texts, corpus.running.threads, own=own)
+    opened = _texts_of(corpus, passages)
+    return Finder(works, "", count, passages, {}, opened, corpus.running.threads, own=own)
 
 
 def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
     found = copy.described(np.unique(rows[rows >= 0]))
     wanted = {name for name, _ in found.values()}
-    times = Counter(
-        name
-        for names in (copy.cells() if copy.is_named else ())
-        for name in names
-        if name in wanted
-    )
+    every = chain.from_iterable(copy.cells() if copy.is_named else ())
+    times = Counter(name for name in every if name in wanted)
     return {
         row: Document(name, int(copy.positions[row]), metadata, row, times[name] > 1)
         for row, (name, metadata) in found.items()
@@ -239,19 +209,19 @@ def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
 
 def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
     """For each set of topics, the works with the largest sums and their shares; 0 pads a row."""
-    runs = even_slices(works.sizes.astype(float), works.copy.shares.batch_rows)
+    parts = arrays.even_slices(works.sizes.astype(float), works.copy.shares.batch_rows)
     totals, sums = np.zeros(len(members)), np.zeros((len(members), 0))
     chosen = sums.astype(np.int64)
-    for total, more, among in in_order(partial(_best_of, works, members, count), runs, threads):
+    for total, more, among in in_order(partial(_best_of, works, members, count), parts, threads):
         totals, sums, chosen = totals + total, np.hstack([sums, more]), np.hstack([chosen, among])
         order = np.argsort(-rounded(sums), axis=1, kind="stable")[:, :count]
         sums, chosen = np.take_along_axis(sums, order, 1), np.take_along_axis(chosen, order, 1)
     return chosen, ratio(sums, totals[:, None])
 
 
-def _best_of(works: Works, members: Ints, count: int, run: slice) -> tuple[Floats, Floats, Ints]:
-    copy, starts = works.copy, works.starts[run]
-    end = works.starts[run.stop] if run.stop < len(works.starts) else len(works.rows)
+def _best_of(works: Works, members: Ints, count: int, part: slice) -> tuple[Floats, Floats, Ints]:
+    copy, starts = works.copy, works.starts[part]
+    end = works.starts[part.stop] if part.stop < len(works.starts) else len(works.rows)
     totals, sums = np.zeros(len(members)), np.zeros((len(members), min(count, len(starts))))
     chosen, by_work = np.zeros(sums.shape, np.int64), None
     if end - starts[0] > len(starts):
@@ -265,7 +235,7 @@ def _best_of(works: Works, members: Ints, count: int, run: slice) -> tuple[Float
             rows = ScoreRows.dense(0, values)
         kept, rank = best(rows, rows.values, rows.values > 0, count)
         at = (sets.start + rows.row_of(kept), rank - 1)
-        sums[at], chosen[at] = rows.values.ravel()[kept], run.start + rows.target_of(kept)
+        sums[at], chosen[at] = rows.values.ravel()[kept], part.start + rows.target_of(kept)
 
     for at in slices(end - starts[0], 2 * copy.shares.batch_rows):  # one work may be very long
         own = works.rows[starts[0] :][at]
@@ -278,7 +248,7 @@ def _best_of(works: Works, members: Ints, count: int, run: slice) -> tuple[Float
             if by_work is None:
                 keep(sets, values)
             else:
-                by_work[sets, present] += np.add.reduceat(dense(values), firsts, axis=1)
+                by_work[sets, present] += np.add.reduceat(arrays.dense(values), firsts, axis=1)
     if by_work is not None:
         keep(slice(0, len(members)), by_work)
     return totals, sums, chosen
@@ -291,7 +261,7 @@ def _by_topic(theta: Matrix) -> Matrix:
         return np.ascontiguousarray(np.vstack([theta.T, extra]))
     from scipy.sparse import csr_array, vstack
 
-    return vstack([transposed(theta), csr_array(extra)], format="csr")
+    return vstack([arrays.transposed(theta), csr_array(extra)], format="csr")
 
 
 def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None:
@@ -300,5 +270,5 @@ def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None
     named = all(map(has_names, corpus.shards))
     if isinstance(passages.texts, list | tuple):
         note_taken_in_order(corpus, "texts")
-    documents = Documents(corpus.tally.documents, named, corpus.naming_columns)
-    return open_texts(passages, documents, corpus.cleanup, corpus.running.limits)
+    documents = texts.Documents(corpus.tally.documents, named, corpus.naming_columns)
+    return texts.open_texts(passages, documents, corpus.cleanup, corpus.running.limits)

@@ -39,21 +39,14 @@ class Correlations:
     theirs: Floats
 
     def each(self) -> Floats:
-        one, other = (
-            np.where(m.diagonal() > 1e-20, m.diagonal(), 0) for m in (self.ours, self.theirs)
-        )
+        one, other = (np.where(v > 1e-20, v, 0) for v in map(np.diag, (self.ours, self.theirs)))
         return ratio(self.across, np.sqrt(np.outer(one, other)), np.nan).clip(-1, 1)
 
     def of_sums(self, ours: Sequence[int], theirs: Sequence[int]) -> float:
-        sums = (
-            np.array([[matrix[np.ix_(rows, columns)].sum()]])
-            for matrix, rows, columns in (
-                (self.ours, ours, ours),
-                (self.across, ours, theirs),
-                (self.theirs, theirs, theirs),
-            )
-        )
-        return float(Correlations(*sums).each()[0, 0])
+        one = self.ours[np.ix_(ours, ours)].sum(keepdims=True)
+        across = self.across[np.ix_(ours, theirs)].sum(keepdims=True)
+        other = self.theirs[np.ix_(theirs, theirs)].sum(keepdims=True)
+        return float(Correlations(one, across, other).each()[0, 0])
 
 
 @dataclass(frozen=True)
@@ -136,8 +129,6 @@ def word_likeness(ours: Sequence[Words], theirs: Sequence[Words], limits: Limits
     return RescaledDots(weights[: len(ours)], weights[len(ours) :])
 
 
-# --- Matching another run to the first through their documents.
-
 _SAMPLE = 4000  # documents kept of every run, to compare the others with each other
 _ENOUGH, _SHUFFLES = 2000, 5  # documents that rule out chance matches; trials where there are fewer
 _OTHER_WAYS = (
@@ -160,11 +151,7 @@ class FirstRun:
 
     @staticmethod
     def of(corpus: Corpus) -> "FirstRun":
-        copy = corpus.copy
-        corpus.running.limits.check(
-            "dense-nodes", len(copy.topics), "Compare runs with fewer topics"
-        )
-        names = [name for some in copy.cells() for name in some]
+        copy, names = corpus.copy, _documents_of(corpus)
         total, advice = corpus.tally.documents, _UNQUOTED * (len(corpus.shards) > 1)
         for name, count in Counter(names).most_common(1):
             if count > 1:
@@ -189,10 +176,14 @@ class OtherRun:
     sample: Floats  # NaN for the documents that it lacks
 
 
+def _documents_of(corpus: Corpus) -> list[str]:
+    copy = corpus.copy
+    corpus.running.limits.check("dense-nodes", len(copy.topics), "Compare runs with fewer topics")
+    return [name for some in copy.cells() for name in some]
+
+
 def lined_up(first: FirstRun, corpus: Corpus) -> OtherRun:
-    own = corpus.copy
-    corpus.running.limits.check("dense-nodes", len(own.topics), "Compare runs with fewer topics")
-    names = [name for some in own.cells() for name in some]
+    own, names = corpus.copy, _documents_of(corpus)
     rows = np.array([first.index.row_of(name) for name in names], np.int64)
     if SEVERAL_ROWS in rows:
         name = names[int(np.argmax(rows == SEVERAL_ROWS))]
@@ -234,7 +225,7 @@ def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> No
         return
     random, ours = np.random.default_rng(0), first.sample[shared]
     shuffled = (correlations_of(ours, sample[random.permutation(shared)]) for _ in range(_SHUFFLES))
-    found = sum(bool(f.counterparts) for own in shuffled for f in matches_of(own, threshold))
+    found = sum(bool(m.counterparts) for own in shuffled for m in matches_of(own, threshold))
     if (count := found / _SHUFFLES) >= max(1, 0.05 * len(first.copy.topics)):
         notice(
             f"With only {counted(len(shared), 'document')} to go by, about {count:.0f} of the "
@@ -273,9 +264,8 @@ def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ..
     ends = [] if selected else [*lacking, *lost]
     lacks_zero = "0" in ends and all(map(str.isdecimal, names))
     is_shifted = lacks_zero and sorted(ends) == ["0", str(total)]
-    if total == first.total and (
-        is_shifted or {first.numbered_from, _numbered_from(corpus)} == {0, 1}
-    ):
+    starts = {first.numbered_from, _numbered_from(corpus)}
+    if total == first.total and (is_shifted or starts == {0, 1}):
         raise InputError(
             f"One of {first.name} and {corpus.name} numbers its documents from 0 and the other "
             "from 1, so each would be paired with its neighbour. Number them alike."
@@ -297,9 +287,8 @@ def _numbered_from(corpus: Corpus) -> int | None:
     wanted = replace(corpus.wanted, names=True)
     first = first_documents(corpus.shards[0], wanted, corpus.running.limits)
     names = first and first.names
-    return next(
-        (n for n in (0, 1) if names and names == [str(n + i) for i in range(len(names))]), None
-    )
+    starts = (n for n in (0, 1) if names and names == [str(n + i) for i in range(len(names))])
+    return next(starts, None)
 
 
 def _repeated(run: str, name: str, advice: str = "") -> InputError:
@@ -307,9 +296,6 @@ def _repeated(run: str, name: str, advice: str = "") -> InputError:
         f"{run} has more than one document called {shown(name)}, so the runs cannot be paired by "
         f"name. {advice or _OTHER_WAYS}"
     )
-
-
-# --- Which topics and edges the other runs have too.
 
 
 def recurrence(matches: Sequence[TopicMatch]) -> float:
@@ -323,9 +309,8 @@ def replicated(matches: Sequence[TopicMatch], passes: Mask) -> Floats:
     for own, match in zip(counterparts, matches, strict=True):
         own[list(match.counterparts)] = 1
     known = counterparts.any(axis=1)
-    found = np.where(
-        np.outer(known, known), np.sign(counterparts @ passes @ counterparts.T), np.nan
-    )
+    found: Floats = np.sign(counterparts @ passes @ counterparts.T)
+    found[~np.outer(known, known)] = np.nan
     np.fill_diagonal(found, np.nan)
     return found
 
@@ -348,6 +333,10 @@ class Compared:
     def ids_of(self, match: TopicMatch) -> str:
         return "+".join(self.ids[topic] for topic in match.matches)
 
+    def in_words(self, match: TopicMatch, threshold: float) -> str:
+        topic = f"its topic {self.ids_of(match)}"
+        return in_words(match.verdict, topic, match.similarity, match.by_words, threshold)
+
 
 @dataclass(frozen=True)
 class Replication:
@@ -362,7 +351,7 @@ def replication(
 ) -> Replication:
     """Each run gets the first one's test, on the same documents in the same order."""
     found: dict[Group, list[Floats]] = {group: [] for group in works}
-    names, sentences, recurs, by_words = [], [], [], False
+    names, matches, texts = [], [], []
     for run in runs:
         assert run.lined_up is not None
         for group, own in works.items():
@@ -375,24 +364,15 @@ def replication(
             if not chance.untested:
                 found[group].append(replicated(run.matches, chance.columns["q"] <= level))
         names.append(run.name)
-        by_words |= any(own.by_words for own in run.matches)
-        recurs.append([bool(own.counterparts) for own in run.matches])
-        sentences.append(
-            [
-                in_words(m.verdict, f"its topic {run.ids_of(m)}", m.similarity, m.by_words, match)
-                for m in run.matches
-            ]
-        )
-    shape = (-1, len(recurs[0]), len(recurs[0]))
-    each = {group: np.reshape(own, shape) for group, own in found.items()}
+        matches.append(run.matches)
+        texts.append([run.in_words(own, match) for own in run.matches])
+    of_topic, names = list(zip(*matches, strict=True)), short_names(names)
+    each = {g: np.reshape(own, (-1, len(of_topic), len(of_topic))) for g, own in found.items()}
     return Replication(
         {g: ratio(np.nansum(own, 0), (~np.isnan(own)).sum(0), np.nan) for g, own in each.items()},
-        np.mean(recurs, axis=0),
-        [
-            [f"{name}: {text}" for name, text in zip(short_names(names), own, strict=True)]
-            for own in zip(*sentences, strict=True)
-        ],
-        by_words,
+        np.array([recurrence(own) for own in of_topic]),
+        [list(map("{}: {}".format, names, own)) for own in zip(*texts, strict=True)],
+        any(own.by_words for some in matches for own in some),
     )
 
 

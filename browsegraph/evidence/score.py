@@ -16,15 +16,8 @@ from browsegraph.corpus.corpus import Corpus, note_scaling
 from browsegraph.evidence.contrast import sides_of
 from browsegraph.evidence.options import EvidenceOptions, Group
 from browsegraph.evidence.works import FEWEST_UNITS, Works, runs_of, units_of
-from browsegraph.measures.compute import (
-    Documents,
-    Sums,
-    frequent_nodes,
-    in_memory_scores,
-    scores_of,
-    sparse_obstacle,
-    sums_of,
-)
+from browsegraph.measures import compute
+from browsegraph.measures.compute import Documents, Sums
 from browsegraph.measures.registry import MeasureOptions, is_saturated
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.conditions import in_group_order
@@ -33,6 +26,8 @@ from browsegraph.read.shards import LoadedShard, known_topics
 
 FEW_TO_RESAMPLE = 1000
 MOST_STRETCH = 10
+# Below these, BLAS on dense blocks beats a sparse product.
+SPARSE_FROM_NODES, SPARSE_UP_TO_DENSITY = 500, 0.1
 _POISSON = np.cumsum([exp(-1) / factorial(count) for count in range(17)])
 
 
@@ -147,7 +142,7 @@ Key = tuple[Group, int | None]  # (group, replicate); None for all documents, as
 class Reduced:
     topics: tuple[str, ...]
     sums: dict[Key, Sums]
-    documents: dict[Group, int]
+    documents: Counter[Group]
 
 
 @dataclass(frozen=True)
@@ -166,10 +161,9 @@ class Reduction:
         self.check_size(len(block.topics), len(groups))
         documents = documents_of(block)
         if self.open_topics:
-            listed = None if block.listed is None else np.pad(block.listed, ((0, 0), (0, 1)))
-            documents = replace(
-                documents, values=np.pad(block.values, ((0, 0), (0, 1))), listed=listed
-            )
+            spare = ((0, 0), (0, 1))
+            listed = None if block.listed is None else np.pad(block.listed, spare)
+            documents = replace(documents, values=np.pad(block.values, spare), listed=listed)
         periods = self.evidence.rows("--within", block)
         period_of = np.zeros(len(block), np.int64)
         for number, own in enumerate(periods.values()):
@@ -177,31 +171,26 @@ class Reduction:
 
         def sums(rows: Ints, as_they_are: bool = False) -> Sums:
             own = documents if as_they_are and len(rows) == len(block) else documents.take(rows)
-            return sums_of(own, self.measuring, list(periods), period_of[rows])
+            return compute.sums_of(own, self.measuring, list(periods), period_of[rows])
 
         found: dict[Key, Sums] = {(g, None): sums(rows, True) for g, rows in groups.items()}
         if self.resampling and block.positions is not None:
             keys = block.positions
-            keys = (
-                keys
-                if self.resampling.keys is None
-                else self.resampling.keys.take(keys, mode="clip")
-            )
+            if self.resampling.keys is not None:
+                keys = self.resampling.keys.take(keys, mode="clip")
             for replicate in range(self.evidence.bootstrap or 0):
                 times = times_drawn(keys, self.evidence.seed, replicate)
                 for group, rows in groups.items():
                     drawn = np.repeat(rows, times[rows])
                     if len(drawn) and self.resampling.units.get(group):
                         found[group, replicate] = sums(drawn)
-        return Reduced(block.topics, found, {group: len(rows) for group, rows in groups.items()})
+        return Reduced(block.topics, found, Counter({g: len(rows) for g, rows in groups.items()}))
 
     def merge(self, one: Reduced, other: Reduced) -> Reduced:
         topics = one.topics
         if other.topics != topics:
             topics = tuple(dict.fromkeys(topics + other.topics))
-        documents = dict(one.documents)
-        for group, count in other.documents.items():
-            documents[group] = documents.get(group, 0) + count
+        documents = one.documents + other.documents
         self.check_size(len(topics), len(documents))
         sums = dict(self.aligned(one, topics, self.open_topics))
         for key, more in self.aligned(other, topics, self.open_topics).items():
@@ -219,13 +208,10 @@ class Reduction:
         return {key: sums.take(order) for key, sums in reduced.sums.items()}
 
     def check_size(self, topics: int, groups: int, why: str = "") -> None:
-        self.limits.check(
-            "dense-nodes",
-            topics,
-            f"This cannot be done on sparse data: {why}. Leave that out"
-            if why
-            else "Add --transpose if the topics are the rows, save sparse data as a long file",
-        )
+        way_out = "Add --transpose if the topics are the rows, save sparse data as a long file"
+        if why:
+            way_out = f"This cannot be done on sparse data: {why}. Leave that out"
+        self.limits.check("dense-nodes", topics, way_out)
         if groups > 1:
             way_out = "Use fewer or wider groups, as in --split-by year:20"
             self.limits.check("group-values", groups * max(topics**2, 1000), way_out)
@@ -238,10 +224,6 @@ def documents_of(block: Block) -> Documents:
     return Documents(block.values, block.lengths, weights, block.listed)
 
 
-# Below these, BLAS on dense blocks beats a sparse product.
-SPARSE_FROM_NODES, SPARSE_UP_TO_DENSITY = 500, 0.1
-
-
 def score(
     corpus: Corpus,
     measuring: MeasureOptions,
@@ -252,15 +234,12 @@ def score(
 ) -> tuple[Sequence[str], dict[Group, Scores], bool]:
     """Every node's id, also of those that the scores leave out; each group's scores; and whether
     only the pairs that meet were scored."""
-    sparse = [
-        p.block.values
-        for p in corpus.shards
-        if isinstance(p, LoadedShard) and is_sparse(p.block.values)
-    ]
+    loaded = (shard.block.values for shard in corpus.shards if isinstance(shard, LoadedShard))
+    sparse = list(filter(is_sparse, loaded))
     obstacle, stay_sparse = "", False
     if sparse:
         negatives = any(values.data.min(initial=0) < 0 for values in sparse)
-        obstacle = sparse_obstacle(measuring, negative_edges, negatives)
+        obstacle = compute.sparse_obstacle(measuring, negative_edges, negatives)
         if evidence.within or evidence.bootstrap or evidence.contrast:
             obstacle = "--within, --contrast and --bootstrap keep sums for every pair of nodes"
         rows, topics = sum(v.shape[0] for v in sparse), max(v.shape[1] for v in sparse)
@@ -269,7 +248,7 @@ def score(
         too_many = topics > corpus.running.limits["dense-nodes"]
         stay_sparse = not obstacle and (too_many or (thin and nodes > SPARSE_FROM_NODES))
     if stay_sparse or measuring.nodes == "documents" or measuring.kind.transform:
-        ids, scored = _held(corpus, measuring, evidence, stay_sparse, dropped)
+        ids, scored = _in_memory(corpus, measuring, evidence, stay_sparse, dropped)
     else:
         known = {frozenset(known_topics(shard)) for shard in corpus.shards}
         open_topics = len(known) > 1 or not all(known)
@@ -279,15 +258,12 @@ def score(
         ids = corpus.topics
     if measuring.kind.on_shares:
         note_scaling(corpus.tally)
-        shares = {group: own.shares for group, own in scored.items() if group is not None}
-        if bare := [group for group, own in shares.items() if not own.any()]:
-            notice(
-                f"No edges in group {listed(bare)}: its documents are empty or have weight 0.", True
-            )
+        bare = listed(g for g, own in scored.items() if g is not None and not own.shares.any())
+        if bare:
+            notice(f"No edges in group {bare}: its documents are empty or have weight 0.", True)
     if rare := len(ids) - len(dropped) - scored[None].count:
-        notice(
-            f"--min-count dropped {counted(rare, 'node')}; the other weights are unchanged.", True
-        )
+        nodes_lost = counted(rare, "node")
+        notice(f"--min-count dropped {nodes_lost}; the other weights are unchanged.", True)
     return ids, scored, stay_sparse
 
 
@@ -306,6 +282,7 @@ def _streamed(
         kept = measuring.frequent(whole["seen"])
     kept = without(dropped, corpus.topics, kept)
     scores = partial(_scores_of_each, measuring, kept, corpus.tally.has_negatives)
+    units = resampling.units if resampling and resampling.keys is not None else {}
 
     def scored(group: Group) -> Scores:
         drawn = (sums.get((group, i)) for i in range(evidence.bootstrap or 0))
@@ -315,9 +292,7 @@ def _streamed(
             ids=_among(corpus.topics, kept),
             documents=reduced.documents[group],
             replicates=partial(scores, list(filter(None, drawn))) if evidence.bootstrap else None,
-            resampled=resampling.units.get(group, 0)
-            if resampling and resampling.keys is not None
-            else 0,
+            resampled=units.get(group, 0),
         )
 
     names = in_group_order([group for group in reduced.documents if group is not None])
@@ -331,7 +306,7 @@ def _streamed(
 def _scores_of_each(
     measuring: MeasureOptions, kept: Ints | None, has_negatives: bool, sums: Sequence[Sums]
 ) -> list[Scores]:
-    every = (scores_of(own, measuring, has_negatives) for own in sums)
+    every = (compute.scores_of(own, measuring, has_negatives) for own in sums)
     return [scores if kept is None else scores.among(kept) for scores in every]
 
 
@@ -357,7 +332,7 @@ def _check_mass(has_mass: bool, corpus: Corpus, measuring: MeasureOptions) -> No
         )
 
 
-def _held(
+def _in_memory(
     corpus: Corpus,
     measuring: MeasureOptions,
     evidence: EvidenceOptions,
@@ -381,11 +356,11 @@ def _held(
     _check_mass(bool(documents.mass.any()), corpus, measuring)
     if by_document and (weightless := int((documents.weights == 0).sum())):
         notice(f"Left {counted(weightless, 'document')} of weight 0 without edges.", True)
-    kept = without(dropped, ids, frequent_nodes(documents, measuring))
+    kept = without(dropped, ids, compute.frequent_nodes(documents, measuring))
 
     def scored(rows: Ints | None) -> Scores:
         own = documents if rows is None else documents.take(rows)
-        scores = in_memory_scores(
+        scores = compute.in_memory_scores(
             own,
             measuring,
             corpus.running,
@@ -396,10 +371,7 @@ def _held(
         return replace(scores, ids=_among(ids, kept), documents=len(own.weights))
 
     groups = evidence.rows("--split-by", block)
-    if groups:
-        corpus.running.limits.check(
-            "group-values", len(groups) * len(ids) * 100, "Use fewer groups"
-        )
+    corpus.running.limits.check("group-values", len(groups) * len(ids) * 100, "Use fewer groups")
     return ids, {None: scored(None), **{g: scored(groups[g]) for g in in_group_order(list(groups))}}
 
 

@@ -25,9 +25,8 @@ def group_title(settings: Settings, group: str | None) -> str:
 def titles(settings: Settings, network: Network) -> list[str]:
     """What stands above a figure, each on a line of its own."""
     own = printable(settings.picture.title or "", _LONGEST_TITLE).split("\n")
-    return list(
-        filter(None, [*own, group_title(settings, network.group), headline(settings, network)])
-    )
+    lines = [*own, group_title(settings, network.group), headline(settings, network)]
+    return list(filter(None, lines))
 
 
 def community_names(map_: Map, most: int = 2) -> dict[int, str]:
@@ -89,12 +88,8 @@ def headline(settings: Settings, network: Network) -> str:
 
 def differing_pairs(network: Network) -> Network:
     pairs = network.pairs()
-    return replace(
-        pairs,
-        edges=pairs.edges.take(
-            np.array([own.look in ("first", "second") for own in pairs.verdicts], bool)
-        ),
-    )
+    differs = np.array([own.look in ("first", "second") for own in pairs.verdicts], bool)
+    return replace(pairs, edges=pairs.edges.take(differs))
 
 
 def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
@@ -189,11 +184,10 @@ def edge_keys(map_: Map, network: Network) -> dict[Look, str]:
     pens = map_.pens
     is_bold = np.array([pen.is_bold for pen in pens_of(network, pens)], bool)
     nouns = {look: "pair" if pen.is_bold else "edge" for look, pen in pens.items()}
+    meanings = network.checks.meanings(network.codes[differs | ~is_bold])
     return {
         look: f"{pens[look].name}, {counted(count, nouns[look])}: {meaning}"
-        for look, (count, meaning) in network.checks.meanings(
-            network.codes[differs | ~is_bold]
-        ).items()
+        for look, (count, meaning) in meanings.items()
     }
 
 
@@ -201,13 +195,11 @@ def node_keys(map_: Map, most: int = 2) -> tuple[str, dict[str, str]]:
     """What the nodes' colours stand for, and what each one says."""
     whole = map_.whole
     if whole.checks.sides:
-        texts = {
-            SIDE_COLORS[s]: capital(text) for s, text in differing_topics(whole, 3 * most).items()
-        }
-        rest = whole.checks.about_topics(0 if whole.checks.too_few else 1)
-        return "which group has more of a topic", texts | {
-            OTHER: capital(rest)
-        } if OTHER in map_.colors else texts
+        sides = differing_topics(whole, 3 * most)
+        texts = {SIDE_COLORS[side]: capital(text) for side, text in sides.items()}
+        if OTHER in map_.colors:
+            texts[OTHER] = capital(whole.checks.about_topics(0 if whole.checks.too_few else 1))
+        return "which group has more of a topic", texts
     members, names = map_.community_members(), community_names(map_, most)
     texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}
     largest = "its largest" if np.ptp(sizes_of(whole)) else "its first"

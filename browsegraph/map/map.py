@@ -136,9 +136,8 @@ class Widths:
 
     def samples(self, pen: Pen) -> dict[str, float]:
         """For a legend: a few values, as text, with their widths."""
-        values = (
-            np.linspace(self.weakest**0.5, self.strongest**0.5, 3 if self.strongest else 0) ** 2
-        )
+        roots = np.linspace(self.weakest**0.5, self.strongest**0.5, 3 if self.strongest else 0)
+        values = roots**2
         texts = (f"{value:,.0f}" if value >= 10 else f"{value:.2g}" for value in values)
         return dict(zip(texts, self.of(values, [pen] * len(values)).tolist(), strict=True))
 
@@ -190,18 +189,14 @@ class Map:
         return dict(sorted(members.items()))
 
 
-# --- Groups of nodes that belong together: Louvain, or Markov clustering.
-
-
 def find_communities(count: int, edges: Edges, styling: MapOptions, seed: int) -> Ints:
     """Each node's community, numbered from 0 by size. Edges weigh their lift, if any."""
     strength = edges.columns.get("lift", edges.columns["weight"])
-    links = (edges.source != edges.target) & (strength > 0)
-    low = np.minimum(edges.source, edges.target)[links]
-    high = np.maximum(edges.source, edges.target)[links]
+    links = np.flatnonzero((edges.source != edges.target) & (strength > 0))
     # A pair that is kept in both directions is one link, of its symmetric lift.
-    _, once = np.unique(Edges(low, high, {}).keys(), return_index=True)
-    low, high, strength = low[once], high[once], strength[links][once]
+    links = links[np.unique(edges.pair_keys()[links], return_index=True)[1]]
+    low, high = np.sort([edges.source[links], edges.target[links]], axis=0)
+    strength = strength[links]
     if styling.communities == "mcl":
         found = _markov(count, low, high, strength, styling.inflation or 2.0)
     else:

@@ -8,18 +8,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from browsegraph.core.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    compute,
-    ranges,
-    slices,
-    strings,
-    to_arrow,
-    to_numpy,
-)
+from browsegraph.core.arrays import Floats, Ints, Mask, ranges, slices, strings, to_arrow, to_numpy
 from browsegraph.core.errors import counted, shown
 from browsegraph.read.block import Block, Dialect, Layout, LineError, Table, Wanted, rows_per_block
 from browsegraph.read.text import MISSING, Cells, split_cells, to_number
@@ -139,7 +130,7 @@ def parse_long(table: Table, layout: Layout, wanted: Wanted) -> Entries:
 
 def _ids(table: Table, column: int, layout: Layout) -> Any:
     codes = table.codes(column)
-    lengths = to_numpy(compute("binary_length", codes), np.int32)
+    lengths = to_numpy(pc.binary_length(codes), np.int32)
     if not lengths.all():
         raise table.fault(
             int(np.argmin(lengths)),

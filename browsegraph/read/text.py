@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.lib.stride_tricks import as_strided
 
-from browsegraph.core.arrays import Array, Floats, Ints, Mask, cast, matches, ranges, to_numpy
+from browsegraph.core.arrays import Array, Floats, Ints, Mask, ranges, to_numpy
 from browsegraph.core.errors import Limits
 from browsegraph.read.block import Dialect, LineError
 
@@ -236,11 +237,11 @@ def _marks_swapped(data: bytes) -> Array:
 
 
 def _cast(cells: Any) -> Floats:
-    return to_numpy(cast(cells, pa.float64()), np.float64)[::2].copy()
+    return to_numpy(cells.cast(pa.float64()), np.float64)[::2].copy()
 
 
 def _cast_the_plain_ones(cells: Any) -> tuple[Floats, Ints]:
-    found = matches(cells, f"^{_PLAIN}$")
+    found = pc.match_substring_regex(cells, f"^{_PLAIN}$")
     bits = np.frombuffer(found.buffers()[1], np.uint8, (len(cells) + 7) // 8) & np.uint8(0x55)
     buffers = [pa.py_buffer(bits), *cells.buffers()[1:]]
     values = _cast(pa.Array.from_buffers(pa.binary(), len(cells), buffers))

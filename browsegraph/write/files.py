@@ -270,10 +270,8 @@ def check_outputs(
             f"--split-by writes a file per group: put {GROUP} in its name, as in "
             f'-o "map-{GROUP}{Path(name).suffix or ".csv"}".',
         )
-        refuse_if(
-            kind in PICTURES and not settings.styling.positions,
-            f"{name} is a picture and needs positions. Leave out --no-positions.",
-        )
+        if kind in PICTURES and not settings.styling.positions:
+            raise UsageError(f"{name} is a picture and needs positions. Leave out --no-positions.")
         if output.format == FORMATS["docx"] and find_spec("docx") is None:
             raise missing_extra(f"Writing {name}", "word", "python-docx")
         if kind in ("figure", "report") and find_spec("matplotlib") is None:
