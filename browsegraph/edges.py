@@ -126,10 +126,8 @@ class Network:
     @property
     def sides(self) -> Ints:
         """Whether each node differs between the sides of --contrast: a place in verdict.SIDES."""
-        unknown, names = (
-            np.full(len(self.ids), np.nan),
-            ("p_contrast", "prevalence_a", "prevalence_b"),
-        )
+        unknown = np.full(len(self.ids), np.nan)
+        names = ("p_contrast", "prevalence_a", "prevalence_b")
         return side_of(*(self.findings.get(name, unknown) for name in names))
 
     def pairs(self) -> "Network":

@@ -67,19 +67,14 @@ def write_outputs(
     for file in files:
         if limit := file.format.limit or "picture-edges" * file.format.is_picture:
             result.check_size(limit, result.covered(file.group))
-    pages = (
-        result.pages(paged)
-        if (paged := [f.group for f in files if f.format.kind == "page"])
-        else {}
-    )
+    paged = [file.group for file in files if file.format.kind == "page"]
+    pages = result.pages(paged) if paged else {}
 
     def content(file: Output) -> tuple[Any, ...]:
         match file.format.kind:
             case "edge list":
-                with_group, asked = (
-                    file.group is None and bool(result.groups),
-                    result.settings.asks_for_test,
-                )
+                with_group = file.group is None and bool(result.groups)
+                asked = result.settings.asks_for_test
                 if with_group:
                     notice(_ADDED_UP)
                 tables = [
@@ -114,12 +109,8 @@ def write_outputs(
                 parts = report_of(
                     map_, file.group, result.scores[file.group], result.finder, command
                 )
-                return (
-                    parts,
-                    map_,
-                    file.group,
-                    Path(beside[file].name).name if file in beside else None,
-                )
+                figure = Path(beside[file].name).name if file in beside else None
+                return parts, map_, file.group, figure
             case "page":
                 from browsegraph.write.page import content_of
 

@@ -152,11 +152,8 @@ class Result:
 
     def check_size(self, limit: str, groups: Sequence[Group]) -> None:
         """Make these groups' edges for one file, and stop as soon as they pass its limit."""
-        rule = (
-            self.settings.map_rule
-            if limit in ("picture-edges", "report-edges")
-            else self.settings.pruning
-        )
+        is_drawn = limit in ("picture-edges", "report-edges")
+        rule = self.settings.map_rule if is_drawn else self.settings.pruning
         budget = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
         for own in groups:
             count = len(self.pruned(own, rule, budget).edges)

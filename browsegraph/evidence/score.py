@@ -182,11 +182,8 @@ class Reduction:
         found: dict[Key, Sums] = {(g, None): sums(rows, True) for g, rows in groups.items()}
         if self.resampling and block.positions is not None:
             keys = block.positions
-            keys = (
-                keys
-                if self.resampling.keys is None
-                else self.resampling.keys.take(keys, mode="clip")
-            )
+            if self.resampling.keys is not None:
+                keys = self.resampling.keys.take(keys, mode="clip")
             for replicate in range(self.evidence.bootstrap or 0):
                 times = times_drawn(keys, self.evidence.seed, replicate)
                 for group, rows in groups.items():

@@ -72,18 +72,8 @@ class Checks:
     def codes(self, columns: Mapping[str, Floats], is_loop: Mask) -> Ints:
         """Each edge's place in `verdicts`."""
         unknown = np.broadcast_to(np.nan, is_loop.shape)
-        q, independent, within, found, p, lift_a, lift_b = (
-            columns.get(name, unknown)
-            for name in (
-                "q",
-                "q_independent",
-                "q_within",
-                "replication",
-                "p_contrast",
-                "lift_a",
-                "lift_b",
-            )
-        )
+        names = ("q", "q_independent", "q_within", "replication", "p_contrast", "lift_a", "lift_b")
+        q, independent, within, found, p, lift_a, lift_b = (columns.get(n, unknown) for n in names)
         answers = (
             _first(
                 TESTED,

@@ -89,12 +89,8 @@ def headline(settings: Settings, network: Network) -> str:
 
 def differing_pairs(network: Network) -> Network:
     pairs = network.pairs()
-    return replace(
-        pairs,
-        edges=pairs.edges.take(
-            np.array([own.look in ("first", "second") for own in pairs.verdicts], bool)
-        ),
-    )
+    differs = np.array([own.look in ("first", "second") for own in pairs.verdicts], bool)
+    return replace(pairs, edges=pairs.edges.take(differs))
 
 
 def differing_topics(network: Network, most: int = 12) -> dict[int, str]:

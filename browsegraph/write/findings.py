@@ -180,10 +180,8 @@ def _found(settings: Settings, network: Network, pairs: Network) -> Iterator[str
     if tally := Counter(verdict.standing for verdict in verdicts):
         text += f" Their verdicts: {', '.join(f'{n:,} “{words}”' for words, n in tally.items())}."
     sure = [edge for edge, verdict in enumerate(verdicts) if not verdict.doubts]
-    values, name = (
-        pairs.edges.columns[settings.ranking],
-        caption.strength(settings, settings.ranking),
-    )
+    values = pairs.edges.columns[settings.ranking]
+    name = caption.strength(settings, settings.ranking)
     named = [
         f"{_pair_name(pairs, edge)} ({name} {_number(values[edge])})"
         for edge in sorted(sure, key=lambda edge: -values[edge])[:NAMED]
@@ -227,10 +225,8 @@ def _topics(network: Network) -> tuple[str, list[list[str]]]:
     first, second, p = (network.findings[n] for n in ("prevalence_a", "prevalence_b", "p_contrast"))
     rows = [["Topic", *checks.sides, "p", "Verdict"]]
     for node in nodes[np.lexsort((-np.abs(first - second)[nodes], p[nodes]))].tolist():
-        shares, level = (
-            map(_percent, (first[node], second[node])),
-            f"{p[node]:.3f}" if p[node] >= 0.001 else "< 0.001",
-        )
+        shares = map(_percent, (first[node], second[node]))
+        level = f"{p[node]:.3f}" if p[node] >= 0.001 else "< 0.001"
         rows.append(
             [caption.topic_name(network, node), *shares, level, checks.about_topics(sides[node])]
         )
@@ -479,10 +475,8 @@ def write_word(
             document.add_picture(_png(map_, group), width)
         elif part.kind == "table":
             columns = list(zip(*part.rows, strict=True))
-            table, numeric = (
-                document.add_table(0, len(columns), "Table Grid"),
-                list(map(_is_numeric, columns)),
-            )
+            table = document.add_table(0, len(columns), "Table Grid")
+            numeric = list(map(_is_numeric, columns))
             for column, width in zip(table.columns, _widths(columns, numeric), strict=True):
                 column.width = Mm(width)
             for number, row in enumerate(part.rows):

@@ -227,10 +227,8 @@ def to_networkx(network: Network) -> Any:
         for id_, *values in zip(ids, *columns.values(), strict=True)
     )
     for batch in batches(network):
-        columns, ends = (
-            edge_values(batch),
-            (batch.edges.source.tolist(), batch.edges.target.tolist()),
-        )
+        columns = edge_values(batch)
+        ends = batch.edges.source.tolist(), batch.edges.target.tolist()
         graph.add_edges_from(
             (ids[a], ids[b], {n: v for n, v in zip(columns, values, strict=True) if v == v})
             for a, b, *values in zip(*ends, *columns.values(), strict=True)
