@@ -69,10 +69,6 @@ class Edges:
         names = sorted(merged, key=EDGE_COLUMNS.index)  # fails on a column that the table lacks
         return Edges(self.source, self.target, {name: merged[name] for name in names})
 
-    def with_pairs(self, pairs: dict[str, Floats]) -> "Edges":
-        """Adding a column from each nodes × nodes matrix."""
-        return self.adding(**{name: own[self.source, self.target] for name, own in pairs.items()})
-
     def keys(self, reverse: bool = False) -> Ints:
         """One integer per edge, which sorts by source and then target."""
         first, second = (self.target, self.source) if reverse else (self.source, self.target)
@@ -194,12 +190,9 @@ class PruneOptions:
         return any(limit is not None for limit in (self.min_lift, self.max_q, self.min_replication))
 
     @property
-    def has_threshold(self) -> bool:
-        return self.min_weight is not None or self.skips_heavier
-
-    @property
     def prunes(self) -> bool:
-        return self.has_node_rule or self.has_threshold or self.one_way
+        has_threshold = self.min_weight is not None or self.skips_heavier
+        return self.has_node_rule or has_threshold or self.one_way
 
     def check(self, measuring: MeasureOptions, within: bool) -> None:
         name, by_lift = measuring.measure, self.rank_by not in (None, "weight")
@@ -245,7 +238,7 @@ def prune(
     """The edges, and the pairs left out as "undefined" or "negative", counted from both ends."""
     # Two that are made may become one edge below.
     ends = 1 if scores.measure.directed and not rule.one_way else 2
-    batches, parts, made, unchecked = list(scores.runs), [], 0, budget
+    batches, parts, made, unchecked = list(scores.batches), [], 0, budget
     with closing(in_order(partial(_prune_batch, scores, rule, ranks), batches, threads)) as each:
         for nodes, part in zip(batches, each, strict=True):
             parts.append(part)
@@ -316,10 +309,8 @@ def _thresholds(
         allowed = allowed & at_least(np.abs(weights), rule.min_weight)
     if rule.min_lift is not None:
         allowed = allowed & at_least(_keys("lift", rows, weights, scores), rule.min_lift)
-    for column, limit, passes in (
-        ("q", rule.max_q, np.less_equal),
-        ("replication", rule.min_replication, at_least),
-    ):
+    tests = ("q", rule.max_q, np.less_equal), ("replication", rule.min_replication, at_least)
+    for column, limit, passes in tests:
         if limit is not None:
             passed = passes(_keys(column, rows, weights, scores), limit)
             passed.ravel()[rows.diagonal] = True  # a loop is no pair, and is not tested
@@ -413,12 +404,13 @@ def _keys(ranking: str, rows: ScoreRows, weights: Floats, scores: Scores) -> Flo
 
 def edges_between(scores: Scores, source: Ints, target: Ints, values: Floats) -> Edges:
     """With every column that follows from the measure's `values` and the pair."""
-    columns = {"weight": scores.measure.weights(values)}
+    columns = {name: own[source, target] for name, own in scores.pairs.items()}
+    columns["weight"] = scores.measure.weights(values)
     if scores.measure.has_lift:
         columns["lift"] = lift_of(values, scores.shares[target])
     if scores.measure.distance:
         columns["distance"] = values
-    return Edges(source, target, columns).with_pairs(scores.pairs)
+    return Edges(source, target, {}).adding(**columns)
 
 
 def _each_pair_once(edges: Edges, rule: PruneOptions) -> Edges:
@@ -435,8 +427,6 @@ def _each_pair_once(edges: Edges, rule: PruneOptions) -> Edges:
 
 
 def _one_way(edges: Edges) -> Edges:
-    if not len(edges):
-        return edges.adding(reverse_weight=np.zeros(0))
     keys, weights = edges.keys(), edges.columns["weight"]
     back = np.minimum(np.searchsorted(keys, edges.keys(reverse=True)), len(keys) - 1)
     mutual = (keys[back] == edges.keys(reverse=True)) & (edges.source != edges.target)

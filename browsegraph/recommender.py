@@ -194,7 +194,7 @@ def _neighbours(model: Model, wanted: Mask, count: int, running: RunOptions) -> 
 def _batches(model: Model, wanted: Mask) -> list[slice]:
     """Those that cover the wanted nodes, and few others."""
     batches = []
-    for batch in model.scores.runs:
+    for batch in model.scores.batches:
         nodes = (np.flatnonzero(wanted[batch]) + batch.start).tolist()
         # BLAS rounds a row differently in other company, and a user's scores must not vary.
         whole = nodes and (not model.is_sparse or 2 * len(nodes) > batch.stop - batch.start)

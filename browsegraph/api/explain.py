@@ -73,15 +73,11 @@ def explain(
     if behind.suppliers:
         summary["supplied_by"] = finder.supplier
         summary["suppliers"] = [{"name": name, "share": share} for name, share in behind.suppliers]
-    shown = [
-        Passage(
-            [document.metadata[name] for name in passages.shown],
-            passages.link_in(document.metadata),
-            None if passages.texts is None else str(finder.excerpt(chosen, document) or ""),
-        )
-        for document, _ in behind.documents
-        if passages.columns or passages.texts is not None
-    ]
+    shown = []
+    for document, _ in behind.documents if passages.columns or passages.texts is not None else ():
+        cells = [document.metadata[name] for name in passages.shown]
+        excerpt = None if passages.texts is None else str(finder.excerpt(chosen, document) or "")
+        shown.append(Passage(cells, passages.link_in(document.metadata), excerpt))
     as_text = partial(explanation, passages=shown)
     return Report(summary, "documents", _table(finder, chosen), as_text)
 

@@ -19,15 +19,8 @@ from browsegraph.corpus.topics import CurateOptions, Curation, curate
 from browsegraph.evidence import runs
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
-from browsegraph.names.labels import (
-    Keys,
-    Labels,
-    Names,
-    name_documents,
-    name_nodes,
-    read_keys,
-    read_labels,
-)
+from browsegraph.names import labels
+from browsegraph.names.labels import Keys, Labels, Names, read_keys, read_labels
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, Wanted
 from browsegraph.read.source import is_frame, is_path
@@ -109,10 +102,10 @@ class Inputs:
 
     def name_topics(self, corpus: Corpus) -> Names:
         words, left_out = self.topic_words(corpus), corpus.layout.left_out
-        return name_nodes(corpus.topics, words, self.labels, _all_known(corpus), left_out)
+        return labels.name_nodes(corpus.topics, words, self.labels, _all_known(corpus), left_out)
 
     def name_documents(self, ids: Sequence[str]) -> Names:
-        return name_documents(ids, self.labels)
+        return labels.name_documents(ids, self.labels)
 
 
 def _all_known(corpus: Corpus) -> bool:

@@ -11,15 +11,7 @@ import numpy as np
 from browsegraph import recommender
 from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.arrays import Matrix, is_sparse
-from browsegraph.core.errors import (
-    InputError,
-    UsageError,
-    counted,
-    notice,
-    refuse_if,
-    shown,
-    suggestion,
-)
+from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
 from browsegraph.core.options import Source, Topics, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.evidence.score import documents_of, without
@@ -110,15 +102,15 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
     inputs = Inputs(options)
     question, settings = options_from(Question, options), options_from(RecommendOptions, options)
     holdout = options_from(HoldoutOptions, options)
-    for name in ("labels", "keys") if question.evaluate else ():
-        if options.get(name) is not None:
-            raise UsageError(f"--{name} cannot apply to --evaluate, which names no item.")
-    for name in () if question.evaluate else ("holdout", "seed"):
-        refuse_if(options.get(name) is not None, f"--{name} applies to --evaluate only.")
-    if question.items and settings.presence is not None and not settings.min_count:
-        raise UsageError(
-            "--presence says which items a user has seen, so with --item it needs --min-count."
-        )
+    idle, why = ("holdout", "seed"), "applies to --evaluate only"
+    if question.evaluate:
+        idle, why = ("labels", "keys"), "cannot apply to --evaluate, which names no item"
+    for name in idle:
+        refuse_if(options.get(name) is not None, f"--{name} {why}.")
+    refuse_if(
+        question.items and settings.presence is not None and not settings.min_count,
+        "--presence says which items a user has seen, so with --item it needs --min-count.",
+    )
     by_user = bool(question.users or question.all_users)
     curating = options_from(CurateOptions, options)
     with curated(source, inputs, Wanted(reread=by_user), curating) as curation:

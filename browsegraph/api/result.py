@@ -1,7 +1,7 @@
 """What one build found, and from it what the writers are handed. Each is made on first use."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -142,7 +142,7 @@ class Result:
             budget = min([budget, *budgets], key=lambda own: own.left)
             edges, left_out = prune(scores, rule, self.running.threads, budget=budget)
             self._taken[rule] += len(edges) if group else 0
-            caveats = _left_out(scores, group, left_out)
+            caveats = tuple(_left_out(scores, group, left_out))
             if rule == self.settings.pruning:
                 for caveat in caveats:
                     notice(caveat)
@@ -279,16 +279,13 @@ class Result:
                 self.pages([None, *self.groups])
 
 
-def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str, ...]:
+def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> Iterator[str]:
     where = f" in group {group}" if group else ""
     where += " among the pairs that meet" if scores.complete else ""
-    ends, caveats = 1 if scores.measure.directed else 2, []
+    ends = 1 if scores.measure.directed else 2
     if undefined := counts["undefined"]:
-        caveats.append(
-            f"No edge for {counted(undefined // ends, 'pair')}{where} whose "
-            f"{scores.measure.title} is undefined (a constant column, or too little shared)."
-        )
+        why = f"{scores.measure.title} is undefined (a constant column, or too little shared)"
+        yield f"No edge for {counted(undefined // ends, 'pair')}{where} whose {why}."
     if negative := counts["negative"]:
         edges = counted(negative // ends, "negative edge")
-        caveats.append(f"Left out {edges}{where}; --negative keeps them.")
-    return tuple(caveats)
+        yield f"Left out {edges}{where}; --negative keeps them."

@@ -117,7 +117,7 @@ class Comparison:
     def batches(self) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Some visited sources, with their rows of moves and of expected shares."""
         count = self.scores.count
-        for batch in self.scores.runs:
+        for batch in self.scores.batches:
             rows = self.scores.rows(batch)
             for part in slices(batch.stop - batch.start, VALUES_PER_BATCH // count):
                 own = rows.part(part)

@@ -224,7 +224,8 @@ class Corpus:
         unnamed = any(not has_names(shard) for shard in self.shards)
         by_row = self.selecting.metadata_by_row or bool(self.selecting.picked)
         if (positions or by_row or (names and unnamed)) and not self._starts:
-            self._count()
+            # Positions are known only once the documents before them have been counted.
+            self._run(Job(len, max, self.wanted, self.running.limits, dense=False))
         # Explicit layouts are taken as they stand.
         check_totals = self._tally is None and not self.reading.input_format
         copy = self.wanted.copy and self._copy is None
@@ -274,10 +275,6 @@ class Corpus:
             lambda block: ([block], block.values.size), gather, dense=False, names=names
         )
         return from_blocks(blocks, self.topics)
-
-    def _count(self) -> None:
-        """Positions are known only once the documents before them have been counted."""
-        self._run(Job(len, max, self.wanted, self.running.limits, dense=False))
 
     def _run(self, job: Job[Value]) -> Outcome[Value]:
         total: Outcome[Value] = Outcome()

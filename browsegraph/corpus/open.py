@@ -11,15 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Matrix, is_sparse
-from browsegraph.core.errors import (
-    InputError,
-    Limits,
-    UsageError,
-    counted,
-    listed,
-    notice,
-    refuse_if,
-)
+from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
 from browsegraph.core.workers import RunOptions, progress_bar
 from browsegraph.corpus.corpus import NOT_SHARDS, Corpus, has_names, note_graph_as_input, total_size
 from browsegraph.corpus.scan import parse_shard
@@ -58,8 +50,8 @@ def open_shards(
 ) -> list[Shard]:
     inputs = inputs_of(source)
     paths = [os.path.realpath(given) for given in inputs if is_path(given)]
-    if len(set(paths)) < len(paths):
-        raise UsageError("The same input is given twice, which would count it twice.")
+    repeats = len(paths) - len(set(paths))
+    refuse_if(repeats, "The same input is given twice, which would count it twice.")
     shards: list[Shard] = []
     for given in inputs:
         previous = shards[-1] if shards else None
@@ -193,13 +185,11 @@ def _id_name(layout: Layout) -> str:
 
 def _shared_ids(shards: list[Shard], table: Metadata, selecting: SelectOptions) -> list[str]:
     """The input's own columns that could be the key, since the table has them too."""
-    return [
-        title
-        for title in (table.columns if selecting.by_name and not selecting.metadata_key else ())
-        if names_things(title)
-        and title != INDEX  # MALLET's, which counts the rows
-        and all(title in shard.layout.metadata_names for shard in shards)
-    ]
+    if selecting.metadata_key or not selecting.by_name:
+        return []
+    # Not MALLET's index, which counts the rows.
+    titles = (title for title in table.columns if names_things(title) and title != INDEX)
+    return [t for t in titles if all(t in shard.layout.metadata_names for shard in shards)]
 
 
 def _joined(
@@ -229,13 +219,10 @@ def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
     return replace(table, columns=columns)
 
 
-def _blocks(shard: Shard, wanted: Wanted, limits: Limits) -> Iterator[Block]:
-    return (block for piece in parse_shard(shard, wanted, limits) for block in piece.blocks)
-
-
 def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | None:
     """Some, to learn how they are named."""
-    return next(filter(len, _blocks(shard, wanted, limits)), None)
+    blocks = (block for piece in parse_shard(shard, wanted, limits) for block in piece.blocks)
+    return next(filter(len, blocks), None)
 
 
 def _clues(corpus: Corpus) -> Mapping[str, Mapping[str, str]]:
@@ -254,7 +241,8 @@ def _clues(corpus: Corpus) -> Mapping[str, Mapping[str, str]]:
             clues[name] = dict(marks)
             own.append(name)
     once = any(isinstance(shard, TextShard) and shard.source.stream for shard in shards)
-    blocks = (block for shard in shards for block in _blocks(shard, wanted, corpus.running.limits))
+    limits = corpus.running.limits
+    blocks = (b for s in shards for piece in parse_shard(s, wanted, limits) for b in piece.blocks)
     for block in blocks if own and not once else ():
         cells = block.columns | (captures(pattern, block.names or [])[0] if pattern else {})
         for name in own:
@@ -278,10 +266,8 @@ def note_taken_in_order(corpus: Corpus, keyword: str) -> None:
 def _check_columns(
     shards: list[Shard], metadata: Metadata | None, selecting: SelectOptions, wanted: Wanted
 ) -> list[str]:
-    added = [
-        *(metadata.columns if metadata else ()),
-        *(selecting.pattern.groupindex if selecting.pattern else ()),
-    ]
+    added = list(metadata.columns) if metadata else []
+    added += selecting.pattern.groupindex if selecting.pattern else ()
     known = [list(dict.fromkeys([*shard.layout.metadata_names, *added])) for shard in shards]
     optional = {selecting.metadata_key, *_grouped_columns(wanted)}  # the key may be a number
     needed = [name for name in wanted.columns if name not in optional]

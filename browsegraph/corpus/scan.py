@@ -15,7 +15,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Matrix, column_sums, is_sparse, ratio, slices
+from browsegraph.core import arrays
+from browsegraph.core.arrays import Floats, Ints, Matrix, is_sparse, ratio, slices, stored
 from browsegraph.core.errors import InputError, Limits, shown
 from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Part, Spool
@@ -84,13 +85,12 @@ def tally_of(block: Block, may_be_negative: bool) -> Tally:
     values, lengths = block.values, block.lengths
     if not np.abs(lengths).max(initial=0) < 1e290:
         raise InputError("The values are too large to add up. Rescale them.")
-    data = values.data if is_sparse(values) else values
-    negative = bool(may_be_negative and data.size and data.min() < 0)
+    negative = bool(may_be_negative and stored(values).min(initial=0) < 0)
     used = _topics_per_row(values) > 0 if negative else lengths != 0
     first = _topics_per_row(values[:8])
     return Tally(
         block.topics,
-        column_sums(values),
+        arrays.column_sums(values),
         len(block),
         len(block) - int(np.count_nonzero(used)),
         block.filled,
@@ -103,8 +103,7 @@ def tally_of(block: Block, may_be_negative: bool) -> Tally:
 
 
 def _topics_per_row(values: Matrix) -> Ints:
-    counts: Ints = (values != 0).sum(axis=1)
-    return counts
+    return np.asarray((values != 0).sum(axis=1))
 
 
 def check_orientation(tally: Tally, name: str) -> None:

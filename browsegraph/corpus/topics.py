@@ -69,8 +69,7 @@ class Curation:
         ids = self.original.topics
         id_ = ids[find_node(str(name), ids, self.name_topics().labels or ids, noun)]
         refuse_if(id_ in self.dropped, f"{noun.capitalize()} {id_} is left out by --drop.")
-        leader = next((members[0] for members in self.merges if id_ in members), id_)
-        return self.corpus.topics.index(leader)
+        return self.corpus.topics.index(self.corpus.into.get(id_, id_))
 
     def sentences(self) -> list[str]:
         """What a picture must declare."""

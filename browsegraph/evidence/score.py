@@ -59,16 +59,12 @@ def interval(replicates: Floats) -> tuple[Floats, Floats]:
     ordered = np.sort(replicates, axis=0)  # NaN sorts last
     count = np.count_nonzero(~np.isnan(ordered), axis=0)
     last = np.maximum(count - 1, 0)
-
-    def quantile(share: float) -> Floats:
-        place = np.clip(share * (count + 1) - 1, 0, last)
-        below = place.astype(np.int64)
-        low = np.take_along_axis(ordered, below[None], 0)[0]
-        high = np.take_along_axis(ordered, np.minimum(below + 1, last)[None], 0)[0]
-        value: Floats = low + (high - low) * (place - below)
-        return value
-
-    return quantile(0.025), quantile(0.975)
+    place = np.clip(np.multiply.outer([0.025, 0.975], count + 1) - 1, 0, last)
+    floor = place.astype(np.int64)
+    below = np.take_along_axis(ordered, floor, 0)
+    above = np.take_along_axis(ordered, np.minimum(floor + 1, last), 0)
+    low, high = below + (above - below) * (place - floor)
+    return low, high
 
 
 def stretched(estimate: Floats, low: Floats, high: Floats) -> Floats:
@@ -95,7 +91,6 @@ def widened(estimate: Floats, end: Floats, units: int, on_log_scale: bool) -> Fl
 @dataclass(frozen=True)
 class Resampling:
     keys: Array | None  # by position: documents with one key are drawn together. None: each alone.
-    by: str  # what is drawn
     units: dict[Group, int]  # how many each group has; 0 if that is too few
 
 
@@ -132,7 +127,7 @@ def resampling(works: dict[Group, Works], documents: int, resamples: int) -> Res
         )
     if resamples < 100:
         notice("Intervals from fewer than 100 resamples are rough; --bootstrap 200 is usual.", True)
-    return Resampling(keys, units.by, counts)
+    return Resampling(keys, counts)
 
 
 Key = tuple[Group, int | None]  # (group, replicate); None for all documents, as they are

@@ -153,11 +153,8 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
         )
     else:
         text = "every edge"
-    floors = (
-        (f"|{weight}|" if rule.negative else weight, rule.min_weight),
-        ("lift", rule.min_lift),
-        ("replication", rule.min_replication),
-    )
+    size = f"|{weight}|" if rule.negative else weight
+    floors = (size, rule.min_weight), ("lift", rule.min_lift), ("replication", rule.min_replication)
     limits = [f"{name} ≥ {floor:g}" for name, floor in floors if floor is not None]
     if limits := limits + ([f"q ≤ {rule.max_q:g}"] if rule.max_q else []):
         text += f"{',' if rule.has_node_rule else ''} with {' and '.join(limits)}"

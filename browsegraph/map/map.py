@@ -121,17 +121,14 @@ class Widths:
         equal = strongest - weakest <= 1e-9 * strongest
         return Widths(column, weakest, weakest if equal else strongest, thinning)
 
-    @property
-    def thinnest(self) -> float:
-        return max(self.thinning * THINNEST, self.hairline)
-
     def of(self, values: Floats, pens: Sequence[Pen]) -> Floats:
         low, span = self.weakest**0.5, self.strongest**0.5 - self.weakest**0.5
         # Values must double to take the whole range, or 1.4 and 1.5 would look far apart.
         full = max(span, (2**0.5 - 1) * low) or 1.0
         share = np.nan_to_num((np.sqrt(np.abs(values)) - low) / full + 0.25 * (1 - span / full))
         share = np.where([p.is_bold for p in pens], 1.1, share * [p.weight for p in pens])
-        widths: Floats = self.thinnest + self.thinning * (THICKEST - THINNEST) * share
+        thinnest = max(self.thinning * THINNEST, self.hairline)
+        widths: Floats = thinnest + self.thinning * (THICKEST - THINNEST) * share
         return widths
 
     def samples(self, pen: Pen) -> dict[str, float]:

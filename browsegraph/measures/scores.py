@@ -30,7 +30,7 @@ class Scores:
     measure: Measure
     count: int
     rows: Callable[[slice], ScoreRows]
-    runs: Sequence[slice]
+    batches: Sequence[slice]
     prevalence: Floats | None = None
     stay: Floats | None = None
     # Further nodes × nodes values, each under the name of the edge column that it becomes.
@@ -54,7 +54,7 @@ class Scores:
     def matrix(self) -> Floats:
         if self.complete:
             return self.complete()
-        return np.vstack([self.rows(nodes).filled(self.count) for nodes in self.runs])
+        return np.vstack([self.rows(nodes).filled(self.count) for nodes in self.batches])
 
     def among(self, kept: Ints) -> "Scores":
         """For these nodes alone, with every value as it was. Not resampled."""
@@ -96,7 +96,7 @@ def found_in(keys: Ints, values: Floats, wanted: Ints, otherwise: float) -> Floa
 def values_at(scores: Scores, source: Ints, target: Ints) -> Floats:
     # A pair that sparse rows leave out scores 0, unless the measure says it does not.
     values = np.full(len(source), np.nan if scores.complete else 0.0)
-    for nodes in scores.runs:
+    for nodes in scores.batches:
         here = np.flatnonzero((source >= nodes.start) & (source < nodes.stop))
         if not len(here):
             continue

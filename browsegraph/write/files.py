@@ -14,13 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, Literal, cast, get_args
 
-from browsegraph.core.errors import (
-    BrowsegraphError,
-    UsageError,
-    check_choice,
-    missing_extra,
-    refuse_if,
-)
+from browsegraph.core import errors
+from browsegraph.core.errors import BrowsegraphError, UsageError, refuse_if
 from browsegraph.settings import Settings
 
 STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
@@ -212,7 +207,7 @@ class Output:
 
 
 def plan_outputs(names: Sequence[str], format: str | None, node_table: str | None) -> list[Output]:
-    check_choice("--format", format, FORMATS)
+    errors.check_choice("--format", format, FORMATS)
     refuse_if(
         format and len(names) > 1,
         "--format applies to standard output or a single -o. With several, the extensions decide.",
@@ -273,9 +268,9 @@ def check_outputs(
         if kind in PICTURES and not settings.styling.positions:
             raise UsageError(f"{name} is a picture and needs positions. Leave out --no-positions.")
         if output.format == FORMATS["docx"] and find_spec("docx") is None:
-            raise missing_extra(f"Writing {name}", "word", "python-docx")
+            raise errors.missing_extra(f"Writing {name}", "word", "python-docx")
         if kind in ("figure", "report") and find_spec("matplotlib") is None:
-            raise missing_extra(f"Drawing {name}", "plot", "matplotlib")
+            raise errors.missing_extra(f"Drawing {name}", "plot", "matplotlib")
 
 
 def _extension(name: str) -> str:
@@ -332,14 +327,15 @@ def check_not_a_shard(name: str, inputs: Sequence[Path]) -> None:
 
 def by_group(outputs: Sequence[Output], groups: Sequence[str]) -> list[Output]:
     """With an output for each group in place of one that has {group} in its name."""
-    safe = _file_names(groups)
-    return [
-        Output(output.name.replace(GROUP, safe[group]), output.format, group, pattern=output.name)
-        if group
-        else output
-        for output in outputs
-        for group in (groups if GROUP in output.name else [""])
-    ]
+    safe, each = _file_names(groups), []
+    for output in outputs:
+        if GROUP not in output.name:
+            each.append(output)
+            continue
+        for group in groups:
+            name = output.name.replace(GROUP, safe[group])
+            each.append(Output(name, output.format, group, pattern=output.name))
+    return each
 
 
 def _file_names(groups: Sequence[str]) -> dict[str, str]:

@@ -137,9 +137,7 @@ def plain_edge_columns(network: Network, with_group: bool, with_chance: bool) ->
 Columns = Mapping[str, Array | Coded]
 
 
-def _write_edges(
-    delimiter: str, tables: Sequence[Columns], threads: int, stream: IO[bytes]
-) -> None:
+def _write_edges(delimiter: str, tables: list[Columns], threads: int, stream: IO[bytes]) -> None:
     escaped = _escaped(tables, delimiter)
     if any(pc.any(pc.match_substring(texts, "\\")).as_py() for texts in escaped.values()):
         notice("Some names hold a backslash, which Gephi misreads in CSV. Use GraphML for Gephi.")

@@ -115,42 +115,31 @@ def _curves(strokes: list[Stroke]) -> PathCollection:
 
 
 def _heads(strokes: list[Stroke]) -> PathCollection:
-    return PathCollection(
-        [_polygon(head) for stroke in strokes for head in stroke.heads],
-        facecolors=[stroke.pen.color for stroke in strokes for _ in stroke.heads],
-        linewidths=0,
-    )
+    paths = [_polygon(head) for stroke in strokes for head in stroke.heads]
+    colors = [stroke.pen.color for stroke in strokes for _ in stroke.heads]
+    return PathCollection(paths, facecolors=colors, linewidths=0)
 
 
 def _markers(nodes: Nodes, hairline: float) -> PathCollection:
     fills = to_rgba_array([marker.color for marker in nodes.markers])
-    each = zip(nodes.centres, nodes.radii, nodes.markers, strict=True)
-    return PathCollection(
-        [_outline(centre, radius, marker.shape) for centre, radius, marker in each],
-        facecolors=fills,
-        edgecolors=fills * [0.6, 0.6, 0.6, 1],  # yellow and grey need a rim to show on white
-        linewidths=max(hairline, min(0.6, nodes.radii.max(initial=0) / 6)),
-    )
+    shapes = (marker.shape for marker in nodes.markers)
+    paths = list(map(_outline, nodes.centres, nodes.radii, shapes))
+    rims = fills * [0.6, 0.6, 0.6, 1]  # yellow and grey need one to show on white
+    width = max(hairline, min(0.6, nodes.radii.max(initial=0) / 6))
+    return PathCollection(paths, facecolors=fills, edgecolors=rims, linewidths=width)
 
 
 def _holes(nodes: Nodes, hairline: float) -> PathCollection:
     each = zip(nodes.centres, nodes.radii, nodes.markers, strict=True)
-    return PathCollection(
-        [_outline(centre, 0.62 * radius, m.shape) for centre, radius, m in each if m.hollow],
-        facecolors="white",
-        edgecolors=SOFT_INK,  # or it would not show in a pale marker
-        linewidths=max(hairline, 0.4),
-    )
+    paths = [_outline(centre, 0.62 * radius, m.shape) for centre, radius, m in each if m.hollow]
+    rim = max(hairline, 0.4)  # or it would not show in a pale marker
+    return PathCollection(paths, facecolors="white", edgecolors=SOFT_INK, linewidths=rim)
 
 
 def _rings(nodes: Nodes) -> PathCollection:
     each = zip(nodes.centres, nodes.reaches, nodes.markers, strict=True)
-    return PathCollection(
-        [_outline(centre, reach + 2.2, "circle") for centre, reach, m in each if m.ringed],
-        facecolors="none",
-        edgecolors="black",
-        linewidths=1.5,
-    )
+    paths = [_outline(centre, reach + 2.2, "circle") for centre, reach, m in each if m.ringed]
+    return PathCollection(paths, facecolors="none", edgecolors="black", linewidths=1.5)
 
 
 def _outline(centre: complex, radius: float, shape: str) -> Path:

@@ -36,9 +36,6 @@ class Plan:
     labels: list[Label]
     frame: Box
 
-    def nodes_of(self, network: Network) -> Nodes:
-        return replace(self.nodes, radii=_radii(network, self.area, self.largest))
-
 
 @dataclass(frozen=True)
 class Planner:
@@ -249,10 +246,8 @@ def _areas(family: list[Network], area: float) -> list[Sample]:
     if not area:
         return []
     most = _round_down(float(np.max([n.prevalence for n in family if n.prevalence is not None])))
-    return [
-        Sample(Marker("#ffffff"), (area * share) ** 0.5, f"{100 * share:g}%")
-        for share in (_round_down(most / 4), most)
-    ]
+    shares, white = (_round_down(most / 4), most), Marker("#ffffff")
+    return [Sample(white, (area * share) ** 0.5, f"{100 * share:g}%") for share in shares]
 
 
 def _round_down(value: float) -> float:
@@ -380,7 +375,7 @@ def compose(map_: Map, group: str | None, fonts: Fonts) -> Scene:
         em = SIZE * max(1, plan.frame.width / 1_050)
         margin = 2 * em
     title, legend, used = _trim(planner, plan, network, em)
-    nodes, labels = plan.nodes_of(network), plan.labels
+    nodes, labels = replace(plan.nodes, radii=_radii(network, plan.area, plan.largest)), plan.labels
     strokes = marks.strokes_of(map_, network, nodes, plan.widths)
     if group is not None:
         # Labels follow the group's own edges and radii, unless one would then be lost.

@@ -162,8 +162,8 @@ def _strongest_into(scores: Scores) -> Edges:
     """Each node's heaviest incoming edges, best first, without holding nodes × nodes values."""
     kept = Edges(np.zeros(0, np.int64), np.zeros(0, np.int64), {"weight": np.zeros(0)})
     floor = np.zeros(scores.count)  # what an edge must beat, once its target has enough
-    for run in scores.runs:
-        rows = scores.rows(run)
+    for batch in scores.batches:
+        rows = scores.rows(batch)
         rivals = rows.values > rows.at_targets(just_below(floor))
         rivals.ravel()[rows.diagonal] = False
         at = np.flatnonzero(rivals)

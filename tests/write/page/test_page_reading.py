@@ -224,7 +224,7 @@ def test_what_other_runs_lack_is_marked(visit_built):
     page.fill("#search", "39")
     page.keyboard.press("Enter")
     assert "under half of the other training runs" in page.inner_text("#details")
-    assert page.locator("#details .fates li").count() == 1
+    assert page.locator("#details .other-runs li").count() == 1
     page.click("#details .drawn button >> nth=0")
     assert "Could not be checked in other runs" in page.inner_text("#details")
     assert "Merged: 0 + 1." in page.inner_text("#caveats")

@@ -75,7 +75,7 @@ function nodeDetails(index) {
     nodeChart(index),
     drawnListing(index),
     behind && nodeEvidence(index),
-    listing("fates", "In other training runs", unstable.has(index) && `Hollow: ${data.unstableMeans}.`,
+    listing("other-runs", "In other training runs", unstable.has(index) && `Hollow: ${data.unstableMeans}.`,
       (data.matches[index] ?? []).map((text) => html("li", {}, text))),
     neighbourListings(index),
   ];
