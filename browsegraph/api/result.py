@@ -40,8 +40,7 @@ if TYPE_CHECKING:
 MOST_EDGES_TO_CLUSTER = 200_000
 _WAYS_OUT = {
     "edges": "Keep each node's best edges with --top N",
-    "file-edges": "Keep fewer with --top N or --backbone, or write the edge list (.csv)",
-    "networkx-edges": "Keep fewer with --top N or --backbone, or write a .gexf or a .csv",
+    "file-edges": "Keep fewer with --top N or --backbone, or write a .gexf or a .csv",
     "report-edges": "Keep fewer with --backbone, --max-q 0.05 or --focus",
     "picture-edges": "Keep fewer with --backbone, --top N or --min-count N, or write the edge list",
 }
@@ -205,9 +204,8 @@ class Result:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
         guides = np.array([verdict.guides for verdict in whole.checks.verdicts])[whole.codes]
-        return find_communities(
-            len(whole.ids), whole.edges.take(guides), styling, self.settings.evidence.seed
-        )
+        seed = self.settings.evidence.seed
+        return find_communities(len(whole.ids), whole.edges.take(guides), styling, seed)
 
     @cached_property
     def colors(self) -> list[str]:
@@ -250,30 +248,18 @@ class Result:
         settings, names = self.settings, self.names
         for group in (None, *self.groups):
             self.check_size("picture-edges", [group])
-        if settings.noun == "document":
-            labels = self.nodes(None).labels
-            hidden = [f"Document {place}" for place in range(1, len(labels) + 1)]
-            names = (
-                replace(names, labels=short_paths(labels))
-                if settings.styling.documents
-                else Names(hidden)
-            )
+        if settings.noun == "document" and settings.styling.documents:
+            names = replace(names, labels=short_paths(self.nodes(None).labels))
+        elif settings.noun == "document":
+            names = Names([f"Document {place + 1}" for place in range(self.scores[None].count)])
         networks = {g: replace(self.drawn(g), names=names) for g in (None, *self.groups)}
         positions = self.positions
         if self.placed:
             from browsegraph.map.spacing import spaced
 
             positions = spaced(positions, float(sizes_of(networks[None]).max()))
-        return Map(
-            settings,
-            networks,
-            self.communities,
-            positions,
-            self.colors,
-            self.selection,
-            self.notices,
-            self.focal,
-        )
+        plain = Map(settings, networks, self.communities, positions, self.colors)
+        return replace(plain, selection=self.selection, notices=self.notices, focal=self.focal)
 
     def pages(self, groups: Sequence[Group]) -> dict[Group, list["View"]]:
         """The views of each group's page. One search finds the documents of them all."""
@@ -302,7 +288,6 @@ def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> tuple[str
             f"{scores.measure.title} is undefined (a constant column, or too little shared)."
         )
     if negative := counts["negative"]:
-        caveats.append(
-            f"Left out {counted(negative // ends, 'negative edge')}{where}; --negative keeps them."
-        )
+        edges = counted(negative // ends, "negative edge")
+        caveats.append(f"Left out {edges}{where}; --negative keeps them.")
     return tuple(caveats)
