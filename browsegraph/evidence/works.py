@@ -194,9 +194,9 @@ def _by_names_or_columns(copy: Copy) -> list[Works]:
         return []
     names = _arrow(copy, None) if copy.is_named else None
     positions = [title for title in copy.columns if POSITION.fullmatch(plain(title))]
-    if names is not None and _repeats(names):
-        return [_by_column(copy, None, names, positions)]
     orders = [] if names is None else _by_names(copy, names)
+    if names is not None and not orders:
+        return [_by_column(copy, None, names, positions)]
     if not any(1 < len(own.starts) < len(copy) for own in orders):
         for title in (title for title in copy.columns if WORK.fullmatch(plain(title))):
             others = [other for other in positions if other != title]
@@ -224,6 +224,7 @@ def _by_names(copy: Copy, names: Any) -> list[Works]:
     """The last number is the position, and the rest names the work: `fed19_08`, `12_Emma`.
 
     But what follows the number may be a title, as in `15_Fragmentary Blue`, so that is tried too.
+    There is no order if the names repeat, since they are then the works' own.
     """
     bare = pc.replace_substring_regex(names, EXTENSION.pattern, "")
     pieces = pc.extract_regex(bare, r"(?s)^(?P<stem>.*[^0-9]|)(?P<number>[0-9]+)(?P<tail>[^0-9]*)$")
@@ -233,6 +234,9 @@ def _by_names(copy: Copy, names: Any) -> list[Works]:
     for keys, name_work in (((number, tail, stem), work_of), ((tail, number, stem), _stem_of)):
         rows = np.lexsort(keys).astype(np.int32)
         differs = np.diff(stem[rows], prepend=0) != 0
+        is_new = differs | np.diff(np.array([number, tail])[:, rows], prepend=-1).any(axis=0)
+        if is_new.mean() <= 0.75:
+            return []
         if name_work is work_of:
             differs |= np.diff(tail[rows], prepend=0) != 0
         name_of = partial(_named, copy, None, name_work)

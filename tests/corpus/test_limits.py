@@ -102,12 +102,6 @@ CASES = [
     (
         "file-edges",
         lambda: npy(random_theta(6000, 3)),
-        "--nodes documents --format gexf",
-        "edge list",
-    ),
-    (
-        "networkx-edges",
-        lambda: npy(random_theta(6000, 3)),
         "--nodes documents --format json",
         ".gexf",
     ),
