@@ -40,8 +40,7 @@ if TYPE_CHECKING:
 MOST_EDGES_TO_CLUSTER = 200_000
 _WAYS_OUT = {
     "edges": "Keep each node's best edges with --top N",
-    "file-edges": "Keep fewer with --top N or --backbone, or write the edge list (.csv)",
-    "networkx-edges": "Keep fewer with --top N or --backbone, or write a .gexf or a .csv",
+    "file-edges": "Keep fewer with --top N or --backbone, or write a .gexf or a .csv",
     "report-edges": "Keep fewer with --backbone, --max-q 0.05 or --focus",
     "picture-edges": "Keep fewer with --backbone, --top N or --min-count N, or write the edge list",
 }

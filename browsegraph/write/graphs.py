@@ -226,25 +226,25 @@ def write_graphml(network: Network, stream: IO[bytes]) -> None:
         for name in list(data):
             cell = data.pop(name)
             data[_NOT_XML.sub("", name)] = _NOT_XML.sub("", cell) if isinstance(cell, str) else cell
-    of_nodes = {name for _, data in graph.nodes(data=True) for name in data}
-
-    class Writer(GraphMLWriterLxml):  # type: ignore[misc]
-        def add_data(self, name: str, element_type: type, value: Any, *more: Any) -> Any:
-            """Gephi Lite reads Python's True as false."""
-            spelled = str(value).lower() if element_type is bool else value
-            return super().add_data(name, element_type, spelled, *more)
-
-        def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> Any:
-            """Nodes and edges both have a `color`, and two keys may not share an id."""
-            if scope != "edge" or name not in of_nodes:
-                return super().get_key(name, attr_type, scope, default)
-            known, key = len(self.xml), super().get_key(f"edge_{name}", attr_type, scope, default)
-            if len(self.xml) > known:
-                self.xml[0].set("attr.name", name)
-            return key
-
+    for *_, data in graph.edges(data=True) if "backbone" in network.edges.columns else ():
+        data["backbone"] = _Truth(str(data["backbone"]).lower())
     # Keys go by name, since older Gephi took a key called d3 for the label.
-    Writer(stream, graph, named_key_ids=True).dump()
+    writer = GraphMLWriterLxml(stream, named_key_ids=True)
+    writer.xml_type[_Truth] = "boolean"
+    # Nodes and edges both have a `color`, and two keys may not share an id.
+    of_nodes = {name for _, data in graph.nodes(data=True) for name in data}
+    for name in sorted(
+        of_nodes & edge_values(replace(network, edges=network.edges.take(slice(0)))).keys()
+    ):
+        kind = "string" if name in ("color", "verdict") else "double"
+        writer.keys[name, kind, "edge"] = writer.get_key(f"edge_{name}", kind, "edge", None)
+        writer.xml[0].set("attr.name", name)
+    writer.add_graph_element(graph)
+    writer.dump()
+
+
+class _Truth(str):
+    """networkx would write Python's True, which Gephi Lite reads as false."""
 
 
 def write_json(network: Network, stream: IO[bytes]) -> None:
