@@ -30,7 +30,7 @@ from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.names.labels import find_node
-from browsegraph.read.block import Wanted, places
+from browsegraph.read.block import ReadRequest, places
 from browsegraph.settings import MapOptions, PictureOptions, Settings
 from browsegraph.write.files import (
     GROUP,
@@ -126,7 +126,7 @@ def run(
         evidence.resample_by and not needs_works,
         "--resample-by changes nothing here. Add --significance, --bootstrap N or --contrast.",
     )
-    wanted = Wanted(
+    request = ReadRequest(
         columns=settings.passages.columns,
         groupings=evidence.grouping_flags,
         all_columns=bool(explained or evidence.contrast),
@@ -140,7 +140,7 @@ def run(
     with noting() as notices, ExitStack() as stack:
         placed = _placed(settings, running)
         curation = stack.enter_context(
-            curated(source, inputs, wanted, settings.curating, of_topics)
+            curated(source, inputs, request, settings.curating, of_topics)
         )
         corpus, threads = curation.corpus, running.threads
 

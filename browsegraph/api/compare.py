@@ -23,7 +23,7 @@ from browsegraph.evidence.runs import Compared, FirstRun, Likeness, recurrence
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.names.labels import LABEL_WORDS, name_nodes, read_keys
 from browsegraph.names.words import Words
-from browsegraph.read.block import ReadOptions, Wanted, in_node_order
+from browsegraph.read.block import ReadOptions, ReadRequest, in_node_order
 from browsegraph.read.source import is_path
 from browsegraph.write.files import check_places, write_bytes
 from browsegraph.write.reports import Report, comparison, known
@@ -36,8 +36,8 @@ def by_documents(
     """Every run, and how well each agrees with the rest. The first has no matches."""
     if inputs.selecting.is_weighted:
         raise UsageError("Weights cannot apply to compare, where every document counts once.")
-    wanted = Wanted(reread=True, copy=True)
-    with curated(source, inputs, wanted, options_from(CurateOptions, options)) as curation:
+    request = ReadRequest(reread=True, copy=True)
+    with curated(source, inputs, request, options_from(CurateOptions, options)) as curation:
         corpus, dropped = curation.corpus, curation.dropped
         samples = [FirstRun.of(corpus).sample]
         compared = [Compared(_name(source), corpus.topics, curation.names, (), dropped=dropped)]

@@ -22,7 +22,7 @@ from browsegraph.metadata.side_files import check_side
 from browsegraph.names import labels
 from browsegraph.names.labels import Keys, Labels, Names, read_keys, read_labels
 from browsegraph.names.words import Words
-from browsegraph.read.block import ReadOptions, Wanted
+from browsegraph.read.block import ReadOptions, ReadRequest
 from browsegraph.read.source import is_frame, is_path
 
 
@@ -71,7 +71,7 @@ class Inputs:
         if own.labels is not None:
             self.labels = read_labels(own.labels, limits, own.labels_sheet, own.labels_encoding)
 
-    def open(self, source: Any, wanted: Wanted) -> Corpus:
+    def open(self, source: Any, request: ReadRequest) -> Corpus:
         self.read_names()  # first, so that a slip in a small file does not wait for a long read
         if isinstance(source, FittedModel):
             self._model_words = source.words
@@ -81,7 +81,7 @@ class Inputs:
                 "the metadata is in the same order, add metadata_by_row=True.",
             )
         source, reading = readable(source, self.reading)
-        return open_corpus(source, reading, self.selecting, self.running, wanted)
+        return open_corpus(source, reading, self.selecting, self.running, request)
 
     def files(self, source: Any) -> list[Path]:
         """Every file that is read, and that no output may replace."""
@@ -116,11 +116,15 @@ def _all_known(corpus: Corpus) -> bool:
 
 @contextmanager
 def curated(
-    source: Any, inputs: Inputs, wanted: Wanted, options: CurateOptions, has_labels: bool = True
+    source: Any,
+    inputs: Inputs,
+    request: ReadRequest,
+    options: CurateOptions,
+    has_labels: bool = True,
 ) -> Iterator[Curation]:
     """The open corpus, with its topics curated. With documents as nodes, the labels are theirs."""
-    wanted = replace(wanted, reread=wanted.reread or options.needs_topics_first)
-    with inputs.open(source, wanted) as corpus:
+    request = replace(request, reread=request.reread or options.needs_topics_first)
+    with inputs.open(source, request) as corpus:
         names = cache(partial(inputs.name_topics, corpus)) if has_labels else Names
         yield curate(corpus, options, names)
 
@@ -182,7 +186,7 @@ class OtherRuns:
         keywords = vars(inputs.reading) | vars(inputs.running.local())
         for number, (name, source) in enumerate(self.sources.items(), 1):
             own = Inputs(keywords | {"keys": self.keys[number]})
-            with own.open(source, Wanted(reread=True, copy=True)) as other, one_blas_thread():
+            with own.open(source, ReadRequest(reread=True, copy=True)) as other, one_blas_thread():
                 run, words, by_words = runs.lined_up(first, other), own.topic_words(other), None
                 if our_words and words:
                     ours = [our_words.get(topic, Words([])) for topic in corpus.topics]

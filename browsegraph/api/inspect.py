@@ -11,7 +11,7 @@ from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.options import EvidenceOptions
 from browsegraph.evidence.works import chosen, possible_orders
 from browsegraph.measures.scores import rounded
-from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, Wanted
+from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, ReadRequest
 from browsegraph.write.reports import Report, inspection
 
 
@@ -30,7 +30,7 @@ def inspect(source: Source, **options: Any) -> Report:
     ['0', '2', '1']
     """
     inputs, curating = Inputs(options), options_from(CurateOptions, options)
-    with curated(source, inputs, Wanted(negatives=True, copy=True), curating) as curation:
+    with curated(source, inputs, ReadRequest(negatives=True, copy=True), curating) as curation:
         corpus = curation.corpus
         works = chosen(possible_orders(corpus, EvidenceOptions()))
         topics, tally, layout = corpus.topics, corpus.tally, corpus.layout

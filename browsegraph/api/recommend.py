@@ -15,7 +15,7 @@ from browsegraph.core.errors import InputError, counted, notice, refuse_if, show
 from browsegraph.core.options import Source, Topics, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.evidence.score import documents_of, without
-from browsegraph.read.block import Wanted
+from browsegraph.read.block import ReadRequest
 from browsegraph.recommender import HoldoutOptions, Picks, RecommendOptions, model_of, seen_in
 from browsegraph.write.reports import Report, columns_of, evaluation, table_text
 from browsegraph.write.tables import Coded
@@ -113,7 +113,7 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
     )
     by_user = bool(question.users or question.all_users)
     curating = options_from(CurateOptions, options)
-    with curated(source, inputs, Wanted(reread=by_user), curating) as curation:
+    with curated(source, inputs, ReadRequest(reread=by_user), curating) as curation:
         block = curation.corpus.whole(names=by_user)
         ids, labels = curation.corpus.topics, curation.names.labels
     kept = without(curation.dropped, ids, None)

@@ -17,7 +17,7 @@ from browsegraph.evidence.options import EvidenceOptions
 from browsegraph.evidence.score import documents_of, score
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
-from browsegraph.read.block import Wanted
+from browsegraph.read.block import ReadRequest
 from browsegraph.write.reports import Report, simulation
 
 STEPS, BATCH = 1_000_000, 100_000
@@ -190,7 +190,7 @@ def simulate(source: Source, steps: int = STEPS, seed: int = 0, **options: Any) 
     check_range("--seed", seed, 0)
     steps, seed = int(steps), int(seed)
     inputs, curating = Inputs(options), options_from(CurateOptions, options)
-    with curated(source, inputs, Wanted(reread=True), curating) as curation:
+    with curated(source, inputs, ReadRequest(reread=True), curating) as curation:
         corpus = curation.corpus
         documents = documents_of(corpus.whole())
         ids = corpus.topics

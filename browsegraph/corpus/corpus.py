@@ -15,7 +15,14 @@ from browsegraph.corpus.copy import Copy, Spool
 from browsegraph.corpus.scan import Job, Outcome, Tally, Value, scan_shard
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.join import Metadata
-from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
+from browsegraph.read.block import (
+    Block,
+    Layout,
+    ReadOptions,
+    ReadRequest,
+    dominant_only,
+    in_node_order,
+)
 from browsegraph.read.detect.names import shows_works
 from browsegraph.read.shards import LoadedShard, Shard, from_blocks
 
@@ -41,7 +48,7 @@ def _review(corpus: "Corpus", outcome: Outcome[Any]) -> Tally:
         )
     if tally.empty == tally.documents:
         raise InputError(f"{name}: every document is empty. Export the matrix again.")
-    if corpus.wanted.between_topics and not tally.has_pairs:
+    if corpus.request.between_topics and not tally.has_pairs:
         raise dominant_only(name)
     if selecting.weight_by_length and tally.are_proportions:
         raise UsageError(
@@ -151,7 +158,7 @@ class Corpus:
     reading: ReadOptions
     selecting: SelectOptions
     running: RunOptions
-    wanted: Wanted
+    request: ReadRequest
     metadata: Metadata | None
     columns: list[str]  # every metadata column there is
     cleanup: ExitStack = field(default_factory=ExitStack)
@@ -204,7 +211,7 @@ class Corpus:
     @property
     def column_note(self) -> str:
         """For the summary line: the columns taken, where other numeric ones are put to no use."""
-        aside = [name for name in self.layout.set_aside if name not in self.wanted.columns]
+        aside = [name for name in self.layout.set_aside if name not in self.request.columns]
         if not aside:
             return ""
         taken = listed((self.layout.names[column] for column in self.layout.topic_columns), 8)
@@ -225,18 +232,18 @@ class Corpus:
         by_row = self.selecting.metadata_by_row or bool(self.selecting.picked)
         if (positions or by_row or (names and unnamed)) and not self._starts:
             # Positions are known only once the documents before them have been counted.
-            self._run(Job(len, max, self.wanted, self.running.limits, dense=False))
+            self._run(Job(len, max, self.request, self.running.limits, dense=False))
         # Explicit layouts are taken as they stand.
         check_totals = self._tally is None and not self.reading.input_format
-        copy = self.wanted.copy and self._copy is None
-        wanted = replace(self.wanted, names=names or self.wanted.names or (copy and not unnamed))
+        copy = self.request.copy and self._copy is None
+        request = replace(self.request, names=names or self.request.names or (copy and not unnamed))
         if copy:
             own = (t for t in self.layout.metadata_names if shows_works(t))
-            wanted = replace(wanted, columns=(*wanted.columns, *own, *self.work_column))
+            request = replace(request, columns=(*request.columns, *own, *self.work_column))
         job = Job(
             reduce_block,
             merge,
-            wanted,
+            request,
             self.running.limits,
             self.selecting,
             self.metadata,

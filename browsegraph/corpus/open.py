@@ -20,7 +20,14 @@ from browsegraph.metadata.join import INDEX, Metadata, joined, names_things, rea
 from browsegraph.metadata.select import captures
 from browsegraph.metadata.values import Meaning, clues_in
 from browsegraph.read import arrays, tables
-from browsegraph.read.block import Block, Layout, ReadOptions, Wanted, dominant_only, in_node_order
+from browsegraph.read.block import (
+    Block,
+    Layout,
+    ReadOptions,
+    ReadRequest,
+    dominant_only,
+    in_node_order,
+)
 from browsegraph.read.detect.names import WORK, plain
 from browsegraph.read.parsers import GATHERED, Parsed
 from browsegraph.read.shards import (
@@ -46,7 +53,7 @@ def inputs_of(source: Any) -> list[Any]:
 
 
 def open_shards(
-    source: Any, reading: ReadOptions, wanted: Wanted, limits: Limits, cleanup: ExitStack
+    source: Any, reading: ReadOptions, request: ReadRequest, limits: Limits, cleanup: ExitStack
 ) -> list[Shard]:
     inputs = inputs_of(source)
     paths = [os.path.realpath(given) for given in inputs if is_path(given)]
@@ -56,17 +63,17 @@ def open_shards(
     for given in inputs:
         previous = shards[-1] if shards else None
         if is_frame(given):
-            shards.append(tables.with_layout(tables.frame_shard(given), reading, wanted, limits))
+            shards.append(tables.with_layout(tables.frame_shard(given), reading, request, limits))
         elif is_path(given) and str(given) != "-" and os.path.isdir(given):  # noqa: PTH112  (never raises)
             for part in _parquet_folder(Path(given), cleanup, limits):
-                previous = tables.with_layout(part, reading, wanted, limits, previous)
+                previous = tables.with_layout(part, reading, request, limits, previous)
                 shards.append(previous)
         elif is_path(given) or hasattr(given, "read"):
-            file, container = open_source(given, cleanup, wanted.reread, limits)
-            shards.append(_open_file(file, container, reading, wanted, limits, previous))
+            file, container = open_source(given, cleanup, request.reread, limits)
+            shards.append(_open_file(file, container, reading, request, limits, previous))
         else:
             values = _as_matrix(given)
-            shard = arrays.matrix_shard(values, "the array", "array", reading, wanted, limits)
+            shard = arrays.matrix_shard(values, "the array", "array", reading, request, limits)
             shards.append(shard)
     return shards
 
@@ -84,7 +91,7 @@ def _open_file(
     source: Source,
     container: str,
     reading: ReadOptions,
-    wanted: Wanted,
+    request: ReadRequest,
     limits: Limits,
     previous: Shard | None,
 ) -> Shard:
@@ -92,10 +99,10 @@ def _open_file(
         container = "dfr-browser"
     if container == "text":
         reading.refuse(["sheet"], f"{source.name}, which is not a workbook")
-        return open_text(source, reading, wanted, limits, previous)
+        return open_text(source, reading, request, limits, previous)
     if container == "parquet":
         return tables.with_layout(
-            tables.parquet_shard(source, limits), reading, wanted, limits, previous
+            tables.parquet_shard(source, limits), reading, request, limits, previous
         )
     if container == "matrix market":
         matrix = arrays.read_matrix_market(source, limits)
@@ -104,13 +111,13 @@ def _open_file(
     else:
         file = source.seekable(limits)
         if container == "workbook":
-            return _open_workbook(file, source.name, reading, wanted, limits)
+            return _open_workbook(file, source.name, reading, request, limits)
         matrix = arrays.load_matrix(source, container, file, limits)
-    return arrays.matrix_shard(matrix, source.name, container, reading, wanted, limits)
+    return arrays.matrix_shard(matrix, source.name, container, reading, request, limits)
 
 
 def _open_workbook(
-    file: Path | IO[bytes], name: str, reading: ReadOptions, wanted: Wanted, limits: Limits
+    file: Path | IO[bytes], name: str, reading: ReadOptions, request: ReadRequest, limits: Limits
 ) -> Shard:
     reading.refuse(["delimiter", "encoding"], f"{name}, which is a workbook")
     reading = replace(reading, delimiter="tab", encoding="utf-8")
@@ -120,7 +127,7 @@ def _open_workbook(
     for title, text in sheets.items():
         try:
             source = Source(f"{name}, sheet {title}", data=text)
-            found[title] = open_text(source, reading, wanted, limits)
+            found[title] = open_text(source, reading, request, limits)
         except InputError as error:
             faults[len(text)] = error
     if not found or max(faults, default=0) > max(len(sheets[title]) for title in found) * 20:
@@ -157,26 +164,26 @@ def _parquet_folder(
             yield shard
 
 
-def with_selection(wanted: Wanted, selecting: SelectOptions) -> Wanted:
+def with_selection(request: ReadRequest, selecting: SelectOptions) -> ReadRequest:
     """Also asking for what the selection goes by."""
     key = [selecting.metadata_key] if selecting.metadata_key else []
     picked = selecting.picked
     return replace(
-        wanted,
+        request,
         names=selecting.by_name or bool(selecting.weight_column or (picked and picked.names)),
-        columns=(*selecting.columns, *_grouped_columns(wanted), *wanted.columns, *key),
-        reread=wanted.reread or selecting.metadata is not None or picked is not None,
+        columns=(*selecting.columns, *_grouped_columns(request), *request.columns, *key),
+        reread=request.reread or selecting.metadata is not None or picked is not None,
         reserved=selecting.weight_column,
     )
 
 
-def _groupings(wanted: Wanted) -> list[Grouping]:
-    return [Grouping.parse(text, flag) for flag, text in wanted.groupings]
+def _groupings(request: ReadRequest) -> list[Grouping]:
+    return [Grouping.parse(text, flag) for flag, text in request.groupings]
 
 
-def _grouped_columns(wanted: Wanted) -> list[str]:
+def _grouped_columns(request: ReadRequest) -> list[str]:
     """A grouping asks for two names, of which one will do."""
-    return [name for g in _groupings(wanted) for name in (g.column, g.whole_name) if name]
+    return [name for g in _groupings(request) for name in (g.column, g.whole_name) if name]
 
 
 def _id_name(layout: Layout) -> str:
@@ -193,18 +200,22 @@ def _shared_ids(shards: list[Shard], table: Metadata, selecting: SelectOptions) 
 
 
 def _joined(
-    table: Metadata, shards: list[Shard], selecting: SelectOptions, wanted: Wanted, limits: Limits
+    table: Metadata,
+    shards: list[Shard],
+    selecting: SelectOptions,
+    request: ReadRequest,
+    limits: Limits,
 ) -> Metadata:
     layout, key, pattern = shards[0].layout, selecting.metadata_key, selecting.pattern
     keys = [key] if key else _shared_ids(shards, table, selecting)
-    first = first_documents(shards[0], replace(wanted, names=True), limits)
+    first = first_documents(shards[0], replace(request, names=True), limits)
     if first is None:
         raise InputError(f"{shards[0].name} has no documents. Export it again.")
     names = first.names if all(map(has_names, shards)) else None
     own = first.columns | (captures(pattern, names or [])[0] if pattern else {})
     columns = {title: own[title] for title in keys if title in own}
     table = joined(table, replace(first, names=names, columns=columns), _id_name(layout), selecting)
-    return _titled_as_asked(table, [name for name in wanted.columns if name not in own])
+    return _titled_as_asked(table, [name for name in request.columns if name not in own])
 
 
 def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
@@ -219,22 +230,22 @@ def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
     return replace(table, columns=columns)
 
 
-def first_documents(shard: Shard, wanted: Wanted, limits: Limits) -> Block | None:
+def first_documents(shard: Shard, request: ReadRequest, limits: Limits) -> Block | None:
     """Some, to learn how they are named."""
-    blocks = (block for piece in parse_shard(shard, wanted, limits) for block in piece.blocks)
+    blocks = (block for piece in parse_shard(shard, request, limits) for block in piece.blocks)
     return next(filter(len, blocks), None)
 
 
 def _clues(corpus: Corpus) -> Mapping[str, Mapping[str, str]]:
     """What gives each column one meaning in all blocks. The input is read ahead only as far as a
     cell such as 03/11/1787 is in doubt; `Selected` refuses what later rows overturn."""
-    shards, table, wanted = corpus.shards, corpus.metadata, corpus.wanted
+    shards, table, request = corpus.shards, corpus.metadata, corpus.request
     layout, selecting, pattern = corpus.layout, corpus.selecting, corpus.selecting.pattern
     marks = {"file": layout.dialect.decimal} if layout.dialect else {}
     if stated := selecting.decimal or "." * (layout.container != "text"):
         marks["stated"] = stated
     clues, own = {}, []
-    for name in {*selecting.columns, *_grouped_columns(wanted)}:
+    for name in {*selecting.columns, *_grouped_columns(request)}:
         if table and name in table.columns and not (pattern and name in pattern.groupindex):
             clues[name] = {**table.clues, **clues_in(table.columns[name])}
         else:
@@ -242,7 +253,7 @@ def _clues(corpus: Corpus) -> Mapping[str, Mapping[str, str]]:
             own.append(name)
     once = any(isinstance(shard, TextShard) and shard.source.stream for shard in shards)
     limits = corpus.running.limits
-    blocks = (b for s in shards for piece in parse_shard(s, wanted, limits) for b in piece.blocks)
+    blocks = (b for s in shards for piece in parse_shard(s, request, limits) for b in piece.blocks)
     for block in blocks if own and not once else ():
         cells = block.columns | (captures(pattern, block.names or [])[0] if pattern else {})
         for name in own:
@@ -264,14 +275,14 @@ def note_taken_in_order(corpus: Corpus, keyword: str) -> None:
 
 
 def _check_columns(
-    shards: list[Shard], metadata: Metadata | None, selecting: SelectOptions, wanted: Wanted
+    shards: list[Shard], metadata: Metadata | None, selecting: SelectOptions, request: ReadRequest
 ) -> list[str]:
     added = list(metadata.columns) if metadata else []
     added += selecting.pattern.groupindex if selecting.pattern else ()
     known = [list(dict.fromkeys([*shard.layout.metadata_names, *added])) for shard in shards]
-    optional = {selecting.metadata_key, *_grouped_columns(wanted)}  # the key may be a number
-    needed = [name for name in wanted.columns if name not in optional]
-    groupings = _groupings(wanted)
+    optional = {selecting.metadata_key, *_grouped_columns(request)}  # the key may be a number
+    needed = [name for name in request.columns if name not in optional]
+    groupings = _groupings(request)
     for shard, columns in zip(shards, known, strict=True):
         for column in (*selecting.columns, *(g.among(columns).column for g in groupings), *needed):
             if column not in columns:
@@ -284,11 +295,15 @@ def _check_columns(
 
 
 def open_corpus(
-    source: Any, reading: ReadOptions, selecting: SelectOptions, running: RunOptions, wanted: Wanted
+    source: Any,
+    reading: ReadOptions,
+    selecting: SelectOptions,
+    running: RunOptions,
+    request: ReadRequest,
 ) -> Corpus:
-    wanted = replace(with_selection(wanted, selecting), missing_zero=reading.missing == "zero")
+    request = replace(with_selection(request, selecting), missing_zero=reading.missing == "zero")
     with ExitStack() as cleanup:
-        shards = open_shards(source, reading, wanted, running.limits, cleanup)
+        shards = open_shards(source, reading, request, running.limits, cleanup)
         refuse_if(not shards, "The input holds no rows.")
         name = shards[0].name + (f" and {len(shards) - 1} more" if shards[1:] else "")
         must_load = reading.transpose or any(p.layout.kind in GATHERED for p in shards)
@@ -298,12 +313,12 @@ def open_corpus(
             "workers can read them and return sums.",
         )
         selecting, limits = replace(selecting, decimal=reading.decimal_mark), running.limits
-        metadata, asked = None, wanted
+        metadata, asked = None, request
         if selecting.metadata is not None:
             id_name = "" if reading.transpose else _id_name(shards[0].layout)
             metadata = read_metadata(selecting, id_name, limits)
             shared = _shared_ids(shards, metadata, selecting)
-            asked = replace(wanted, columns=(*wanted.columns, *shared))
+            asked = replace(request, columns=(*request.columns, *shared))
         if must_load:
             shards = _loaded(shards, reading, running, asked)
             pa.default_memory_pool().release_unused()  # several times the matrix's own size
@@ -316,36 +331,36 @@ def open_corpus(
         if metadata:
             metadata = _joined(metadata, shards, selecting, asked, limits)
             via = [title for title in asked.columns if title == metadata.via]
-            names = wanted.names or metadata.by_name is not None
-            wanted = replace(wanted, names=names, columns=(*wanted.columns, *via))
-        columns = _check_columns(shards, metadata, selecting, wanted)
+            names = request.names or metadata.by_name is not None
+            request = replace(request, names=names, columns=(*request.columns, *via))
+        columns = _check_columns(shards, metadata, selecting, request)
         # The table itself, which may be a DataFrame, need not travel to the workers.
         light = replace(selecting, metadata=metadata.name) if metadata else selecting
-        corpus = Corpus(name, shards, reading, light, running, wanted, metadata, columns)
-        corpus.wanted = replace(wanted, clues=_clues(corpus))
+        corpus = Corpus(name, shards, reading, light, running, request, metadata, columns)
+        corpus.request = replace(request, clues=_clues(corpus))
         if selecting.picked and not selecting.picked.names:
             note_taken_in_order(corpus, "where")
         return replace(corpus, cleanup=cleanup.pop_all())
 
 
 def _loaded(
-    shards: list[Shard], reading: ReadOptions, running: RunOptions, wanted: Wanted
+    shards: list[Shard], reading: ReadOptions, running: RunOptions, request: ReadRequest
 ) -> list[Shard]:
     """Long and transposed inputs have no document until they have been read to the end."""
-    wanted = replace(wanted, names=True)
+    request = replace(request, names=True)
     # A document's rows may be spread over several long files.
     together = all(shard.layout.kind == "long" for shard in shards)
     loaded: list[Shard] = []
     with progress_bar(running.progress, total_size(shards)) as advance:
         for group in [shards] if together else [[shard] for shard in shards]:
             name, layout = group[0].name, group[0].layout
-            parsed = _parsed(group, wanted, running, advance)
+            parsed = _parsed(group, request, running, advance)
             block: Block
             if entries := [piece.entries for piece in parsed if piece.entries]:
-                block, repeats = from_entries(entries, layout, wanted, running.threads)
-                _note_repeats(repeats, name, wanted, pooled=len(group) > 1)
+                block, repeats = from_entries(entries, layout, request, running.threads)
+                _note_repeats(repeats, name, request, pooled=len(group) > 1)
                 note_graph_as_input(layout, block, name)
-                _check_not_sentences(layout, block, name, wanted)
+                _check_not_sentences(layout, block, name, request)
             elif blocks := [block for piece in parsed for block in piece.blocks]:
                 topics = layout.topics or in_node_order(t for b in blocks for t in b.topics)
                 block = from_blocks(blocks, topics)
@@ -360,12 +375,12 @@ def _loaded(
 
 
 def _parsed(
-    shards: list[Shard], wanted: Wanted, running: RunOptions, advance: Callable[[int], None]
+    shards: list[Shard], request: ReadRequest, running: RunOptions, advance: Callable[[int], None]
 ) -> list[Parsed]:
     parsed, held = [], 0
     for shard in shards:
         way_out = f"{shard.name} is read whole. Save it with a row per document"
-        for piece in parse_shard(shard, wanted, running.limits, running.threads, advance):
+        for piece in parse_shard(shard, request, running.limits, running.threads, advance):
             held += len(piece.entries.values) if piece.entries else 0
             held += sum(block.values.size for block in piece.blocks)
             running.limits.check("held-values", held, way_out)
@@ -375,11 +390,11 @@ def _parsed(
     return parsed
 
 
-def _check_not_sentences(layout: Layout, block: Block, name: str, wanted: Wanted) -> None:
+def _check_not_sentences(layout: Layout, block: Block, name: str, request: ReadRequest) -> None:
     """Sentences have one topic each, but another column may name the documents that they form."""
     others = [t for t in layout.metadata_names if WORK.fullmatch(plain(t))]
     others = [title for title in others if title != _id_name(layout)]
-    if others and wanted.between_topics and np.diff(block.values.indptr).max() < 2:
+    if others and request.between_topics and np.diff(block.values.indptr).max() < 2:
         columns = f"{others[0]},{layout.names[layout.topic_columns[0]]}"
         raise InputError(
             f"{dominant_only(name)} Or, if the rows are parts of the documents in column "
@@ -387,9 +402,9 @@ def _check_not_sentences(layout: Layout, block: Block, name: str, wanted: Wanted
         )
 
 
-def _note_repeats(repeats: int, name: str, wanted: Wanted, pooled: bool) -> None:
+def _note_repeats(repeats: int, name: str, request: ReadRequest, pooled: bool) -> None:
     what = f"{name} repeats a document and topic on {counted(repeats, 'row')}"
-    if repeats and not wanted.repeats:
+    if repeats and not request.repeats:
         raise InputError(f"{what}, and --co-rated cannot sum ratings. Keep one row for each pair.")
     if repeats:
         notice(

@@ -27,7 +27,7 @@ from browsegraph.read.block import (
     Block,
     Layout,
     LineError,
-    Wanted,
+    ReadRequest,
     added,
     places,
     rows_per_block,
@@ -150,7 +150,7 @@ Value = TypeVar("Value")
 class Job(Generic[Value]):
     reduce: Callable[[Block], Value]
     merge: Callable[[Value, Value], Value]
-    wanted: Wanted
+    request: ReadRequest
     limits: Limits
     selecting: SelectOptions = field(default_factory=SelectOptions)
     metadata: Metadata | None = None
@@ -161,8 +161,8 @@ class Job(Generic[Value]):
     spool: Spool | None = None  # for a copy of the documents
 
     @cached_property
-    def parsing(self) -> Wanted:
-        return replace(self.wanted, names=True) if self.compare_names else self.wanted
+    def parsing(self) -> ReadRequest:
+        return replace(self.request, names=True) if self.compare_names else self.request
 
 
 @dataclass(frozen=True)
@@ -217,10 +217,10 @@ def reduce_piece(job: Job[Value], layout: Layout, task: tuple[Piece, int | None]
             if start is not None:
                 block = replace(block, positions=start + count + np.arange(len(block)))
             count += len(block)
-            tally = tally_of(block, job.wanted.negatives)
+            tally = tally_of(block, job.request.negatives)
             last = Block(block.values[-1:].copy(), block.topics)
             lowest = nsmallest(COMPARED_NAMES, block.names or ()) if job.compare_names else ()
-            block, kept, selected = select(block, job.selecting, job.metadata, job.wanted)
+            block, kept, selected = select(block, job.selecting, job.metadata, job.request)
             block = _merged(block, job.into) if job.into else block
             parts = (Part.of(block, kept, tally.has_negatives),) if job.spool else ()
             own: Outcome[Value] = Outcome(None, tally, selected, last=last, parts=parts)
@@ -272,7 +272,7 @@ def scan_shard(
     """`starts` gives each piece's first position in the corpus, if the job needs positions."""
     # A shard that has grown is read to its new end, so that the change shows in the counts.
     firsts = repeat(None) if starts is None else chain(starts, repeat(starts[-1]))
-    tasks = zip(shard.pieces(job.limits, job.wanted), firsts, strict=False)
+    tasks = zip(shard.pieces(job.limits, job.request), firsts, strict=False)
     outcomes = in_order(partial(reduce_piece, job, shard.layout), tasks, threads, executor)
     total = reduce(partial(combine, job), located(shard, outcomes, advance), NOTHING)
     if job.check_totals and total.tally and total.last:
@@ -282,7 +282,7 @@ def scan_shard(
 
 def parse_shard(
     shard: Shard,
-    wanted: Wanted,
+    request: ReadRequest,
     limits: Limits,
     threads: int = 1,
     advance: Callable[[int], None] | None = None,
@@ -290,11 +290,11 @@ def parse_shard(
     """Each piece as it is, with no selection and no checks."""
 
     def parse(piece: Piece) -> Outcome[Parsed]:
-        parsed = piece.parse(shard.layout, wanted)
+        parsed = piece.parse(shard.layout, request)
         whole = replace(parsed, blocks=list(parsed.blocks))
         return Outcome(whole, lines=parsed.lines, size=piece.size)
 
-    outcomes = in_order(parse, shard.pieces(limits, wanted), threads)
+    outcomes = in_order(parse, shard.pieces(limits, request), threads)
     return (outcome.value for outcome in located(shard, outcomes, advance) if outcome.value)
 
 

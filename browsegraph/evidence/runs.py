@@ -284,8 +284,8 @@ def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ..
 
 def _numbered_from(corpus: Corpus) -> int | None:
     """Where the documents' names merely count the rows."""
-    wanted = replace(corpus.wanted, names=True)
-    first = first_documents(corpus.shards[0], wanted, corpus.running.limits)
+    request = replace(corpus.request, names=True)
+    first = first_documents(corpus.shards[0], request, corpus.running.limits)
     names = first and first.names
     starts = (n for n in (0, 1) if names and names == [str(n + i) for i in range(len(names))])
     return next(starts, None)

@@ -16,7 +16,7 @@ from browsegraph.core.errors import InputError, counted, listed, notice, shown, 
 from browsegraph.metadata.conditions import BLANK_GROUP, Condition, Grouping, SelectOptions
 from browsegraph.metadata.join import Matches, Metadata, spellings
 from browsegraph.metadata.values import UNCLEAR, Meaning, clues_in, weights_in
-from browsegraph.read.block import Block, Wanted
+from browsegraph.read.block import Block, ReadRequest
 
 SAMPLED_VALUES = 2000
 Met = set[tuple[Condition, str]]  # the values asked for that some document has
@@ -180,16 +180,16 @@ class Selected:
 
 
 def select(
-    block: Block, options: SelectOptions, metadata: Metadata | None, wanted: Wanted
+    block: Block, options: SelectOptions, metadata: Metadata | None, request: ReadRequest
 ) -> tuple[Block, Mask, Selected]:
     """The documents that are kept, and which of the block's they are."""
-    if block.names is None and block.positions is not None and wanted.names:
+    if block.names is None and block.positions is not None and request.names:
         block = replace(block, names=list(map(str, block.positions.tolist())))
     fared = Selected()
-    columns, known = _gathered(block, options, metadata, wanted, fared)
+    columns, known = _gathered(block, options, metadata, request, fared)
 
     def meaning_of(name: str, in_years: bool = False, more: Iterable[str] = ()) -> Meaning:
-        clues = {**clues_in([*columns[name], *more]), **wanted.clues.get(name, {})}
+        clues = {**clues_in([*columns[name], *more]), **request.clues.get(name, {})}
         meaning = fared.meanings[name, in_years, frozenset(clues)] = Meaning(name, clues, in_years)
         return meaning
 
@@ -205,7 +205,7 @@ def select(
         if not asked.orders:
             fared.values[name] = Census.of(columns[name])
             fared.met |= {(asked, value) for value in met}
-    groupings = {(f, text): Grouping.parse(text, f).among(columns) for f, text in wanted.groupings}
+    groupings = {(f, text): Grouping.parse(text, f).among(columns) for f, text in request.groupings}
     # The pass that only counts the documents joins nothing to them.
     groupings = {given: g for given, g in groupings.items() if g.column in columns}
     meanings = [(g, meaning_of(g.column, g.is_of_years)) for g in groupings.values()]
@@ -238,7 +238,11 @@ def _census(grouping: Grouping, cells: list[str]) -> Census:
 
 
 def _gathered(
-    block: Block, options: SelectOptions, metadata: Metadata | None, wanted: Wanted, fared: Selected
+    block: Block,
+    options: SelectOptions,
+    metadata: Metadata | None,
+    request: ReadRequest,
+    fared: Selected,
 ) -> tuple[dict[str, list[str]], dict[str, Mask]]:
     """The block's metadata, and where each column could be looked up. A --name-pattern column
     hides a column of the table, which hides the input's own."""
@@ -246,7 +250,7 @@ def _gathered(
     captured, found = captures(options.pattern, names) if options.pattern else ({}, None)
     if metadata is not None:
         rows, fared.joined = metadata.join(replace(block, columns=columns | captured))
-        for name in wanted.among(list(metadata.columns)):
+        for name in request.among(list(metadata.columns)):
             if name not in columns:
                 known[name] = np.array(rows) >= 0
             cells, own = metadata.columns[name], columns.get(name) or [""] * len(rows)

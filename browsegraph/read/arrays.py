@@ -22,7 +22,7 @@ from browsegraph.read.block import (
     Layout,
     LineError,
     ReadOptions,
-    Wanted,
+    ReadRequest,
     numbered,
     rows_per_block,
 )
@@ -42,16 +42,16 @@ class ArrayShard:
     path: None = None
     size: int = 0
 
-    def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
+    def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]:
         for rows in slices(len(self.values), rows_per_block(self.values.shape[1])):
             yield replace(self, values=self.values[rows])
 
-    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+    def parse(self, layout: Layout, request: ReadRequest) -> Parsed:
         def locate(row: int, column: int) -> tuple[int, str, str]:
             return row, str(self.values[row, column]), f"column {column + 1}"
 
         given = np.asarray(self.values, dtype=np.float64)
-        return Parsed([checked_rows(given, None, layout, wanted, LineError, locate)], len(given))
+        return Parsed([checked_rows(given, None, layout, request, LineError, locate)], len(given))
 
 
 def load_matrix(source: Source, container: str, file: Any, limits: Limits) -> Matrix:
@@ -91,7 +91,12 @@ def _declared_values(file: IO[bytes]) -> int:
 
 
 def matrix_shard(
-    matrix: Matrix, name: str, container: str, reading: ReadOptions, wanted: Wanted, limits: Limits
+    matrix: Matrix,
+    name: str,
+    container: str,
+    reading: ReadOptions,
+    request: ReadRequest,
+    limits: Limits,
 ) -> Shard:
     what = f"{name}, which is a bare matrix"
     reading.refuse([*TEXT_ONLY, "sheet", "id_column", "topic_columns", "columns"], what)
@@ -109,7 +114,7 @@ def matrix_shard(
     topics = numbered(matrix.shape[1])
     layout = Layout("wide", container, topic_columns=tuple(range(len(topics))), topics=topics)
     if is_sparse(matrix):
-        return LoadedShard(name, layout, _checked_sparse(matrix, name, topics, wanted))
+        return LoadedShard(name, layout, _checked_sparse(matrix, name, topics, request))
     return ArrayShard(name, layout, np.asarray(matrix))
 
 
@@ -120,12 +125,14 @@ def check_sides(shape: tuple[int, int], values: int, name: str, limits: Limits) 
     limits.check("empty-columns", shape[1] - values, way_out)
 
 
-def _checked_sparse(matrix: Matrix, name: str, topics: tuple[str, ...], wanted: Wanted) -> Block:
+def _checked_sparse(
+    matrix: Matrix, name: str, topics: tuple[str, ...], request: ReadRequest
+) -> Block:
     from scipy.sparse import csr_array
 
     values = csr_array(matrix.astype(np.float64, copy=True))
     values.sum_duplicates()
-    if all_fine(values.data, wanted):
+    if all_fine(values.data, request):
         return Block(values, topics)
 
     def locate(position: int) -> tuple[int, str, str]:
@@ -133,7 +140,7 @@ def _checked_sparse(matrix: Matrix, name: str, topics: tuple[str, ...], wanted: 
         return row, str(values.data[position]), f"column {values.indices[position] + 1}"
 
     try:
-        return Block(values, topics, filled=settle(values.data, wanted, LineError, locate))
+        return Block(values, topics, filled=settle(values.data, request, LineError, locate))
     except LineError as error:
         raise InputError(f"{name}, row {error.line + 1}: {error.problem}") from None
 

@@ -17,7 +17,7 @@ BLOCK_VALUES = 400_000
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ReadRequest:
     """What a task asks of its input besides the values, and which values it accepts."""
 
     names: bool = False

@@ -12,7 +12,15 @@ import pyarrow.compute as pc
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ranges, slices, strings, to_arrow, to_numpy
 from browsegraph.core.errors import counted, shown
-from browsegraph.read.block import Block, Dialect, Layout, LineError, Table, Wanted, rows_per_block
+from browsegraph.read.block import (
+    Block,
+    Dialect,
+    Layout,
+    LineError,
+    ReadRequest,
+    Table,
+    rows_per_block,
+)
 from browsegraph.read.text import MISSING, Cells, split_cells, to_number
 
 # From a value's index in its array to its row, its text and what to call its place.
@@ -26,19 +34,19 @@ _LOGARITHMS = (
 )
 
 
-def all_fine(values: Floats, wanted: Wanted) -> bool:
+def all_fine(values: Floats, request: ReadRequest) -> bool:
     if not values.size:
         return True
     lowest = values.min()  # NaN if any value is
-    return bool((lowest >= 0 or (wanted.negatives and lowest > -np.inf)) and values.max() < np.inf)
+    return bool((lowest >= 0 or (request.negatives and lowest > -np.inf)) and values.max() < np.inf)
 
 
-def settle(values: Floats, wanted: Wanted, fault: Fault, locate: Locate) -> int:
+def settle(values: Floats, request: ReadRequest, fault: Fault, locate: Locate) -> int:
     """Raise for the first unacceptable value. Count the missing ones that become 0 in place."""
     missing = np.isnan(values)
-    if wanted.missing_zero:
+    if request.missing_zero:
         values[missing] = 0
-    bad = ~np.isfinite(values) if wanted.negatives else ~np.isfinite(values) | (values < 0)
+    bad = ~np.isfinite(values) if request.negatives else ~np.isfinite(values) | (values < 0)
     if bad.any():
         at = np.unravel_index(np.argmax(bad), bad.shape)
         row, text, place = locate(*map(int, at))
@@ -89,12 +97,12 @@ def check_widths(cells: Cells, layout: Layout) -> None:
 
 
 def described(
-    block: Block, texts: Callable[[int], list[str]], layout: Layout, wanted: Wanted
+    block: Block, texts: Callable[[int], list[str]], layout: Layout, request: ReadRequest
 ) -> Block:
     """With the documents' names and metadata, as far as they are wanted."""
     own = layout.metadata_columns
-    columns = {name: texts(own[name]) for name in wanted.among(layout.metadata_names)}
-    named = wanted.names and layout.id_column is not None
+    columns = {name: texts(own[name]) for name in request.among(layout.metadata_names)}
+    named = request.names and layout.id_column is not None
     return replace(block, names=texts(layout.id_column or 0) if named else None, columns=columns)
 
 
@@ -109,7 +117,7 @@ class Entries:
     columns: dict[str, Any] = field(default_factory=dict)
 
 
-def parse_long(table: Table, layout: Layout, wanted: Wanted) -> Entries:
+def parse_long(table: Table, layout: Layout, request: ReadRequest) -> Entries:
     """A document, a topic and perhaps a value on each row, in any order: `a,1,0.17`."""
     documents, topics = (
         _ids(table, column, layout) for column in (layout.id_column or 0, layout.topic_columns[0])
@@ -119,11 +127,11 @@ def parse_long(table: Table, layout: Layout, wanted: Wanted) -> Entries:
     if (column := layout.value_column) is not None:
         numbers, gaps = table.numbers([column])
         values, blank = numbers.flatten(), None if gaps is None else gaps.ravel()
-        if not all_fine(values, wanted):
+        if not all_fine(values, request):
             place = f"column {shown(layout.names[column])}"
             blank = np.isnan(values) if blank is None else blank | np.isnan(values)
-            settle(values, wanted, table.fault, lambda row: (row, table.cell(row, column), place))
-    own, names = layout.metadata_columns, wanted.among(layout.metadata_names)
+            settle(values, request, table.fault, lambda row: (row, table.cell(row, column), place))
+    own, names = layout.metadata_columns, request.among(layout.metadata_names)
     columns = {name: table.codes(own[name]).dictionary_encode() for name in names}
     return Entries(documents, topics, values, blank, columns)
 
@@ -143,7 +151,7 @@ def _ids(table: Table, column: int, layout: Layout) -> Any:
 _VALUE = re.compile(r"[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]E-[0-9]+|NaN")
 
 
-def parse_pairs(cells: Cells, layout: Layout, wanted: Wanted) -> Iterator[Block]:
+def parse_pairs(cells: Cells, layout: Layout, request: ReadRequest) -> Iterator[Block]:
     """Id cells, then topic, value, topic, value: `1 null-source 6 0.5 7 0.25 5 0.25`."""
     fixed, width = len(layout.names), cells.filled_width()
     if (short := np.flatnonzero(cells.width < fixed - layout.loose_names)).size:
@@ -154,7 +162,7 @@ def parse_pairs(cells: Cells, layout: Layout, wanted: Wanted) -> Iterator[Block]
         first, last = cells.first[rows], lead[rows] - 1 if column == fixed - 1 else column
         return cells.between(first + np.minimum(column, last), first + last)
 
-    for rows, block in pair_blocks(cells, lead, width, wanted, cells):
+    for rows, block in pair_blocks(cells, lead, width, request, cells):
         odd = (lead[rows] > fixed) & (np.abs(block.lengths - 1) > 0.01) & (block.lengths > 0)
         if layout.complete_rows and odd.any():
             raise cells.fault(
@@ -162,11 +170,11 @@ def parse_pairs(cells: Cells, layout: Layout, wanted: Wanted) -> Iterator[Block]
                 "the values do not sum to 1 as those above do, so a topic or value at the start "
                 "of the row is damaged. Correct it.",
             )
-        yield described(block, partial(texts, rows), layout, wanted)
+        yield described(block, partial(texts, rows), layout, request)
 
 
 def pair_blocks(
-    cells: Cells, lead: Ints, width: Ints, wanted: Wanted, table: Table
+    cells: Cells, lead: Ints, width: Ints, request: ReadRequest, table: Table
 ) -> Iterator[tuple[slice, Block]]:
     """Dense blocks over just the topics that occur, so one huge number costs nothing."""
     extra = np.maximum(width - lead, 0)
@@ -193,14 +201,14 @@ def pair_blocks(
     at += 1
     values, blank = cells.numbers_at(at)
     empty, filled = counts == 0, 0 if blank is None else int(blank.sum())
-    if not all_fine(values, wanted):
+    if not all_fine(values, request):
         empty = np.bincount(rows, np.isnan(values), len(cells)) == counts
         values[empty[rows]] = 0
 
         def locate(i: int) -> tuple[int, str, str]:
             return int(rows[i]), cells.between(at[[i]], at[[i]])[0], f"topic {topics[i]}"
 
-        filled += settle(values, wanted, table.fault, locate)
+        filled += settle(values, request, table.fault, locate)
     yield from _spread(rows, topics, values, empty, filled, table)
 
 
@@ -261,7 +269,7 @@ def name_end(row: list[str], fixed: int, delimiter: str) -> int:
 _SOURCE = re.compile(r"\S+ (.*?) ?[0-9]+ [0-9]+ (?![0-9]+ .* ).+ [0-9]+")
 
 
-def parse_state(cells: Cells, layout: Layout, wanted: Wanted) -> Entries:
+def parse_state(cells: Cells, layout: Layout, request: ReadRequest) -> Entries:
     """MALLET's --output-state, a line per token, as counts: `0 in/shiloh.txt 0 0 battle 2`."""
     documents, topics = map(cells.indexes, (cells.first, cells.first + cells.width - 1))
     bad = (cells.width < 5) | (documents < 0) | (topics < 0)
@@ -289,7 +297,7 @@ def parse_state(cells: Cells, layout: Layout, wanted: Wanted) -> Entries:
     )
 
 
-def parse_wide(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
+def parse_wide(table: Table, layout: Layout, request: ReadRequest) -> Iterator[Block]:
     """A row per document and a column per topic: `a,1790,0.5,0.5,0`."""
     for column in layout.blank_columns:
         values = table.numbers([column])[0].ravel()
@@ -305,20 +313,25 @@ def parse_wide(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
         name = shown(layout.names[column]) if layout.header else str(column + 1)
         return row, table.cell(row, column), f"column {name}"
 
-    block = checked_rows(*table.numbers(layout.topic_columns), layout, wanted, table.fault, locate)
-    yield described(block, table.texts, layout, wanted)
+    block = checked_rows(*table.numbers(layout.topic_columns), layout, request, table.fault, locate)
+    yield described(block, table.texts, layout, request)
 
 
 def checked_rows(
-    values: Floats, blank: Mask | None, layout: Layout, wanted: Wanted, fault: Fault, locate: Locate
+    values: Floats,
+    blank: Mask | None,
+    layout: Layout,
+    request: ReadRequest,
+    fault: Fault,
+    locate: Locate,
 ) -> Block:
     """With gaps as 0. A row of nothing but gaps is an empty document."""
-    if blank is None and all_fine(values, wanted):
+    if blank is None and all_fine(values, request):
         return Block(values, layout.topics)
     gaps = np.isnan(values) if blank is None else np.isnan(values) | blank
     empty = np.asarray(gaps.all(axis=1))
     values = np.where(empty[:, None], 0.0, values)
-    settle(values, wanted, fault, locate)
+    settle(values, request, fault, locate)
     return Block(values, layout.topics, blank=empty, filled=int(np.count_nonzero(gaps[~empty])))
 
 
@@ -335,7 +348,7 @@ def items_of(cell: str) -> str:
     return _TYPE_NAMES.sub("", cell).translate(_PUNCTUATION)
 
 
-def parse_vector(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block]:
+def parse_vector(table: Table, layout: Layout, request: ReadRequest) -> Iterator[Block]:
     """One cell holds `[0.1, 0.9]` or `[(0, 0.1), (1, 0.9)]`; pandas may give each pair a cell."""
     rows = zip(*map(table.texts, layout.topic_columns), strict=True)
     joined = (" ".join(filter(None, cells)) for cells in rows)
@@ -351,13 +364,13 @@ def parse_vector(table: Table, layout: Layout, wanted: Wanted) -> Iterator[Block
     text = "".join(f"0 {items_of(cell)}\n" for cell in vectors)
     cells = split_cells(text.encode(), Dialect(" ", quoted=False))
     if not paired:
-        yield described(_dense(cells, table, layout, wanted), table.texts, layout, wanted)
+        yield described(_dense(cells, table, layout, request), table.texts, layout, request)
         return
-    for run, block in pair_blocks(cells, np.ones_like(cells.width), cells.width, wanted, table):
-        yield described(block, lambda column: table.texts(column)[run], layout, wanted)  # noqa: B023
+    for run, block in pair_blocks(cells, np.ones_like(cells.width), cells.width, request, table):
+        yield described(block, lambda column: table.texts(column)[run], layout, request)  # noqa: B023
 
 
-def _dense(cells: Cells, table: Table, layout: Layout, wanted: Wanted) -> Block:
+def _dense(cells: Cells, table: Table, layout: Layout, request: ReadRequest) -> Block:
     count = len(layout.topics)
     full = cells.width > 1
     if (wrong := np.flatnonzero(full & (cells.width != count + 1))).size:
@@ -373,10 +386,10 @@ def _dense(cells: Cells, table: Table, layout: Layout, wanted: Wanted) -> Block:
     def locate(row: int, topic: int) -> tuple[int, str, str]:
         return row, cells.cell(row, topic + 1), f"topic {topic}"
 
-    return checked_rows(values, None, layout, wanted, table.fault, locate)
+    return checked_rows(values, None, layout, request, table.fault, locate)
 
 
-PARSERS: dict[str, Callable[[Any, Layout, Wanted], Iterator[Block] | Entries]] = {
+PARSERS: dict[str, Callable[[Any, Layout, ReadRequest], Iterator[Block] | Entries]] = {
     "wide": parse_wide,
     "pairs": parse_pairs,
     "long": parse_long,
@@ -396,8 +409,8 @@ class Parsed:
     remark: str = ""  # for a notice, which a worker cannot give itself
 
 
-def parse_rows(table: Table, layout: Layout, wanted: Wanted, lines: int) -> Parsed:
-    found = PARSERS[layout.kind](table, layout, wanted)
+def parse_rows(table: Table, layout: Layout, request: ReadRequest, lines: int) -> Parsed:
+    found = PARSERS[layout.kind](table, layout, request)
     if isinstance(found, Entries):
         return Parsed((), lines, found)
     others = [] if layout.kind in RAGGED else list(layout.metadata_columns.values())[-4:]

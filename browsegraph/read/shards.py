@@ -19,7 +19,7 @@ from browsegraph.read.block import (
     Dialect,
     Layout,
     ReadOptions,
-    Wanted,
+    ReadRequest,
     in_node_order,
     numbered,
     places,
@@ -46,7 +46,7 @@ class Piece(Protocol):
     def size(self) -> int:
         """Bytes, for the progress bar."""
 
-    def parse(self, layout: Layout, wanted: Wanted) -> Parsed: ...
+    def parse(self, layout: Layout, request: ReadRequest) -> Parsed: ...
 
 
 class Shard(Protocol):
@@ -60,7 +60,7 @@ class Shard(Protocol):
 
     @property
     def size(self) -> int | None: ...
-    def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]: ...
+    def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]: ...
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class LoadedPiece:
     block: Block
     size: int = 0
 
-    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+    def parse(self, layout: Layout, request: ReadRequest) -> Parsed:
         return Parsed(iter([self.block]))
 
 
@@ -82,7 +82,7 @@ class LoadedShard:
     path: None = None
     size: int = 0
 
-    def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
+    def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]:
         if is_sparse(self.block.values):
             yield LoadedPiece(self.block)
             return
@@ -139,7 +139,7 @@ class TextPiece:
     def size(self) -> int:
         return len(self.chunk.data)
 
-    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+    def parse(self, layout: Layout, request: ReadRequest) -> Parsed:
         data = self.chunk.data
         # With no id column, a row of bare separators is a document whose cells are all blank.
         only_topics = layout.kind == "wide" and len(layout.topics) == len(layout.names)
@@ -162,7 +162,7 @@ class TextPiece:
                     "the file ends in the middle of this row, whose values do not sum to 1. "
                     "Export it again, or delete the row.",
                 )
-        return replace(parse_rows(cells, layout, wanted, cells.lines), remark=self.remark)
+        return replace(parse_rows(cells, layout, request, cells.lines), remark=self.remark)
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ class TextShard:
         with reading_errors(self.name):
             return self.path.stat().st_size if self.path and not self.source.packings else None
 
-    def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
+    def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]:
         dialect = self.layout.dialect or Dialect()
         # Each chunk costs topics² to add up, so many topics call for larger chunks.
         size = max(CHUNK_BYTES, min(8 * len(self.layout.topics) ** 2, 32_000_000))
@@ -198,7 +198,11 @@ class TextShard:
 
 
 def open_text(
-    source: Source, reading: ReadOptions, wanted: Wanted, limits: Limits, previous: object = None
+    source: Source,
+    reading: ReadOptions,
+    request: ReadRequest,
+    limits: Limits,
+    previous: object = None,
 ) -> TextShard:
     """`previous` is the shard before this one. Its layout is taken if the two start alike."""
     head, encoding, source, is_tiny = _head(source, reading, limits)
@@ -215,7 +219,7 @@ def open_text(
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")
         return TextShard(source, replace(state, dialect=Dialect(" ", False, ".", encoding)))
     dialect, sample = sample_text(head, encoding, reading, limits, source.name)
-    layout = detect_layout(sample, dialect, reading, wanted.reserved)
+    layout = detect_layout(sample, dialect, reading, request.reserved)
     return TextShard(source, layout, opening_of(head, layout), is_tiny)
 
 
@@ -240,7 +244,7 @@ def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, 
 
 
 def from_entries(
-    entries: Sequence[Entries], layout: Layout, wanted: Wanted, threads: int
+    entries: Sequence[Entries], layout: Layout, request: ReadRequest, threads: int
 ) -> tuple[Block, int]:
     """The sparse matrix, and the number of rows that repeated a pair and were added to it."""
     from scipy.sparse import csr_array
@@ -269,7 +273,7 @@ def from_entries(
         differs = own[rows] != codes
         if layout.kind == "state" or not differs.any():
             metadata[name] = [texts[code] for code in own.tolist()]
-        elif not wanted.all_columns:
+        elif not request.all_columns:
             raise InputError(
                 f"Column {shown(name)} has more than one value for document "
                 f"{shown(names[rows[np.argmax(differs)]])}, so it cannot describe documents. "

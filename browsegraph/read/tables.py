@@ -21,7 +21,7 @@ from browsegraph.read.block import (
     Layout,
     LineError,
     ReadOptions,
-    Wanted,
+    ReadRequest,
     rows_per_block,
 )
 from browsegraph.read.detect.columns import find_column
@@ -46,12 +46,12 @@ class Batch:
     def size(self) -> int:
         return int(self.batch.get_total_buffer_size())
 
-    def parse(self, layout: Layout, wanted: Wanted) -> Parsed:
+    def parse(self, layout: Layout, request: ReadRequest) -> Parsed:
         if layout.kind not in RAGGED:
-            return parse_rows(self, layout, wanted, len(self))
+            return parse_rows(self, layout, request, len(self))
         rows = ("\x1f".join(row).replace("\n", " ").replace("\r", " ") for row in self.rows())
         cells = split_cells("\n".join([*rows, ""]).encode(), Dialect("\x1f", quoted=False))
-        return parse_rows(cells, layout, wanted, len(self))
+        return parse_rows(cells, layout, request, len(self))
 
     def rows(self) -> list[list[str]]:
         return list(map(list, zip(*map(self.texts, range(self.batch.num_columns)), strict=True)))
@@ -136,8 +136,8 @@ class ColumnarShard:
     batch_rows: int = SAMPLE_ROWS
     cells: int = 0  # of the file
 
-    def pieces(self, limits: Limits, wanted: Wanted) -> Iterator[Piece]:
-        return self.batches(self.batch_rows, _needed(self.layout, wanted))
+    def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]:
+        return self.batches(self.batch_rows, _needed(self.layout, request))
 
     def rows(self) -> Iterator[list[str]]:
         """As text, under the columns' names."""
@@ -158,10 +158,10 @@ class ColumnarShard:
                     yield Batch(batch)
 
 
-def _needed(layout: Layout, wanted: Wanted) -> set[int] | None:
+def _needed(layout: Layout, request: ReadRequest) -> set[int] | None:
     if layout.kind in RAGGED:
         return None
-    described = (layout.metadata_columns[name] for name in wanted.among(layout.metadata_names))
+    described = (layout.metadata_columns[name] for name in request.among(layout.metadata_names))
     named = (column for column in (layout.id_column, layout.value_column) if column is not None)
     return {*layout.topic_columns, *layout.blank_columns, *named, *described}
 
@@ -247,7 +247,7 @@ def column_names(batch: Batch) -> list[str]:
 def with_layout(
     shard: ColumnarShard,
     reading: ReadOptions,
-    wanted: Wanted,
+    request: ReadRequest,
     limits: Limits,
     previous: object = None,
 ) -> ColumnarShard:
@@ -266,8 +266,8 @@ def with_layout(
     count = min(SAMPLE_ROWS, SAMPLE_CELLS // len(names), PROBE_BYTES // sum(row_bytes))
     rows = (next(shard.batches(count)) if count > SAMPLE_MIN_ROWS else probe).rows()
     sample = Sample(shard.name, [names, *rows], [0, *range(len(rows))], index=shard.index)
-    layout = detect_layout(sample, None, reading, wanted.reserved)
-    described = (_needed(layout, wanted) or set(range(len(names)))) - set(layout.topic_columns)
+    layout = detect_layout(sample, None, reading, request.reserved)
+    described = (_needed(layout, request) or set(range(len(names)))) - set(layout.topic_columns)
     read = 1 + sum(row_bytes[column] for column in described)
     usual = rows_per_block(max(len(layout.topics), len(layout.names)))
     return replace(
