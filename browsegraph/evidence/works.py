@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices, strings, to_numpy
+from browsegraph.core.arrays import Floats, Ints, Mask, dense, ratio, slices, strings, to_numpy
 from browsegraph.core.errors import counted
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.corpus.corpus import Corpus
@@ -30,7 +30,8 @@ from browsegraph.read.detect.names import (
 )
 
 ALIKE = 3  # standard errors
-SAMPLED_VALUES, WINDOW = 4_000_000, 250  # a larger corpus is judged by windows of so many rows
+# A larger corpus is judged by some of its topics, in windows of so many rows.
+SAMPLED_VALUES, SAMPLED_TOPICS, WINDOW = 4_000_000, 2000, 250
 FEWEST_UNITS, FEWEST_RUNS = 10, 20
 
 
@@ -61,10 +62,11 @@ class Works:
 
     @cached_property
     def likeness(self) -> float:
-        size = max(SAMPLED_VALUES // len(self.copy.topics), 8 * WINDOW)
+        shares, count = self.copy.shares, len(self.copy.topics)
+        topics = slice(None, None, -(-count // SAMPLED_TOPICS))
         windows = slices(len(self.rows), WINDOW)
-        windows = windows[:: -(-len(self.rows) // size) or 1]
-        return likeness_of([self.copy.shares.dense(self.rows[window]) for window in windows])
+        windows = windows[:: -(-len(self.rows) * min(count, SAMPLED_TOPICS) // SAMPLED_VALUES) or 1]
+        return likeness_of([dense(shares[self.rows[window]][:, topics]) for window in windows])
 
     @property
     def are_alike(self) -> bool:
