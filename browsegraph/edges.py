@@ -31,13 +31,13 @@ from browsegraph.measures.scores import (
 from browsegraph.names.labels import Names
 
 # Every edge column, in the order in which every format writes them. The edge list has its
-# group and labels after LEADING, and may only ever gain columns at its end, after `verdict`.
+# group and labels after LEADING, and may only ever gain columns at its end.
 LEADING = (
     "weight", "lift", "rank", "backbone", "distance", "reverse_weight", "lift_within",
     "weight_low", "weight_high", "lift_low", "lift_high", "stability",
 )  # fmt: skip
 CHANCE = ("excess", "p", "q", "excess_within", "q_within")
-TRAILING = (*CHANCE, "lift_a", "lift_b", "p_contrast", "replication")
+TRAILING = (*CHANCE, "lift_a", "lift_b", "p_contrast", "replication", "verdict")
 UNWRITTEN = ("q_independent",)  # the verdict tells what it says
 EDGE_COLUMNS = (*LEADING, *TRAILING, *UNWRITTEN)
 BACKBONE_EDGES = 3

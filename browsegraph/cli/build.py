@@ -61,6 +61,13 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
         yield f"{caption.headline(settings, result.drawn(None))}. {checks.counted}"
         for text in caption.differing_topics(nodes).values():
             yield f"  {caption.capital(text)}."
+        if not (nodes.sides >= 2).any():
+            first, second = nodes.findings["prevalence_a"], nodes.findings["prevalence_b"]
+            gaps = (
+                f"{caption.topic_name(nodes, n)} ({first[n]:.1%} against {second[n]:.1%})"
+                for n in caption.largest_gaps(nodes, 3)
+            )
+            yield f"  The largest gaps, which could be chance: {'; '.join(gaps)}."
 
 
 def _verdicts(result: Result) -> Iterator[str]:
@@ -130,7 +137,7 @@ def _start(command: list[str]) -> None:
     Option("--format", _FORMAT, type=click.Choice(list(FORMATS)), metavar="NAME"),
     Option("--node-table", "Also write the nodes as CSV or TSV.", type=FILE, metavar="FILE"),
     Option("--open", "Open a graph file in Gephi, or a picture in its viewer.", is_flag=True),
-    everyday="output keys labels backbone max_q measure metadata where open",
+    everyday="output keys labels backbone measure metadata where contrast open",
 )
 @INPUTS
 def build(inputs: tuple[str, ...], **options: Any) -> None:

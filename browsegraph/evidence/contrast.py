@@ -6,6 +6,7 @@ then show in the figures that users print, prevalence or lift, in the same direc
 divided by its test's share of the risk, so that the two tests together err once in twenty.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -52,9 +53,14 @@ def sides_of(copy: Copy, evidence: EvidenceOptions) -> Ints:
     grouping = evidence.groupings["--contrast"]
     groups = copy.groups(grouping)
     for side in (side for side in evidence.sides if side not in groups.labels):
+        hint = suggestion(side, groups.labels[:1000])
+        if re.search("[0-9]", side):
+            hint = (
+                f"Write periods as {grouping.column}=1839..1889,1890..1937, or leave an end open."
+            )
         raise InputError(
             f"--contrast: there is no document whose {grouping.column} is {shown(side)}, or only "
-            f"such as are empty or have weight 0. {suggestion(side, groups.labels[:1000])}"
+            f"such as are empty or have weight 0. {hint}"
         )
     number = [evidence.sides.index(g) if g in evidence.sides else -1 for g in groups.labels]
     return np.array(number, np.int8)[groups.codes]
@@ -127,10 +133,11 @@ def _counted(units: Units, design: "_Design", evidence: EvidenceOptions) -> str:
     if evidence.within:
         text += f", in the groups of {evidence.within} that have both"
     elif both := first + second - len(units):
-        text += f", of which {both:,} on both sides"
-    return text + (
-        "." if design.is_enough else f". That is too few to test: it takes {FEWEST_UNITS} a side."
-    )
+        text += f" ({both:,} count on both sides)"
+    if not design.is_enough:
+        return f"{text}. That is too few to test: it takes {FEWEST_UNITS} a side."
+    why = f" Documents of one {units.by} resemble each other, so they count as one."
+    return f"{text}.{why * (units.by != 'document' and not evidence.resample_by)}"
 
 
 # --- What counts as one witness.

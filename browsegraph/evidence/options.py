@@ -44,8 +44,9 @@ class EvidenceOptions:
         refuse_if(
             self.contrast
             and (len(set(self.sides)) != 2 or len(self.sides) != 2 or "" in self.sides),
-            "--contrast takes a column and two different values, as in party=Whig,Democratic. Put "
-            "double quotes around a value that holds a comma.",
+            "--contrast takes a column and two different values, as in party=Whig,Democratic, or "
+            "two periods, as in year=..1889,1890.. Put double quotes around a value that holds a "
+            "comma.",
         )
         refuse_if(
             self.contrast and self.split_by,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from browsegraph.core.arrays import Ints
 from browsegraph.core.errors import counted, one_line, printable
 from browsegraph.edges import BACKBONE_EDGES, Network, PruneOptions, backbone_ranking
 from browsegraph.evidence.chance import LEVEL
@@ -65,14 +66,17 @@ def strength(settings: Settings, column: str) -> str:
 def headline(settings: Settings, network: Network) -> str:
     """What a map must say first: the contrast's answer, or that nothing was found."""
     checks = network.checks
-    if checks.too_few:
-        return f"{' and '.join(checks.sides)}: too few to test whether they differ"
     if checks.sides:
-        topics, pairs = int((network.sides >= 2).sum()), len(differing_pairs(network).edges)
-        found = f"{counted(topics, 'topic') if topics else 'No topic'} and "
-        found += f"{counted(pairs, 'pair') if pairs else 'no pair'}"
-        found += " shown here" * bool(settings.curating.focus)
-        return f"{found} differ between {' and '.join(checks.sides)} beyond chance"
+        column = one_line(settings.evidence.groupings["--contrast"].column)
+        between = f"between {' and '.join(checks.sides)} ({column})"
+        between += " in this part of the map" * bool(settings.curating.focus)
+        counts = {
+            "topic": int((network.sides >= 2).sum()),
+            "pair": len(differing_pairs(network).edges),
+        }
+        if found := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+            return f"{found} differ{'s' * (sum(counts.values()) == 1)} {between}"
+        return f"No difference {between} could be {'tested' if checks.too_few else 'shown'}"
     if checks.untested:
         is_group = network.group is not None and not settings.why_untested
         return "Not tested against chance" * is_group
@@ -82,7 +86,7 @@ def headline(settings: Settings, network: Network) -> str:
     if all(verdict.look == "faint" for verdict in verdicts):
         return "Nothing found: no edge here can be told from chance"
     if all(verdict.standing.startswith((ONLY_WORKS, COULD_BE_CHANCE)) for verdict in verdicts):
-        return "No edge here is more than the same works or years"
+        return "Nothing found: no edge here is more than the same works or years"
     return ""
 
 
@@ -107,6 +111,12 @@ def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
     return found
 
 
+def largest_gaps(network: Network, most: int = 5) -> Ints:
+    """The topics that came nearest to differing, for a contrast that shows none."""
+    first, second, p = (network.findings[n] for n in ("prevalence_a", "prevalence_b", "p_contrast"))
+    return np.lexsort((-np.abs(np.sqrt(first) - np.sqrt(second)), np.nan_to_num(p, nan=1)))[:most]
+
+
 def topic_name(network: Network, node: int) -> str:
     label = one_line(network.labels[node]) or one_line(network.ids[node])
     return f"topic {label}" if label.isdecimal() else label
@@ -119,11 +129,16 @@ def capital(text: str) -> str:
 def caveats(settings: Settings, network: Network) -> list[str]:
     """Sentences on how the map was tested, and how far it can be trusted."""
     checks = network.checks
-    sentences = [f"Tested against chance at q ≤ {checks.level:g}: {checks.taken_as}."]
+    sentences = [
+        f"Tested against chance, at a false discovery rate of {checks.level:g}: {checks.taken_as}."
+    ]
     if checks.untested:
         sentences = [f"Not tested against chance: {checks.untested}."]
     if checks.sides:
-        level = f"Differences have p ≤ {LEVEL:g}, allowing for the number of topics or pairs."
+        level = (
+            f"A difference needs p ≤ {LEVEL:g}, allowing for the number of topics and pairs; one "
+            "that was not shown may still be there."
+        )
         sentences += [checks.counted, *[level] * (not checks.too_few)]
     if checks.sides and checks.has_runs:
         sentences.append("The contrast was not repeated in the other training runs.")
@@ -145,7 +160,7 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
         if rule.backbone:
             text = f"the backbone, {text}"
         if rule.backbone and measure.has_lift:
-            text += f" among those with at least half its mean {weight}"
+            text += f" among those with at least half its average weight"
     elif rule.underwood is not None:
         text = (
             f"Underwood's rule, each {noun}'s best edge and its r-th best if "
@@ -160,10 +175,7 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
         text += f"{',' if rule.has_node_rule else ''} with {' and '.join(limits)}"
     text += "; of two directions, the stronger" if rule.one_way else ""
     if settings.sides:
-        text += (
-            f"; and every pair that differs. The {noun}s' sizes and the thin lines are of both "
-            "groups together"
-        )
+        text += "; and any pair that differs. The map is of the two groups' documents together"
     return f"{'Arrows' if measure.directed else 'Lines'}: {text}."
 
 

@@ -241,7 +241,7 @@ class Grouping:
             between = "-" if (first + last).isdecimal() else " to "
             if first and last:
                 return f"{first}{between}{last}"
-            return f"up to {last}" if last else f"{first} onwards"
+            return f"{last} or earlier" if last else f"{first} or later"
         if self.width in (None, 1) or self.span(group) is None:
             return group
         end = Decimal(group) + (self.width or 0)

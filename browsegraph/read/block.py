@@ -12,7 +12,6 @@ from browsegraph.core.arrays import Floats, Ints, Mask, Matrix, is_sparse, row_s
 from browsegraph.core.errors import InputError, UsageError, check_range, refuse_if
 from browsegraph.core.options import Column, option
 
-LAYOUTS = ("wide", "pairs", "long", "vector", "state")
 BLOCK_VALUES = 400_000
 
 

@@ -115,11 +115,15 @@ def report_of(
         finder.search(sets)
     behind = [finder.behind(nodes, group) if finder else Behind() for nodes in sets]
 
-    title = [settings.picture.title or f"A map of {scores.count:,} {settings.noun}s"]
+    title = [
+        settings.picture.title
+        or " against ".join(settings.sides)
+        or f"A map of {scores.count:,} {settings.noun}s"
+    ]
     parts = [
         Part("title", [", ".join(filter(None, [*title, caption.group_title(settings, group)]))]),
         Part("heading", ["What was found"]),
-        *(Part("text", [text]) for text in _found(settings, network, pairs)),
+        *(Part("text", [text]) for text in _found(settings, network, pairs, behind)),
         Part("figure"),
         Part("caption", ["", "Figure 1.", f" {_caption(map_, network)}"]),
     ]
@@ -137,9 +141,7 @@ def report_of(
         parts.append(Part("text", ["", "Notes on this run.", f" {' '.join(notes)}"]))
     hidden = " In place of ..., give what is left out of a shared file." * (" ..." in command)
     parts += [
-        Part(
-            "text", [f"This command makes the report again, once each file has its folder.{hidden}"]
-        ),
+        Part("text", [f"This command makes the report again; add each file’s folder.{hidden}"]),
         Part("command", [command]),
     ]
     cited = [Part("text", entry) for name, entry in REFERENCES.items() if f"({name})" in methods]
@@ -163,7 +165,9 @@ def _pair_name(pairs: Network, edge: int) -> str:
     return " and ".join(f"“{caption.topic_name(pairs, node)}”" for node in ends)
 
 
-def _found(settings: Settings, network: Network, pairs: Network) -> Iterator[str]:
+def _found(
+    settings: Settings, network: Network, pairs: Network, behind: list[Behind]
+) -> Iterator[str]:
     checks, verdicts = network.checks, pairs.verdicts
     if headline := caption.headline(settings, network):
         topics = (
@@ -182,14 +186,16 @@ def _found(settings: Settings, network: Network, pairs: Network) -> Iterator[str
     sure = [edge for edge, verdict in enumerate(verdicts) if not verdict.doubts]
     values = pairs.edges.columns[settings.ranking]
     name = caption.strength(settings, settings.ranking)
-    named = [
-        f"{_pair_name(pairs, edge)} ({name} {_number(values[edge])})"
-        for edge in sorted(sure, key=lambda edge: -values[edge])[:NAMED]
-    ]
+    named = []
+    for edge in sorted(sure, key=lambda edge: -values[edge])[:NAMED]:
+        largest = behind[edge].suppliers[:1]
+        whose = "".join(
+            f", {share:.0%} of it from {work}" for work, share in largest if share > 0.25
+        )
+        named.append(f"{_pair_name(pairs, edge)} ({name} {_number(values[edge])}{whose})")
+    passed = "passed every check" if checks.within or checks.runs else "passed"
     yield text + (
-        f" Of those that passed every check, the strongest: {'; '.join(named)}."
-        if named
-        else " None passed every check."
+        f" The strongest that {passed}: {'; '.join(named)}." if named else f" None {passed}."
     )
 
 
@@ -209,6 +215,7 @@ def _caption(map_: Map, network: Network) -> str:
         )
     elif map_.communities is not None:
         keys.append(f"{channel}: {meaning.partition(',')[0]}.")
+    keys += ["A two-headed arrow counts as two edges."] * network.directed
     keys += ["Area: prevalence."] * (network.prevalence is not None)
     keys.append(f"Width: {caption.strength(settings, settings.ranking)}.")
     keys += [f"Hollow: {caption.UNSTABLE}."] * bool(map_.unstable.any())
@@ -218,19 +225,21 @@ def _caption(map_: Map, network: Network) -> str:
 
 
 def _topics(network: Network) -> tuple[str, list[list[str]]]:
-    """Those that differ between the sides of --contrast."""
-    nodes, sides, checks = np.flatnonzero(network.sides >= 2), network.sides, network.checks
-    if not len(nodes):
+    """Those that differ between the sides of --contrast, or else those that came nearest."""
+    checks, sides = network.checks, network.sides
+    if not checks.sides:
         return "", []
     first, second, p = (network.findings[n] for n in ("prevalence_a", "prevalence_b", "p_contrast"))
+    differing = [node for node in caption.largest_gaps(network, len(p)) if sides[node] >= 2]
     rows = [["Topic", *checks.sides, "p", "Verdict"]]
-    for node in nodes[np.lexsort((-np.abs(first - second)[nodes], p[nodes]))].tolist():
+    for node in differing or caption.largest_gaps(network):
         shares = map(_percent, (first[node], second[node]))
-        level = f"{p[node]:.3f}" if p[node] >= 0.001 else "< 0.001"
+        level = "< 0.001" if p[node] < 0.001 else f"{p[node]:.3f}".replace("nan", "–")
         rows.append(
             [caption.topic_name(network, node), *shares, level, checks.about_topics(sides[node])]
         )
-    return "The topics that differ, with their prevalence in each group.", rows
+    about = "The topics that differ" if differing else "The largest gaps, which could be chance"
+    return f"{about}, with each topic’s prevalence in the two groups.", rows
 
 
 def _pairs(
@@ -303,7 +312,8 @@ def _methods(map_: Map, network: Network, scores: Scores) -> Iterator[str]:
     if settings.measure.has_lift:
         yield (
             f"The weight from one {noun} to another is their browsing similarity (Enderle 2015): "
-            "the chance that a reader who looks for the first happens on the second."
+            "the chance that a reader who looks for the first happens on the second. Lift is that "
+            f"chance divided by the second {noun}’s share of the corpus."
         )
     else:
         yield f"The weight of a pair is its {caption.strength(settings, 'weight')}."
@@ -323,7 +333,7 @@ def _methods(map_: Map, network: Network, scores: Scores) -> Iterator[str]:
     else:
         yield (
             "Positions start from a layout by graph distance (Kamada and Kawai 1989) and were "
-            "adjusted for legibility, so distances on the map are no measurements."
+            "adjusted for legibility, so distances on the map do not measure similarity."
         )
 
 
@@ -341,7 +351,8 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
     if checks.among_neighbours:
         yield (
             f"That is, chance was fitted within stretches of about {STRETCH} consecutive "
-            "documents, allowing for the likeness that remains. A pair that passes only if "
+            "documents, and its variance was widened for their autocorrelation. A pair that "
+            "passes only if "
             f"documents are taken as independent is marked “{ONLY_WORKS}”."
         )
     if checks.within and not checks.untested:
@@ -358,11 +369,15 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
         yield f"We compared {' and '.join(checks.sides)}. {checks.counted}"
     if checks.sides and not checks.too_few:
         yield (
-            "Topics were compared by Welch’s t (Welch 1947) on the square roots of those units’ "
-            "shares, and pairs on the two topics’ correlation inside each unit. Each p comes from "
+            "Topics were compared by Welch’s t (Welch 1947) on the square roots of each counted "
+            "unit’s "
+            "mean shares, and pairs on the two topics’ correlation inside each unit. Each p comes "
+            "from "
             f"the largest |t| in {SHUFFLES:,} shuffles of the groups (Westfall and Young 1993), "
-            f"divided by its test’s share of the risk: {RISK_OF_TOPICS:.0%} for topics, and the "
-            "rest for pairs. A difference was kept only if prevalence, or lift, differed the same "
+            f"and is divided by {RISK_OF_TOPICS:g} for topics and {1 - RISK_OF_TOPICS:.1f} for "
+            "pairs, "
+            "so that both tests together have a 5% level. A unit with documents in both groups "
+            "counted in each. A difference was kept only if prevalence, or lift, differed the same "
             "way, and a pair only if it was more than chance in the group where it is stronger."
         )
     if scores.replicates and scores.replicates():

@@ -117,11 +117,11 @@ def edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[
     if labels := network.names.labels:
         columns["source_label"] = Coded(labels, edges.source)
         columns["target_label"] = Coded(labels, edges.target)
-    known = [name for name in TRAILING if name in edges.columns]
-    columns |= {name: edges.columns[name] for name in known if with_chance or name not in CHANCE}
+    known: dict[str, Array | Coded] = {**edges.columns}
     if with_chance and "q" in known:
-        columns["verdict"] = Coded(network.checks.words, network.codes)
-    return columns
+        known["verdict"] = Coded(network.checks.words, network.codes)
+    shown = (name for name in TRAILING if name in known and (with_chance or name not in CHANCE))
+    return columns | {name: known[name] for name in shown}
 
 
 def plain_edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array]:

@@ -47,7 +47,7 @@ def test_hamilton_and_madison_differ_in_two_topics_and_in_no_pair(tmp_path):
     edges, nodes = pd.read_csv(io.StringIO(result.stdout)), pd.read_csv(tmp_path / "nodes.csv")
     assert (differing(nodes), differing(edges)) == ([11, 29], [])
     assert list(edges)[-3:] == ["lift_a", "lift_b", "p_contrast"]
-    assert "2 topics and no pair differ between Hamilton and Madison" in result.stderr
+    assert "2 topics differ between Hamilton and Madison (author)" in result.stderr
     for topic, first, second in nodes.loc[[11, 29], ["Id", "prevalence_a", "prevalence_b"]].values:
         side, shares = "Hamilton" if first > second else "Madison", sorted([first, second])
         (line,) = (own for own in result.stderr.splitlines() if f"More in {side}" in own)

@@ -105,7 +105,7 @@ def test_a_contrast_is_the_usual_map_with_what_differs_on_top(drawn):
     table = pd.DataFrame(counts).add_prefix("t").assign(side=["old", "new"] * 400)
     nothing = drawn(table, contrast="side=old,new")
     assert sorted(nothing.ends()) == sorted(drawn(table).ends())
-    assert nothing.text("title").startswith("No topic and no pair differ between old and new")
+    assert nothing.text("title").startswith("No difference between old and new")
     assert colours(nothing, "nodes", "fill") == {"#bbbbbb"} and "Bold" not in nothing.text("legend")
     table.iloc[1::4, :2] += 2
     table.iloc[::4, 0] += 2

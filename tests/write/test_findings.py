@@ -98,7 +98,7 @@ def test_the_table_has_each_pair_once_with_its_figures_and_the_findings_first(fr
 def test_noise_is_reported_as_nothing_found_and_gets_no_quotation():
     found = report(random_theta(100, 5), texts=["some words"] * 100)
     assert found.under("What was found")[0].startswith("Nothing found")
-    assert "None passed every check" in found.text and "some words" not in found.text
+    assert "None passed" in found.text and "some words" not in found.text
 
 
 def test_with_a_contrast_the_topics_that_differ_come_first(frame):

@@ -98,7 +98,7 @@ def test_a_contrast_keeps_its_answer_whatever_the_controls(visit_built):
     options = {"metadata": ABOUT, "contrast": "side=a,b"}
     page = visit_built(MODEL, bootstrap=20, **options)
     headline = page.inner_text("#headline")
-    assert re.fullmatch(r"\d topics? and 1 pair differ between a and b beyond chance", headline)
+    assert re.fullmatch(r"\d topics? and 1 pair differ between a and b \(side\)", headline)
     for ranking, top in (("weight", 1), ("lift", 2)):
         page.select_option("#ranking", ranking)
         page.fill("#top", str(top))
