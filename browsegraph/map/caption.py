@@ -160,7 +160,7 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
         if rule.backbone:
             text = f"the backbone, {text}"
         if rule.backbone and measure.has_lift:
-            text += f" among those with at least half its average weight"
+            text += " among those with at least half its average weight"
     elif rule.underwood is not None:
         text = (
             f"Underwood's rule, each {noun}'s best edge and its r-th best if "
