@@ -133,7 +133,7 @@ def _counted(units: Units, design: "_Design", evidence: EvidenceOptions) -> str:
     if evidence.within:
         text += f", in the groups of {evidence.within} that have both"
     elif both := first + second - len(units):
-        text += f" ({both:,} count on both sides)"
+        text += f" ({both:,} on both sides)"
     if not design.is_enough:
         return f"{text}. That is too few to test: it takes {FEWEST_UNITS} a side."
     why = f" Documents of one {units.by} resemble each other, so they count as one."

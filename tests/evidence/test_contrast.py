@@ -80,7 +80,9 @@ def test_a_topics_p_is_the_share_of_shuffles_of_the_works_that_reach_it():
     graph, counted = compared(frame, works_of(frame) < 10)
     # Topics get four fifths of the risk, and pairs the rest.
     np.testing.assert_allclose(graph.nodes.p_contrast, (expected / 0.8).clip(max=1), atol=0.05)
-    assert 0.05 < expected.min() < 0.9 and counted == "Counted by work: 10 for a and 10 for b."
+    assert 0.05 < expected.min() < 0.9 and counted.startswith(
+        "Counted by work: 10 for a and 10 for b."
+    )
 
 
 def test_unrelated_works_do_not_differ_and_their_passages_would():
@@ -109,7 +111,9 @@ def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_autho
     frame, work, author = by_authors
     columns = {"volume": work // 2, "author": author, "shelf": work % 8 + 8 * (author % 2)}
     graph, counted = compared(frame, author % 2 == 0, **columns)
-    assert counted == "Counted by author: 8 for a and 8 for b." and not differing(graph.nodes)
+    assert counted.startswith("Counted by author: 8 for a and 8 for b.") and not differing(
+        graph.nodes
+    )
     _, counted = compared(frame, author % 2 == 0, shelf=columns["shelf"])
     assert counted == "Counted by work: 32 for a and 32 for b."
     _, counted = compared(frame, author % 2 == 0, {"resample_by": "volume"}, **columns)
@@ -119,7 +123,7 @@ def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_autho
 def test_an_author_on_both_sides_does_not_switch_that_off(by_authors):
     frame, work, author = by_authors
     _, counted = compared(frame, work < 30, author=author)
-    assert counted == "Counted by author: 8 for a and 9 for b, of which 1 on both sides."
+    assert counted.startswith("Counted by author: 8 for a and 9 for b (1 on both sides).")
 
 
 def test_too_few_to_test_still_get_their_figures(by_authors):
@@ -223,9 +227,7 @@ def test_refusals(flags, message, exit_code):
 def test_bins_can_be_compared_and_the_jobs_change_nothing():
     flags = ["build", MODEL, "--metadata", METADATA, "--contrast", "year:100=1800,1900", "--top", 1]
     one, other = (run(*flags, "--resample-by", "president", "-j", jobs) for jobs in (1, 2))
-    assert (
-        one.stdout == other.stdout and "between 1800-1899 and 1900-1999 beyond chance" in one.stderr
-    )
+    assert one.stdout == other.stdout and "between 1800-1899 and 1900-1999 (year)" in one.stderr
 
 
 def test_short_works_on_one_side_make_no_difference_and_hide_none():

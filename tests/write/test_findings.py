@@ -92,7 +92,7 @@ def test_the_table_has_each_pair_once_with_its_figures_and_the_findings_first(fr
         )
         parts = met.groupby(works_of(frame)).sum() / met.sum()
         assert supplier == f"w{parts.idxmax()} ({parts.max():.0%})"
-    assert "the strongest: “t0” and “t1”" in found.under("What was found")[0]
+    assert "strongest that passed: “t0” and “t1”" in found.under("What was found")[0]
 
 
 def test_noise_is_reported_as_nothing_found_and_gets_no_quotation():
