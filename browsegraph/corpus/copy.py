@@ -85,6 +85,8 @@ class Part:
     weights: Floats | None
     theta: Matrix | int  # once stowed, its place in the spool
     texts: bytes | tuple[int, int]  # names and metadata; once stowed, their place and size
+    is_named: bool
+    columns: tuple[str, ...]
 
     @staticmethod
     def of(block: Block, selected: Mask, may_be_negative: bool) -> "Part":
@@ -97,7 +99,8 @@ class Part:
         with np.errstate(all="ignore"):  # values out of range are refused by the measure
             theta = scale_rows(block.values, ratio(1, lengths))
         texts = pickle.dumps((block.names, block.columns))
-        return Part(block.topics, kept, block.weights, theta, texts)
+        is_named = block.names is not None
+        return Part(block.topics, kept, block.weights, theta, texts, is_named, tuple(block.columns))
 
     def stowed(self, spool: Spool) -> "Part":
         """Sparse input is in memory anyway, and would be far larger in the spool."""
@@ -193,14 +196,14 @@ class Copy:
         names, columns = pickle.loads(data)  # our own bytes, from a file that has no name
         return names, columns
 
-    @cached_property
+    @property
     def is_named(self) -> bool:
-        return all(self._texts(part)[0] is not None for part in self.parts)
+        return all(part.is_named for part in self.parts)
 
     @cached_property
     def columns(self) -> list[str]:
         """The metadata that every document has."""
-        each = [list(self._texts(part)[1]) for part in self.parts if len(part)]
+        each = [part.columns for part in self.parts if len(part)]
         return [name for name in (each[0] if each else ()) if all(name in own for own in each)]
 
     def cells(self, column: str | None = None) -> Iterator[list[str]]:

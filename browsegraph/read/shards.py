@@ -170,7 +170,6 @@ class TextShard:
     source: Source
     layout: Layout
     opening: object = None
-    is_tiny: bool = False
 
     @property
     def name(self) -> str:
@@ -205,7 +204,7 @@ def open_text(
     previous: object = None,
 ) -> TextShard:
     """`previous` is the shard before this one. Its layout is taken if the two start alike."""
-    head, encoding, source, is_tiny = _head(source, reading, limits)
+    head, encoding, source = _head(source, reading, limits)
     if isinstance(previous, TextShard) and previous.opening:
         dialect = previous.layout.dialect or Dialect()
         if encoding == dialect.encoding and opening_of(head, previous.layout) == previous.opening:
@@ -214,23 +213,23 @@ def open_text(
             layout = replace(
                 previous.layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet)
             )
-            return TextShard(source, layout, previous.opening, is_tiny)
+            return TextShard(source, layout, previous.opening)
     if state := detect_state(head, reading):
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")
         return TextShard(source, replace(state, dialect=Dialect(" ", False, ".", encoding)))
     dialect, sample = sample_text(head, encoding, reading, limits, source.name)
     layout = detect_layout(sample, dialect, reading, request.reserved)
-    return TextShard(source, layout, opening_of(head, layout), is_tiny)
+    return TextShard(source, layout, opening_of(head, layout))
 
 
-def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, str, Source, bool]:
-    """Enough whole lines to tell the layout, and whether they are all of a tiny file."""
+def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, str, Source]:
+    """Enough whole lines to tell the layout."""
     size = HEAD_BYTES
     skip = reading.skip_rows or 0
     while True:
         head, encoding, source, is_all = head_text(source, size, reading.encoding)
         if is_all:
-            return head + b"\n", encoding, source, size == HEAD_BYTES
+            return head + b"\n", encoding, source
         end = last_row_end(head, Dialect(quoted=False))
         lines = count_lines(head[:end]) - skip
         if len(head) - end > limits["line-bytes"]:
@@ -239,7 +238,7 @@ def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, 
         # Texts with line breaks in them take many lines to a row.
         rows = len(re.findall(rb'[0-9\]"][\r\n]', head[:end])) if b'"' in head else lines
         if min(lines, rows) > SAMPLE_MIN_ROWS or (lines > 2 and size > 2_000_000):
-            return head[:end], encoding, source, False
+            return head[:end], encoding, source
         size = min(4 * size, size + limits["line-bytes"] // 3 + 1)
 
 
