@@ -450,13 +450,12 @@ def _is_numeric(column: Sequence[str]) -> bool:
 
 
 def _widths(columns: Sequence[Sequence[str]], numeric: Sequence[bool]) -> Floats:
-    """In millimetres. No number may break, and the text shares what is left."""
-    longest = np.array(
-        [max(len(word) for cell in own for word in cell.split(" ")) for own in columns]
-    )
-    fixed = np.where(numeric, 5.5 + 1.5 * np.maximum(longest, 4), 0)
-    text = np.where(numeric, 0, [min(26, max(map(len, own))) + 6 for own in columns])
-    return np.asarray(fixed + text * max(160 - fixed.sum(), 60) / text.sum())
+    """In millimetres. Each column has room for its longest word, and the text shares the rest."""
+    word = np.array([max(len(word) for cell in own for word in cell.split(" ")) for own in columns])
+    word, whole = word.clip(4, 26), np.array([min(26, max(map(len, own))) for own in columns])
+    least, more = 5 + 1.4 * word, np.where(numeric, 0, (whole - word).clip(1))
+    widths = least + more * max(160 - least.sum(), 0) / more.sum()
+    return np.asarray(widths * 160 / widths.sum())
 
 
 def write_word(

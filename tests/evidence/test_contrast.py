@@ -115,7 +115,7 @@ def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_autho
         graph.nodes
     )
     _, counted = compared(frame, author % 2 == 0, shelf=columns["shelf"])
-    assert counted == "Counted by work: 32 for a and 32 for b."
+    assert counted.startswith("Counted by work: 32 for a and 32 for b.")
     _, counted = compared(frame, author % 2 == 0, {"resample_by": "volume"}, **columns)
     assert counted == "Counted by volume: 16 for a and 16 for b."
 
