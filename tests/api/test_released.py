@@ -1,6 +1,6 @@
 """What a release promised still holds. Each file in released/ was recorded from one release.
 
-Never change those files. A later release gets a file of its own.
+Never change those files. A later release gets a file of its own, with what it added.
 """
 
 import inspect
