@@ -10,6 +10,7 @@ from collections import UserDict
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from threading import Timer
 from types import FrameType
 from typing import Any
 
@@ -83,7 +84,15 @@ def main() -> None:
         received.append(number)
         raise SystemExit
 
+    def unwind_later(dropped: Any) -> None:
+        """Python drops an exception that lands in a finalizer, and imports run many of those."""
+        if received and dropped.exc_type is SystemExit:
+            Timer(0.01, signal.raise_signal, received[:1]).start()
+        else:
+            sys.__unraisablehook__(dropped)
+
     try:
+        sys.unraisablehook = unwind_later
         _on_signals(unwind)
         # Click would expand every argument on Windows, --topic-columns "Topic*" included.
         cli(prog_name="browsegraph", windows_expand_args=False)

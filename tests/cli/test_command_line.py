@@ -267,6 +267,27 @@ def test_a_signal_leaves_no_partial_or_temporary_file(name, stage, write, tmp_pa
     assert list(tmp_path.iterdir()) == [output] and output.read_text(encoding="utf-8") == "precious"
 
 
+def test_a_signal_that_lands_in_a_finalizer_still_stops_the_command(write, tmp_path):
+    script = """
+import signal, time, weakref
+from browsegraph import cli
+from browsegraph.write import graphs
+
+def write_graphml(network, stream):
+    weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
+    for _ in range(2000):
+        time.sleep(0.01)
+
+graphs.write_graphml = write_graphml
+cli.main()
+"""
+    output = write("precious", "out.graphml")
+    command = [COMMAND[0], "-c", script, "build", MODEL, "-o", output]
+    child = subprocess.run(command, capture_output=True)
+    assert (child.returncode, child.stderr) == (128 + signal.SIGTERM, b"")
+    assert list(tmp_path.iterdir()) == [output] and output.read_text(encoding="utf-8") == "precious"
+
+
 @posix
 def test_dev_stdout_and_named_pipes(write, tmp_path):
     path = write(TOY_CSV)
