@@ -74,7 +74,7 @@ def example_theta():
 def block_size(text_bytes=60, values=20):
     """Blocks so small that even a toy input is read as many."""
     with (
-        patch("browsegraph.read.text.CHUNK_BYTES", text_bytes),
+        patch("browsegraph.read.shards.CHUNK_BYTES", text_bytes),
         patch("browsegraph.read.block.BLOCK_VALUES", values),
     ):
         yield

@@ -186,9 +186,13 @@ def test_a_shard_is_not_taken_for_the_output_whose_name_was_forgotten(write):
     assert first.read_text("utf-8").startswith("Source,")
 
 
-def test_a_group_for_each_document_is_refused(write, tmp_path):
-    source = write("name,t0,t1,t2\n" + "".join(f"d{n},0.2,0.3,0.5\n" for n in range(20_000)))
-    message = refused("build", source, "--split-by=name", "-o", tmp_path / "a.html", exit_code=2)
+def test_a_group_for_each_document_is_refused_before_the_rest_is_read(write, tmp_path):
+    rows = "".join(f"d{number},0.2,0.3,0.5\n" for number in range(200_000))
+    source = write(f"name,t0,t1,t2\n{rows}last,0.2,oops,0.5\n")
+    with block_size(100_000, 100_000):
+        message = refused(
+            "build", source, "--split-by=name", "-o", tmp_path / "a.html", exit_code=2
+        )
     assert "a group of each document" in message
 
 

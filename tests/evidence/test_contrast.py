@@ -22,6 +22,8 @@ from scipy import stats
 
 import browsegraph
 
+AS_ONE = "Documents of one {} resemble each other, so they count as one."
+
 
 def contrasted(theta, sides, **options):
     table = pd.DataFrame({"side": sides, "work": np.arange(len(sides)) // 4})
@@ -80,8 +82,9 @@ def test_a_topics_p_is_the_share_of_shuffles_of_the_works_that_reach_it():
     graph, counted = compared(frame, works_of(frame) < 10)
     # Topics get four fifths of the risk, and pairs the rest.
     np.testing.assert_allclose(graph.nodes.p_contrast, (expected / 0.8).clip(max=1), atol=0.05)
-    assert 0.05 < expected.min() < 0.9 and counted.startswith(
-        "Counted by work: 10 for a and 10 for b."
+    assert (
+        0.05 < expected.min() < 0.9
+        and counted == f"Counted by work: 10 for a and 10 for b. {AS_ONE.format('work')}"
     )
 
 
@@ -111,11 +114,12 @@ def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_autho
     frame, work, author = by_authors
     columns = {"volume": work // 2, "author": author, "shelf": work % 8 + 8 * (author % 2)}
     graph, counted = compared(frame, author % 2 == 0, **columns)
-    assert counted.startswith("Counted by author: 8 for a and 8 for b.") and not differing(
-        graph.nodes
+    assert (
+        counted == f"Counted by author: 8 for a and 8 for b. {AS_ONE.format('author')}"
+        and not differing(graph.nodes)
     )
     _, counted = compared(frame, author % 2 == 0, shelf=columns["shelf"])
-    assert counted.startswith("Counted by work: 32 for a and 32 for b.")
+    assert counted == f"Counted by work: 32 for a and 32 for b. {AS_ONE.format('work')}"
     _, counted = compared(frame, author % 2 == 0, {"resample_by": "volume"}, **columns)
     assert counted == "Counted by volume: 16 for a and 16 for b."
 
@@ -123,7 +127,10 @@ def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_autho
 def test_an_author_on_both_sides_does_not_switch_that_off(by_authors):
     frame, work, author = by_authors
     _, counted = compared(frame, work < 30, author=author)
-    assert counted.startswith("Counted by author: 8 for a and 9 for b (1 on both sides).")
+    assert (
+        counted
+        == f"Counted by author: 8 for a and 9 for b (1 on both sides). {AS_ONE.format('author')}"
+    )
 
 
 def test_too_few_to_test_still_get_their_figures(by_authors):

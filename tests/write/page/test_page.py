@@ -391,7 +391,9 @@ def test_notices_reach_the_page_without_names(write):
     warnings = " ".join(data_of(result.stdout)["views"][0]["warnings"])
     assert "2 documents" in warnings
     assert not re.search(f"secret|private|Zoë|{model.parent.name}", warnings)
-    assert "secret" not in result.stdout
+    # The command that made the page names its side files, without their folder.
+    rest = re.sub(r'--(labels|metadata) \\"private \w+\.csv', "", result.stdout)
+    assert not re.search(f"secret|private|Zoë|{model.parent.name}", rest)
 
 
 def test_the_federalist_with_its_texts(tmp_path):
