@@ -16,7 +16,7 @@ from browsegraph.core.options import option
 from browsegraph.core.workers import in_order
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.score import interval, stretched, widened
-from browsegraph.evidence.verdict import Checks, Verdict, side_of
+from browsegraph.evidence.verdict import SIDES, Checks, Verdict, side_of
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.measures.scores import (
@@ -121,10 +121,15 @@ class Network:
 
     @property
     def sides(self) -> Ints:
-        """Whether each node differs between the sides of --contrast: a place in verdict.SIDES."""
+        """Each node's answer to --contrast: a place in SIDES."""
         unknown = np.full(len(self.ids), np.nan)
         names = "p_contrast", "prevalence_a", "prevalence_b"
         return side_of(*(self.findings.get(name, unknown) for name in names))
+
+    @property
+    def differs(self) -> Mask:
+        """The nodes that one side of --contrast has more of."""
+        return self.sides >= SIDES.index("first")
 
     def pairs(self) -> "Network":
         """With the first edge of each pair of nodes, and no loops."""

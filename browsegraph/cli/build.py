@@ -61,7 +61,7 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
         yield f"{caption.headline(settings, result.drawn(None))}. {checks.counted}"
         for text in caption.differing_topics(nodes).values():
             yield f"  {caption.capital(text)}."
-        if not (nodes.sides >= 2).any():
+        if not nodes.differs.any():
             first, second = nodes.findings["prevalence_a"], nodes.findings["prevalence_b"]
             gaps = (
                 f"{caption.topic_name(nodes, n)} ({first[n]:.1%} against {second[n]:.1%})"

@@ -28,7 +28,7 @@ from browsegraph.read.block import (
     dominant_only,
     in_node_order,
 )
-from browsegraph.read.detect.names import WORK, plain
+from browsegraph.read.detect.names import WORK, means
 from browsegraph.read.parsers import GATHERED, Parsed
 from browsegraph.read.shards import (
     LoadedShard,
@@ -392,7 +392,7 @@ def _parsed(
 
 def _check_not_sentences(layout: Layout, block: Block, name: str, request: ReadRequest) -> None:
     """Sentences have one topic each, but another column may name the documents that they form."""
-    others = [t for t in layout.metadata_names if WORK.fullmatch(plain(t))]
+    others = [t for t in layout.metadata_names if means(WORK, t)]
     others = [title for title in others if title != _id_name(layout)]
     if others and request.between_topics and np.diff(block.values.indptr).max() < 2:
         columns = f"{others[0]},{layout.names[layout.topic_columns[0]]}"

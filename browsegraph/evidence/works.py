@@ -23,7 +23,7 @@ from browsegraph.read.detect.names import (
     EXTENSION,
     POSITION,
     WORK,
-    plain,
+    means,
     short_names,
     short_paths,
     work_of,
@@ -195,12 +195,12 @@ def _by_names_or_columns(copy: Copy) -> list[Works]:
     if not len(copy):
         return []
     names = _arrow(copy, None) if copy.is_named else None
-    positions = [title for title in copy.columns if POSITION.fullmatch(plain(title))]
+    positions = [title for title in copy.columns if means(POSITION, title)]
     orders = [] if names is None else _by_names(copy, names)
     if names is not None and not orders:
         return [_by_column(copy, None, names, positions)]
     if not any(1 < len(own.starts) < len(copy) for own in orders):
-        for title in (title for title in copy.columns if WORK.fullmatch(plain(title))):
+        for title in (title for title in copy.columns if means(WORK, title)):
             others = [other for other in positions if other != title]
             if others and _repeats(cells := _arrow(copy, title)):
                 return [_by_column(copy, title, cells, others), *orders]

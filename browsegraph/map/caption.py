@@ -71,7 +71,7 @@ def headline(settings: Settings, network: Network) -> str:
         between = f"between {' and '.join(checks.sides)} ({column})"
         between += " in this part of the map" * bool(settings.curating.focus)
         counts = {
-            "topic": int((network.sides >= 2).sum()),
+            "topic": int(network.differs.sum()),
             "pair": len(differing_pairs(network).edges),
         }
         if found := " and ".join(counted(count, noun) for noun, count in counts.items() if count):

@@ -300,7 +300,7 @@ def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
 
 def names_things(title: str) -> bool:
     """As doc, play_id and novel do, and year does not."""
-    return meaning.names_a_document(title) or bool(WORK.fullmatch(meaning.plain(title)))
+    return meaning.names_a_document(title) or meaning.means(WORK, title)
 
 
 def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) -> Metadata:

@@ -229,7 +229,7 @@ def _is_prose(cell: str) -> bool:
 
 
 def _names_a_text(row: list[str]) -> bool:
-    return max(map(len, row)) < 60 and any(_TEXT.fullmatch(meaning.plain(cell)) for cell in row)
+    return max(map(len, row)) < 60 and any(meaning.means(_TEXT, cell) for cell in row)
 
 
 def _is_table(sheet: Sheet) -> bool:

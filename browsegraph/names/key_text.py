@@ -296,7 +296,7 @@ def _plain(value: Any) -> Any:
 
 
 def _field(record: dict[Any, Any], title: re.Pattern[str]) -> Any:
-    named = (value for key, value in record.items() if title.fullmatch(meaning.plain(str(key))))
+    named = (value for key, value in record.items() if meaning.means(title, str(key)))
     return next(named, None)
 
 

@@ -212,7 +212,7 @@ def is_id(cell: str, known: Collection[str]) -> bool:
 
 
 def titles_topic(title: str) -> bool:
-    return bool(_TOPIC_TITLE.fullmatch(meaning.plain(title)))
+    return meaning.means(_TOPIC_TITLE, title)
 
 
 def topic_ids(cells: Sequence[str], known: Collection[str]) -> tuple[list[str], bool] | None:
@@ -300,7 +300,7 @@ def table_readings(rows: TextRows, known: Collection[str]) -> list[Reading]:
     table = rows[top:]
     if len(table) > 1 and len(table[0]) + 1 == len(table[1]) == width:  # R omits the corner
         table = [["", *table[0]], *table[1:]]
-    if _RANK_TITLE.fullmatch(meaning.plain(table[0][0])):  # of the first column, not the first row
+    if meaning.means(_RANK_TITLE, table[0][0]):  # of the first column, not the first row
         table = [["", *table[0][1:]], *table[1:]]
     if width * len(table) <= 4 * sum(map(len, table)):
         turned = _with_weights_beside([list(c) for c in zip_longest(*table, fillvalue="")])

@@ -210,9 +210,8 @@ def _caption(map_: Map, network: Network) -> str:
             if settings.picture.greyscale
             else ("Blue topics", "orange ones")
         )
-        keys += [f"{first} are more prevalent in {sides[0]}, and {second} in {sides[1]}."] * bool(
-            (network.sides >= 2).any()
-        )
+        if network.differs.any():
+            keys.append(f"{first} are more prevalent in {sides[0]}, and {second} in {sides[1]}.")
     elif map_.communities is not None:
         keys.append(f"{channel}: {meaning.partition(',')[0]}.")
     keys += ["A two-headed arrow counts as two edges."] * network.directed
@@ -230,7 +229,8 @@ def _topics(network: Network) -> tuple[str, list[list[str]]]:
     if not checks.sides:
         return "", []
     first, second, p = (network.findings[n] for n in ("prevalence_a", "prevalence_b", "p_contrast"))
-    differing = [node for node in caption.largest_gaps(network, len(p)) if sides[node] >= 2]
+    ranked = caption.largest_gaps(network, len(p))
+    differing = ranked[network.differs[ranked]].tolist()
     rows = [["Topic", *checks.sides, "p", "Verdict"]]
     for node in differing or caption.largest_gaps(network):
         shares = map(_percent, (first[node], second[node]))
@@ -352,8 +352,7 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
         yield (
             f"That is, chance was fitted within stretches of about {STRETCH} consecutive "
             "documents, and its variance was widened for their autocorrelation. A pair that "
-            "passes only if "
-            f"documents are taken as independent is marked “{ONLY_WORKS}”."
+            f"passes only if documents are taken as independent is marked “{ONLY_WORKS}”."
         )
     if checks.within and not checks.untested:
         yield f"The test was repeated within the same {checks.within}."
@@ -370,15 +369,13 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
     if checks.sides and not checks.too_few:
         yield (
             "Topics were compared by Welch’s t (Welch 1947) on the square roots of each counted "
-            "unit’s "
-            "mean shares, and pairs on the two topics’ correlation inside each unit. Each p comes "
-            "from "
-            f"the largest |t| in {SHUFFLES:,} shuffles of the groups (Westfall and Young 1993), "
-            f"and is divided by {RISK_OF_TOPICS:g} for topics and {1 - RISK_OF_TOPICS:.1f} for "
-            "pairs, "
-            "so that both tests together have a 5% level. A unit with documents in both groups "
-            "counted in each. A difference was kept only if prevalence, or lift, differed the same "
-            "way, and a pair only if it was more than chance in the group where it is stronger."
+            "unit’s mean shares, and pairs on the two topics’ correlation inside each unit. Each p "
+            f"comes from the largest |t| in {SHUFFLES:,} shuffles of the groups (Westfall and "
+            f"Young 1993), and is divided by {RISK_OF_TOPICS:g} for topics and "
+            f"{1 - RISK_OF_TOPICS:.1f} for pairs, so that both tests together have a 5% level. A "
+            "unit with documents in both groups counted in each. A difference was kept only if "
+            "prevalence, or lift, differed the same way, and a pair only if it was more than "
+            "chance in the group where it is stronger."
         )
     if scores.replicates and scores.replicates():
         units = (
@@ -505,7 +502,8 @@ def write_word(
                 paragraph.paragraph_format.keep_with_next = True
             for number, text in enumerate(part.text):
                 paragraph.add_run(_flat(text)).italic = bool(number % 2)
-    for row in document.element.xpath("//w:tr"):  # whole on its page, and under the header
-        for mark in ("cantSplit", "tblHeader")[: 2 - (row.getprevious().tag == row.tag)]:
-            row.get_or_add_trPr().append(OxmlElement(f"w:{mark}"))
+    for row in document.element.xpath("//w:tr"):  # whole on its page
+        row.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+    for header in document.element.xpath("//w:tr[1]"):  # repeated on each page
+        header.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
     document.save(stream)

@@ -219,9 +219,8 @@ def confirmed_columns(body: Sample, header: list[str] | None, free: list[int]) -
     if summing and not any(_outranks(family, summing, body) for family in families):
         rest = [c for c in numeric if body.fractional[c] and c not in summing]
         if len(rest) > len(summing) and len(body) >= ENOUGH_ROWS and stays_under_one(body, rest):
-            raise _unsure(
-                body.name, header, rest[0]
-            )  # thresholded topics beside, say, sentiment shares
+            # Thresholded topics beside, say, sentiment shares.
+            raise _unsure(body.name, header, rest[0])
         return summing
     others = [c for c in numeric if header and not meaning.names_metadata(header[c])]
     for family in families:

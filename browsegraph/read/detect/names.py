@@ -136,4 +136,4 @@ def short_paths(names: Sequence[str]) -> list[str]:
 
 
 def shows_works(title: str) -> bool:
-    return bool(WORK.fullmatch(plain(title)) or POSITION.fullmatch(plain(title)))
+    return means(WORK, title) or means(POSITION, title)

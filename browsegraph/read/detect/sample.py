@@ -298,9 +298,9 @@ def find_start(sample: Sample, reading: ReadOptions) -> tuple[int, bool]:
             header += 1  # a group's name repeated over the topics' numbers
         return header, True
     first = headers[-1] if headers else first
-    return first, _is_numeric_header(
-        sample.after(first)
-    ) if reading.header is None else reading.header
+    if reading.header is not None:
+        return first, reading.header
+    return first, _is_numeric_header(sample.after(first))
 
 
 def _rows_under_header(sample: Sample, body: Sample, header: int) -> InputError:
