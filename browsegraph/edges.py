@@ -14,9 +14,9 @@ from browsegraph.core.arrays import Array, Floats, Ints, Mask, ratio
 from browsegraph.core.errors import InputError, Limits, UsageError, check_range, refuse_if
 from browsegraph.core.options import option
 from browsegraph.core.workers import in_order
+from browsegraph.evidence.bootstrap import interval, stretched, widened
 from browsegraph.evidence.chance import LEVEL
-from browsegraph.evidence.score import interval, stretched, widened
-from browsegraph.evidence.verdict import SIDES, Checks, Verdict, side_of
+from browsegraph.evidence.verdict import SIDES, Checks, Verdict, Verdicts, side_of
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.measures.scores import (
@@ -38,7 +38,7 @@ LEADING = (
 )  # fmt: skip
 CHANCE = ("excess", "p", "q", "excess_within", "q_within")
 TRAILING = (*CHANCE, "lift_a", "lift_b", "p_contrast", "replication", "verdict")
-UNWRITTEN = ("q_independent",)  # the verdict tells what it says
+UNWRITTEN = ("q_independent", "runs_as_one")  # the verdict tells what they say
 EDGE_COLUMNS = (*LEADING, *TRAILING, *UNWRITTEN)
 BACKBONE_EDGES = 3
 
@@ -111,13 +111,13 @@ class Network:
         return self.names.labels or self.ids
 
     @cached_property
-    def codes(self) -> Ints:
-        """Each edge's place in `checks.verdicts`."""
-        return self.checks.codes(self.edges.columns, self.edges.source == self.edges.target)
+    def judged(self) -> Verdicts:
+        return self.checks.judge(self.edges.columns, self.edges.source == self.edges.target)
 
     @property
     def verdicts(self) -> list[Verdict]:
-        return [self.checks.verdicts[code] for code in self.codes.tolist()]
+        """The verdict of each edge."""
+        return self.judged.each()
 
     @property
     def sides(self) -> Ints:
@@ -163,7 +163,9 @@ class PruneOptions:
     )
     one_way: bool = option("Keep only the stronger direction of each pair.", default=False)
     self_loops: bool = option("Add each node's edge to itself.", default=False)
-    negative: bool = option("Add the negative edges.", default=False)
+    negative: bool = option(
+        "Add the negative edges; on a map, each node's strongest.", default=False
+    )
 
     def __post_init__(self) -> None:
         check_range("--min-weight", self.min_weight)
@@ -268,7 +270,7 @@ def prune(
 def _count(scores: Scores, rule: PruneOptions, nodes: slice) -> int:
     """The number of edges that `_prune_batch` gives."""
     rows, weights, _, allowed, _ = _thresholds(scores, rule, nodes)
-    if rule.top and not rule.backbone:
+    if rule.top and not (rule.backbone or rule.negative):
         each = np.diff(np.searchsorted(np.flatnonzero(allowed), rows.bounds))
         return int(np.minimum(each, rule.top).sum())
     return len(_by_node_rule(rows, weights, allowed, scores, rule)[0])
@@ -278,7 +280,9 @@ def _thresholds(
     scores: Scores, rule: PruneOptions, nodes: slice
 ) -> tuple[ScoreRows, Floats, Mask, Mask, Counter[str]]:
     """The rows and their weights, which are edges at all, which pass, and what was left out."""
-    needs_others = rule.backbone or rule.skips_heavier or "p_contrast" in scores.pairs
+    needs_others = (
+        rule.backbone or rule.negative or rule.skips_heavier or "p_contrast" in scores.pairs
+    )
     by_weight_alone = not needs_others and rule.rank_by in (None, "weight")
     if rule.top and by_weight_alone and scores.best_rows:
         rows = scores.best_rows(nodes, rule.top + 1)
@@ -361,6 +365,8 @@ def _by_node_rule(
     if rule.top:
         ranking = rule.rank_by or "weight"
         kept, rank = best(rows, _keys(ranking, rows, weights, scores), allowed, rule.top)
+        if rule.negative:
+            return np.union1d(kept, _most_negative(rows, weights, allowed)), None
         return kept, rank if ranking == "weight" else None
     if rule.underwood is not None:
         strongest = float(np.max(weights, where=allowed, initial=0))
@@ -381,6 +387,9 @@ def _backbone(
     """
     allowed = allowed.copy()
     allowed.ravel()[rows.diagonal] = False
+    if scores.hardly_there is not None:
+        allowed &= ~rows.spread(scores.hardly_there[rows.nodes])
+        allowed &= ~rows.at_targets(scores.hardly_there)
     if scores.measure.has_lift:
         outward = np.append(weights, 0.0)  # the extra cell lets the last row be empty
         outward[rows.diagonal] = 0
@@ -388,7 +397,14 @@ def _backbone(
         others = max(1, int(np.count_nonzero(scores.shares)) - 1)
         allowed &= at_least(weights, rows.spread(totals / others / 2))
     keys = _keys(rule.rank_by or backbone_ranking(scores.measure), rows, weights, scores)
-    return best(rows, keys, allowed, rule.top or BACKBONE_EDGES)[0]
+    kept, _ = best(rows, keys, allowed, rule.top or BACKBONE_EDGES)
+    return np.union1d(kept, _most_negative(rows, weights, allowed)) if rule.negative else kept
+
+
+def _most_negative(rows: ScoreRows, weights: Floats, allowed: Mask) -> Ints:
+    """Each node's strongest negative edge, which would never be among its best."""
+    kept, _ = best(rows, -weights, allowed & (weights < 0), 1)
+    return kept
 
 
 def backbone_ranking(measure: Measure) -> str:
@@ -456,7 +472,8 @@ def with_uncertainty(edges: Edges, scores: Scores, rule: PruneOptions) -> Edges:
         if measure.has_lift:
             weights[i, again.shares[edges.source] == 0] = np.nan
             lifts[i] = lift_of(weights[i], again.shares[edges.target])
-        again = replace(again, pairs=scores.pairs | again.pairs)  # thresholds go by the real q
+        # Thresholds go by the real q.
+        again = replace(again, pairs=scores.pairs | again.pairs, hardly_there=scores.hardly_there)
         times += np.isin(keys, prune(again, rule, ranks=False)[0].keys(), assume_unique=True)
     columns: dict[str, Floats] = {"stability": ratio(times, len(replicates), np.nan)}
     if "p_contrast" in edges.columns:  # no rule chose these

@@ -15,6 +15,7 @@ from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.metadata.texts import PassageOptions
 
 POINTS_IN = {"mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0}
+MOST_LENIENT_LEVEL = 0.1
 NARROWEST_MM, WIDEST_MM = 50, 2_000
 LEAST_DPI, MOST_DPI, MOST_PIXELS = 30, 2_400, 100_000_000
 
@@ -145,8 +146,9 @@ class Settings:
 
     @property
     def level(self) -> float:
-        """The largest q that passes."""
-        return self.pruning.max_q or LEVEL
+        """The largest q that passes. A very lenient --max-q keeps edges, and vouches for none."""
+        max_q = self.pruning.max_q
+        return max_q if max_q and max_q <= MOST_LENIENT_LEVEL else LEVEL
 
     @property
     def measure(self) -> Measure:

@@ -1,9 +1,8 @@
 """One build, from its keywords to its result. The library, the command and `explain` share it."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,26 +10,33 @@ import numpy as np
 from browsegraph.api.graph import Graph
 from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated
 from browsegraph.api.result import Result
-from browsegraph.core.arrays import Floats, Ints
+from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.core.errors import notice, noting, refuse_if
 from browsegraph.core.options import Source, file_word, flags_of, option, options_from, takes
-from browsegraph.core.workers import RunOptions
+from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
 from browsegraph.edges import PruneOptions
+from browsegraph.evidence.bootstrap import resampling
 from browsegraph.evidence.chance import Chance, against_chance
 from browsegraph.evidence.contrast import Contrast, contrast, sides_of
-from browsegraph.evidence.documents import DOCUMENTS, finder_of, finder_of_topics
+from browsegraph.evidence.documents import (
+    DOCUMENTS,
+    Finder,
+    finder_of,
+    finder_of_topics,
+    open_texts,
+)
+from browsegraph.evidence.observations import Observations, clues_of, observe, what_was_counted
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
 from browsegraph.evidence.runs import Replication, replication
-from browsegraph.evidence.score import resampling, score
 from browsegraph.evidence.verdict import Checks
-from browsegraph.evidence.works import Works, possible_orders, works_by_group
 from browsegraph.measures.registry import MeasureOptions
-from browsegraph.measures.scores import Scores
+from browsegraph.measures.scores import RARE, Scores
 from browsegraph.metadata.texts import PassageOptions
-from browsegraph.names.labels import find_node
+from browsegraph.names.labels import Names, find_node
 from browsegraph.read.block import ReadRequest, places
+from browsegraph.score import Scored, read_and_score, with_resamples
 from browsegraph.settings import MapOptions, PictureOptions, Settings
 from browsegraph.write.files import (
     GROUP,
@@ -60,9 +66,9 @@ class AgainstOptions:
         """A list is of several runs, unless it is one run's rows of shares or of pairs."""
         if not isinstance(self.against, list | tuple):
             return [self.against]
-        cells = (row[0] for row in self.against if isinstance(row, list | tuple) and row)
-        is_one = isinstance(next(cells, None), int | float | tuple)
-        return [self.against] if is_one else list(self.against)
+        first_cells = (row[0] for row in self.against if isinstance(row, list | tuple) and row)
+        is_one_run = isinstance(next(first_cells, None), int | float | tuple)
+        return [self.against] if is_one_run else list(self.against)
 
 
 @dataclass(frozen=True)
@@ -96,254 +102,413 @@ def run(
     keywords: Mapping[str, Any],
     outputs: Sequence[Output] | None = None,
     explained: Sequence[str | int] = (),
-    listed: int = DOCUMENTS,
+    documents_listed: int = DOCUMENTS,
 ) -> Result:
-    """The whole of a build. Only what the `outputs` need is worked out; None stands for any.
+    """Carry out a whole build. Only what the `outputs` need is worked out; None stands for any.
 
-    `explained` are the topics that `explain` asks about, for which `listed` documents are found.
+    `explained` are the topics that `explain` asks about.
     """
-    # Settings: everything that can be refused before the input is read.
-    others = OtherRuns.of(
-        source, options_from(AgainstOptions, keywords).sources, keywords.get("keys")
-    )
+    plan = _plan(source, keywords, outputs, is_explanation=bool(explained))
+    settings, inputs = plan.settings, plan.inputs
+    with noting() as notices:
+        placed = _read_positions(plan)  # first, so that a slip there does not wait for a long read
+        with curated(source, inputs, plan.request, settings.curating, plan.of_topics) as curation:
+            corpus = curation.corpus
+            scored = read_and_score(
+                corpus,
+                settings.measuring,
+                settings.evidence,
+                settings.pruning.negative,
+                curation.dropped,
+            )
+            names = _names(plan, curation, scored)
+            observations = _observations(plan, corpus)
+            scored = _resampled(plan, corpus, scored, observations)
+            evidence = _evidence(plan, corpus, scored, observations)
+            finder = _finder(plan, corpus, scored, names, observations, documents_listed)
+            texts = open_texts(corpus, settings.passages) if finder else None
+
+            shared_settings, selection = _fit_to_share(plan, curation, observations.get(None))
+            result = Result(
+                settings=shared_settings,
+                scores=evidence.scores,
+                checks=evidence.checks,
+                findings=evidence.findings,
+                matches=evidence.matches,
+                names=names,
+                running=inputs.running.local(),
+                inputs=plan.files,
+                source=" ".join(map(file_word, inputs_of(source))),
+                topic_sums=corpus.tally.topic_sums,
+                column_note=corpus.column_note,
+                selection=selection,
+                notices=tuple(notices),
+                finder=finder,
+                placed=placed,
+            )
+            if explained:
+                return result.explaining(_nodes_named(explained, result, curation), texts)
+            if focus := several(settings.curating.focus):
+                result = result.around(_nodes_named(focus, result, curation))
+            if texts:  # they are open only now
+                result.find_documents(texts)
+            return result
+
+
+# --- The plan: everything that can be refused before the input is read.
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    inputs: Inputs
+    others: OtherRuns
+    files: list[Path]  # all that are read, which no output may replace
+    untested: str  # why the options and the outputs call for no chance test, if they do not
+    shows_documents: bool
+    is_explanation: bool
+
+    @property
+    def of_topics(self) -> bool:
+        """Whether the nodes are the topics, and not the documents."""
+        return self.settings.noun == "topic"
+
+    @property
+    def needs_observations(self) -> bool:
+        evidence = self.settings.evidence
+        checks = evidence.bootstrap or evidence.contrast or self.settings.against
+        return self.of_topics and bool(checks or self.shows_documents or not self.untested)
+
+    @property
+    def request(self) -> ReadRequest:
+        settings = self.settings
+        reads_again = settings.evidence.bootstrap or settings.against or self.is_explanation
+        return ReadRequest(
+            columns=settings.passages.columns,
+            groupings=settings.evidence.grouping_flags,
+            all_columns=self.needs_observations,
+            negatives=not (settings.measure.on_shares or settings.against),
+            repeats=not settings.measuring.co_rated,
+            between_topics=self.of_topics,
+            reread=bool(reads_again or not self.of_topics),
+            copy=self.needs_observations,
+        )
+
+
+def _plan(
+    source: Any, keywords: Mapping[str, Any], outputs: Sequence[Output] | None, is_explanation: bool
+) -> Plan:
+    against = options_from(AgainstOptions, keywords).sources
+    others = OtherRuns.of(source, against, keywords.get("keys"))
     inputs = Inputs({**keywords, "keys": others.keys[0]})
-    settings = _settings(keywords, inputs, bool(others.sources))
-    evidence, running, of_topics = settings.evidence, inputs.running, settings.noun == "topic"
-    files = inputs.files(source) + others.files + settings.passages.files
-    kinds = KINDS if outputs is None else {output.format.kind for output in outputs}
-    if outputs is not None:
-        check_outputs(outputs, settings, settings.flags, bool(evidence.split_by))
-        check_places((output.name for output in outputs if GROUP not in output.name), files)
-        for output in outputs:
-            check_not_a_shard(output.name, files)
-    shows_verdicts = settings.asks_for_test or bool(kinds - {"edge list", "matrix"})
-    untested = settings.why_untested or ("" if shows_verdicts else "add --significance")
-    shows_documents = settings.styling.documents and bool(kinds & {"page", "report"})
-    needs_works = of_topics and any(
-        [not untested, shows_documents, evidence.bootstrap, evidence.contrast, settings.against]
-    )
-    refuse_if(
-        evidence.resample_by and not needs_works,
-        "--resample-by changes nothing here. Add --significance, --bootstrap N or --contrast.",
-    )
-    request = ReadRequest(
-        columns=settings.passages.columns,
-        groupings=evidence.grouping_flags,
-        all_columns=bool(explained or evidence.contrast),
-        negatives=not (settings.measure.on_shares or settings.against),
-        repeats=not settings.measuring.co_rated,
-        between_topics=of_topics,
-        reread=not of_topics or bool(evidence.bootstrap or settings.against or explained),
-        copy=needs_works,
-    )
-
-    with noting() as notices, ExitStack() as stack:
-        placed = _placed(settings, running)
-        curation = stack.enter_context(
-            curated(source, inputs, request, settings.curating, of_topics)
-        )
-        corpus, threads = curation.corpus, running.threads
-
-        # Works: which documents belong together. The first pass, whichever it is, copies them.
-        orders = cache(lambda: possible_orders(corpus, evidence))
-        side = cache(lambda: sides_of(corpus.copy, evidence) if evidence.contrast else None)
-        works = cache(lambda: works_by_group(orders(), evidence, side()))
-
-        # Scores: the measure, for the whole corpus, each group and each resample.
-        drawn = None
-        if evidence.bootstrap:
-            drawn = resampling(works(), corpus.tally.documents, evidence.bootstrap)
-        ids, scores, is_sparse = score(
-            corpus, settings.measuring, evidence, settings.pruning.negative, curation.dropped, drawn
-        )
-        names = curation.names if of_topics else inputs.name_documents(ids)
-        nodes = places(scores[None].ids, ids)  # --drop and --min-count leave some out
-        names = names.take(nodes.tolist()) if len(nodes) < len(ids) else names
-
-        # Evidence. Topics that the graph leaves out are still tested, and count in q.
-        if corpus.tally.has_negatives:
-            untested = settings.why_untested or "the input has negative values"
-        elif is_sparse:
-            untested = (
-                settings.why_untested or "large sparse input is scored only for the pairs that meet"
-            )
-        periods = (
-            corpus.copy.groups(evidence.groupings["--within"])
-            if evidence.within and needs_works
-            else None
-        )
-        chances = {group: Chance(untested=untested or "it has no document") for group in scores}
-        if not untested:
-            chances |= {g: against_chance(own, periods, threads) for g, own in works().items()}
-        _report_tests(chances, settings)
-        pairs = {group: dict(chance.columns) for group, chance in chances.items()}
-        topics: dict[str, Floats] = {}
-        differences, again = None, None
-        if (sides := side()) is not None:
-            differences = contrast(orders(), sides, periods, chances[None].idle, evidence, running)
-            pairs[None], topics = pairs[None] | differences.pairs, topics | differences.topics
-        if settings.against:
-            running.limits.check("dense-nodes", len(ids), "Compare runs with fewer topics")
-            match = settings.matching.match
-            again = replication(
-                others.compared(corpus, inputs, match), works(), settings.level, match, threads
-            )
-            for group, shares in again.pairs.items():
-                pairs[group]["replication"] = shares
-            topics["recurrence"] = again.recurrence
-        checks = {
-            group: _checks(
-                settings, chance, None if untested else works().get(group), differences, again
-            )
-            for group, chance in chances.items()
-        }
-
-        # Documents: what lies behind each topic and edge.
-        finder = None
-        if shows_documents and not corpus.tally.has_negatives:
-            if of_topics:
-                words = dict(zip(scores[None].ids, names.words or (), strict=False))
-                listing = {g: own for g, own in works().items() if g != EVERYONE}
-                finder = finder_of(corpus, listing, listed, settings.passages, words)
-            else:
-                finder = finder_of_topics(
-                    corpus, inputs.topic_words(corpus), listed, settings.passages
-                )
-
-        settings, selection = _declared(
-            settings, inputs, curation, works()[None] if needs_works else None
-        )
-        result = Result(
-            settings,
-            {
-                group: _with_pairs(own, pairs[group], pairs[None], nodes)
-                for group, own in scores.items()
-            },
-            checks,
-            names,
-            running.local(),
-            files,
-            " ".join(file_word(own) for own in inputs_of(source)),
-            corpus.tally.topic_sums,
-            corpus.column_note,
-            selection,
-            tuple(notices),
-            {name: values[nodes] for name, values in topics.items()},
-            [again.sentences[node] for node in nodes.tolist()] if again else (),
-            finder,
-            placed,
-        )
-        focal = [
-            _node(name, result, curation) for name in explained or several(settings.curating.focus)
-        ]
-        result = replace(result, focal=focal) if explained or not focal else result.around(focal)
-        if finder and explained:
-            finder.search([tuple(scores[None].ids[node] for node in focal)])
-        elif finder and finder.texts:  # the user's texts are open only now
-            result.find_documents()
-        if finder:
-            finder.texts = None
-    return result
-
-
-def _settings(keywords: Mapping[str, Any], inputs: Inputs, has_runs: bool) -> Settings:
     settings = Settings(
-        options_from(MeasureOptions, keywords),
-        options_from(PruneOptions, keywords),
-        options_from(MapOptions, keywords),
-        options_from(EvidenceOptions, keywords),
-        options_from(PictureOptions, keywords),
-        options_from(PassageOptions, keywords),
-        options_from(CurateOptions, keywords),
-        options_from(MatchOptions, keywords),
-        has_runs,
-        flags_of(BuildOptions, keywords),
+        measuring=options_from(MeasureOptions, keywords),
+        pruning=options_from(PruneOptions, keywords),
+        styling=options_from(MapOptions, keywords),
+        evidence=options_from(EvidenceOptions, keywords),
+        picture=options_from(PictureOptions, keywords),
+        passages=options_from(PassageOptions, keywords),
+        curating=options_from(CurateOptions, keywords),
+        matching=options_from(MatchOptions, keywords),
+        against=bool(others.sources),
+        flags=flags_of(BuildOptions, keywords),
     )
     refuse_if(
         inputs.selecting.is_weighted and not settings.measure.on_shares,
         "--weight-column and --weight-by-length apply to browsing similarity only.",
     )
-    return settings
+
+    files = inputs.files(source) + others.files + settings.passages.files
+    kinds = KINDS
+    if outputs is not None:
+        kinds = {output.format.kind for output in outputs}
+        check_outputs(outputs, settings, settings.flags, bool(settings.evidence.split_by))
+        check_places((output.name for output in outputs if GROUP not in output.name), files)
+        for output in outputs:
+            check_not_a_shard(output.name, files)
+
+    shows_verdicts = settings.asks_for_test or bool(kinds - {"edge list", "matrix"})
+    plan = Plan(
+        settings=settings,
+        inputs=inputs,
+        others=others,
+        files=files,
+        untested=settings.why_untested or ("" if shows_verdicts else "add --significance"),
+        shows_documents=settings.styling.documents and bool(kinds & {"page", "report"}),
+        is_explanation=is_explanation,
+    )
+    refuse_if(
+        settings.evidence.resample_by and not plan.needs_observations,
+        "--resample-by changes nothing here. Add --significance, --bootstrap N or --contrast.",
+    )
+    return plan
 
 
-def _placed(settings: Settings, running: RunOptions) -> "Placed | None":
-    """Read first, so that a slip in a small file does not wait for a long read."""
-    if settings.styling.positions_from is None:
+def _read_positions(plan: Plan) -> "Placed | None":
+    if plan.settings.styling.positions_from is None:
         return None
     from browsegraph.map.spacing import read_positions
 
-    return read_positions(settings.styling.positions_from, running.limits)
+    return read_positions(plan.settings.styling.positions_from, plan.inputs.running.limits)
+
+
+# --- The nodes, and which documents belong together.
+
+
+def _kept_nodes(scored: Scored) -> Ints:
+    """The places, among all the nodes, of those that --drop and --min-count leave."""
+    return places(scored.by_group[None].ids, scored.ids)
+
+
+def _names(plan: Plan, curation: Curation, scored: Scored) -> Names:
+    names = curation.names if plan.of_topics else plan.inputs.name_documents(scored.ids)
+    kept = _kept_nodes(scored)
+    return names.take(kept.tolist()) if len(kept) < len(scored.ids) else names
+
+
+def _observations(plan: Plan, corpus: Corpus) -> dict[Group, Observations]:
+    """The documents of each graph that is made, as the checks count them."""
+    if not plan.needs_observations:
+        return {}
+    evidence = plan.settings.evidence
+    clues = clues_of(corpus, evidence.groupings.get("--resample-by"))
+    if evidence.contrast:
+        on_a_side = sides_of(corpus.copy, evidence) >= 0
+        everyone = observe(clues)
+        return {
+            None: everyone if on_a_side.all() else observe(clues, on_a_side),
+            EVERYONE: everyone,
+        }
+    observations: dict[Group, Observations] = {None: observe(clues)}
+    if evidence.split_by:
+        groups = corpus.copy.groups(evidence.groupings["--split-by"])
+        for code, group in enumerate(groups.labels):
+            observations[group] = observe(clues, groups.codes == code)
+    return observations
+
+
+def _resampled(
+    plan: Plan, corpus: Corpus, scored: Scored, observations: Mapping[Group, Observations]
+) -> Scored:
+    settings = plan.settings
+    if not settings.evidence.bootstrap:
+        return scored
+    drawn = resampling(_shown(observations), corpus.tally.documents, settings.evidence.bootstrap)
+    return with_resamples(scored, corpus, settings.measuring, settings.evidence, drawn)
+
+
+def _shown(observations: Mapping[Group, Observations]) -> dict[Group, Observations]:
+    """Without the graph that only gives a contrast its layout."""
+    return {group: observed for group, observed in observations.items() if group != EVERYONE}
+
+
+# --- The evidence. Topics that the graph leaves out are still tested, and count in q.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    scores: dict[Group, Scores]  # with the checks' figures among their `pairs`
+    checks: dict[Group, Checks]
+    findings: dict[str, Floats] = field(default_factory=dict)  # columns for the nodes
+    matches: Sequence[Sequence[str]] = ()  # what became of each node in each other run
+
+
+def _evidence(
+    plan: Plan, corpus: Corpus, scored: Scored, observations: Mapping[Group, Observations]
+) -> Evidence:
+    settings, running = plan.settings, plan.inputs.running
+    periods = None
+    if settings.evidence.within and observations:
+        periods = corpus.copy.groups(settings.evidence.groupings["--within"])
+
+    untested = _why_untested(plan, corpus, scored)
+    chances = {
+        group: Chance(untested=untested or "it has no document") for group in scored.by_group
+    }
+    if not untested:
+        for group, observed in observations.items():
+            is_repeat = group == EVERYONE and observed is observations[None]
+            chances[group] = (
+                chances[None] if is_repeat else against_chance(observed, periods, running.threads)
+            )
+    _report_tests(chances, settings)
+    pairs = {group: dict(chance.columns) for group, chance in chances.items()}
+    findings: dict[str, Floats] = {}
+
+    differences = None
+    if settings.evidence.contrast:
+        side_of = sides_of(corpus.copy, settings.evidence)
+        differences = contrast(observations[None], side_of, periods, settings.evidence, running)
+        pairs[None] |= differences.pairs
+        findings |= differences.topics
+
+    again = None
+    if settings.against:
+        running.limits.check("dense-nodes", len(scored.ids), "Compare runs with fewer topics")
+        match = settings.matching.match
+        runs = plan.others.compared(corpus, plan.inputs, match)
+        again = replication(runs, observations, settings.level, match, running.threads)
+        for group, columns in again.pairs.items():
+            pairs[group] |= columns
+        findings["recurrence"] = again.recurrence
+
+    kept = _kept_nodes(scored)
+    scores, checks = {}, {}
+    for group, plain in scored.by_group.items():
+        hardly_there = _hardly_there(plan, corpus, group, plain)
+        scores[group] = _with_pairs(plain, pairs[group], pairs[None], kept, hardly_there)
+        checks[group] = replace(
+            _checks(settings, chances[group], observations.get(group), differences, again),
+            hardly_there=int(hardly_there.sum()),
+        )
+    return Evidence(
+        scores=scores,
+        checks=checks,
+        findings={name: values[kept] for name, values in findings.items()},
+        matches=[again.sentences[node] for node in kept.tolist()] if again else (),
+    )
+
+
+def _why_untested(plan: Plan, corpus: Corpus, scored: Scored) -> str:
+    """The reason why no pair is tested against chance, or "" if they are."""
+    if plan.settings.why_untested:
+        return plan.settings.why_untested
+    if corpus.tally.has_negatives:
+        return "the input has negative values"
+    if scored.is_sparse:
+        return "large sparse input is scored only for the pairs that meet"
+    return plan.untested
 
 
 def _report_tests(chances: Mapping[Group, Chance], settings: Settings) -> None:
-    """A test that was asked for by name must be possible."""
+    """Pass on what the tests remarked, and refuse if a test that was asked for is impossible."""
     for group, chance in chances.items():
-        for caveat in chance.caveats if group != EVERYONE else ():
+        if group == EVERYONE:
+            continue
+        for caveat in chance.caveats:
             notice(caveat)
         if chance.untested and settings.asks_for_test:
             refuse_if(group is None, f"--significance and --max-q cannot apply: {chance.untested}.")
             notice(f"Group {group} was not tested against chance: {chance.untested}.")
 
 
-def _checks(
-    settings: Settings,
-    chance: Chance,
-    works: Works | None,
-    differences: Contrast | None,
-    again: Replication | None,
-) -> Checks:
-    works = None if chance.untested else works
-    return Checks(
-        level=settings.level,
-        untested=chance.untested,
-        within=settings.grouping("--within"),
-        runs=len(again.sentences[0]) if again else 0,
-        by_words=bool(again and again.by_words),
-        sides=settings.sides,
-        counted=differences.counted if differences else "",
-        too_few=bool(differences and differences.too_few),
-        taken_as=works.sentence(with_example=False) if works else "",
-        example=works.sentence() if works else "",
-        among_neighbours=bool(works and works.are_alike),
-        caveats=chance.caveats,
-    )
+def _hardly_there(plan: Plan, corpus: Corpus, group: Group, scores: Scores) -> Mask:
+    """The topics that a part of the corpus hardly has, such as the railways before 1800.
+
+    A few stray words would give them strong edges there. They have under a quarter of their share
+    of the whole input, and under a quarter of an even share.
+    """
+    is_part = group or corpus.selecting.conditions or (group is None and plan.settings.sides)
+    if not (is_part and plan.of_topics) or scores.prevalence is None:
+        return np.zeros(scores.count, bool)
+    tally = corpus.tally
+    merged_into = [corpus.into.get(topic, topic) for topic in tally.topics]
+    sums = np.bincount(places(merged_into, corpus.topics), tally.topic_sums)
+    usual = (sums / sums.sum())[places(scores.ids, corpus.topics)]
+    return np.asarray(scores.prevalence < RARE * np.minimum(usual, 1 / len(sums)))
 
 
 def _with_pairs(
-    scores: Scores, own: dict[str, Floats], whole: dict[str, Floats], nodes: Ints
+    scores: Scores,
+    columns: dict[str, Floats],
+    of_whole: dict[str, Floats],
+    kept: Ints,
+    hardly_there: Mask,
 ) -> Scores:
-    """Every group gets the whole's columns, so that one edge list can hold them all."""
-    unknown, at = np.broadcast_to(np.nan, (len(nodes),) * 2), np.ix_(nodes, nodes)
-    found = dict.fromkeys(whole, unknown) | {name: values[at] for name, values in own.items()}
-    return replace(scores, pairs=scores.pairs | found)
+    """Add the checks' columns. A group gets all the whole's, so that one table can hold them."""
+    pairs = dict.fromkeys(of_whole, np.broadcast_to(np.nan, (len(kept), len(kept))))
+    for name, values in columns.items():
+        pairs[name] = values[np.ix_(kept, kept)]
+        if name in ("p", "q", "q_within", "q_independent"):
+            pairs[name][hardly_there] = pairs[name][:, hardly_there] = np.nan
+    absent = hardly_there if hardly_there.any() else None
+    return replace(scores, pairs=scores.pairs | pairs, hardly_there=absent)
 
 
-def _declared(
-    settings: Settings, inputs: Inputs, curation: Curation, works: Works | None
+def _checks(
+    settings: Settings,
+    chance: Chance,
+    observations: Observations | None,
+    differences: Contrast | None,
+    again: Replication | None,
+) -> Checks:
+    checks = Checks(
+        level=settings.level,
+        untested=chance.untested,
+        within=settings.grouping("--within"),
+        runs=again.runs if again else 0,
+        by_words=bool(again and again.by_words),
+        sides=settings.sides,
+        comparison=differences.comparison if differences else None,
+        caveats=chance.caveats,
+    )
+    if checks.comparison and not settings.styling.documents:
+        checks = replace(checks, comparison=checks.comparison.without_names())
+    if chance.untested or observations is None:
+        return checks
+    return replace(
+        checks,
+        counted=what_was_counted(observations),
+        counted_to_share=what_was_counted(observations, for_sharing=True),
+        among_neighbours=observations.tested.are_alike,
+    )
+
+
+# --- The documents behind each topic and edge, and what may be said of the selection.
+
+
+def _finder(
+    plan: Plan,
+    corpus: Corpus,
+    scored: Scored,
+    names: Names,
+    observations: Mapping[Group, Observations],
+    count: int,
+) -> Finder | None:
+    passages = plan.settings.passages
+    if not plan.shows_documents or corpus.tally.has_negatives:
+        return None
+    if not plan.of_topics:
+        return finder_of_topics(corpus, plan.inputs.topic_words(corpus), count, passages)
+    words = dict(zip(scored.by_group[None].ids, names.words or (), strict=False))
+    is_shared = not plan.is_explanation
+    return finder_of(corpus, _shown(observations), count, passages, words, is_shared)
+
+
+def _fit_to_share(
+    plan: Plan, curation: Curation, observations: Observations | None
 ) -> tuple[Settings, tuple[str, ...]]:
-    """The flags and the sentences that a shared file gives, on which documents and topics it shows.
+    """The flags, and the sentences on which documents and topics are shown, for a shared file.
 
     With --no-documents, a value that the user typed may not name a document or a work either.
     """
-    corpus, selecting = curation.corpus, inputs.selecting
+    settings, selecting = plan.settings, plan.inputs.selecting
     chosen = selecting.description
     if not settings.styling.documents:
-        naming = {*corpus.naming_columns, works.column if works else ""}
+        naming = set(curation.corpus.naming_columns)
+        if observations and (observations.is_given or observations.are_passages):
+            naming.add(observations.arranged.column)
         for flag in ("--split-by", "--contrast"):
+            grouping = settings.evidence.groupings.get(flag)
             refuse_if(
-                (given := settings.evidence.groupings.get(flag)) and given.column in naming,
+                grouping and grouping.column in naming,
                 f"{flag} would show the names that --no-documents leaves out. Use another column.",
             )
-        for own in (own for own in selecting.comparisons if own.column in naming):
-            chosen[chosen.index(own.description)] = f"chosen by {own.column}"
-            settings = replace(settings, flags=settings.flags | {"where": "--where ..."})
+        for condition in selecting.comparisons:
+            if condition.column in naming:
+                chosen[chosen.index(condition.description)] = f"chosen by {condition.column}"
+                settings = replace(settings, flags=settings.flags | {"where": "--where ..."})
     documents = [f"Documents: {'; '.join(chosen)}."] if chosen else []
     return settings, (*documents, *curation.sentences())
 
 
-def _node(name: object, result: Result, curation: Curation) -> int:
+def _nodes_named(names: Sequence[object], result: Result, curation: Curation) -> list[int]:
+    """The places of the nodes that the user named by id or label."""
     ids, noun = result.scores[None].ids, result.settings.noun
-    if noun == "topic":  # it may have been merged into another
-        name = curation.corpus.topics[curation.find(name)]
-        refuse_if(name not in ids, f"--focus names topic {name}, which --min-count leaves out.")
-    return find_node(str(name), ids, result.names.labels or ids, noun)
+    nodes = []
+    for name in names:
+        if noun == "topic":  # it may have been merged into another
+            name = curation.corpus.topics[curation.find(name)]
+            refuse_if(name not in ids, f"--focus names topic {name}, which --min-count leaves out.")
+        nodes.append(find_node(str(name), ids, result.names.labels or ids, noun))
+    return nodes

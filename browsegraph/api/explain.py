@@ -53,7 +53,7 @@ def explain(
     for name in ("within", "against", "contrast"):
         if options.get(name) is not None and len(topics) > 2:
             raise UsageError(f"--{name} applies to one topic or a pair.")
-    result = run(source, options, explained=topics, listed=n)
+    result = run(source, options, explained=topics, documents_listed=n)
     scores, nodes, finder = result.scores[None], list(result.focal), result.finder
     network, chosen = result.nodes(None), tuple(scores.ids[node] for node in nodes)
     refuse_if(len(set(nodes)) < len(nodes), "The same topic is named twice.")
@@ -66,8 +66,9 @@ def explain(
     elif len(nodes) == 2:
         summary |= _verdict(result.between(np.array(nodes[:1]), np.array(nodes[1:])))
     if len(nodes) <= 2:
-        facts = {"not_tested": checks.untested, "taken_as": checks.example}
-        facts["counted"] = checks.counted
+        facts = {"not_tested": checks.untested, "taken_as": checks.counted}
+        if checks.comparison:
+            facts["counted"] = checks.comparison.counted
         summary |= {name: text for name, text in facts.items() if text}
     behind, passages = finder.behind(chosen, None), result.settings.passages
     if behind.suppliers:
@@ -110,6 +111,15 @@ def _findings(network: Network, node: int) -> dict[str, Any]:
     if network.checks.sides:
         facts["sides"] = list(network.checks.sides)
         facts["differs"] = network.checks.about_topics(int(network.sides[node]))
+    if network.checks.comparison and network.checks.comparison.members:
+        facts["sources"] = [
+            {
+                "name": member.name,
+                "side": network.checks.sides[member.side],
+                "prevalence": member.prevalence[network.ids[node]],
+            }
+            for member in network.checks.comparison.members
+        ]
     return facts
 
 
@@ -138,7 +148,11 @@ def _verdict(network: Network) -> dict[str, Any]:
     for name, q in (("passes", "q"), ("passes_within", "q_within")):
         if q in facts or q == "q":
             facts[name] = None if facts.get(q) is None else facts[q] <= network.checks.level
-    return facts | {"verdict": verdict.words, "answers": dict(verdict.answers)}
+    return facts | {
+        "verdict": verdict.words,
+        "answers": dict(verdict.answers),
+        "remarks": list(verdict.remarks),
+    }
 
 
 def _summary(scores: Scores, nodes: list[int], labels: Sequence[str]) -> dict[str, Any]:

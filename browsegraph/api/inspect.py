@@ -8,8 +8,7 @@ import numpy as np
 from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.options import Source, options_from, takes
 from browsegraph.corpus.topics import CurateOptions
-from browsegraph.evidence.options import EvidenceOptions
-from browsegraph.evidence.works import chosen, possible_orders
+from browsegraph.evidence.observations import clues_of, observe, what_was_counted
 from browsegraph.measures.scores import rounded
 from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, ReadRequest
 from browsegraph.write.reports import Report, inspection
@@ -30,11 +29,12 @@ def inspect(source: Source, **options: Any) -> Report:
     ['0', '2', '1']
     """
     inputs, curating = Inputs(options), options_from(CurateOptions, options)
-    with curated(source, inputs, ReadRequest(negatives=True, copy=True), curating) as curation:
+    request = ReadRequest(negatives=True, copy=True, all_columns=True)
+    with curated(source, inputs, request, curating) as curation:
         corpus = curation.corpus
-        works = chosen(possible_orders(corpus, EvidenceOptions()))
+        copy = corpus.copy
         topics, tally, layout = corpus.topics, corpus.tally, corpus.layout
-        labels, copy = curation.names.labels or topics, corpus.copy
+        labels = curation.names.labels or topics
     values = np.zeros(len(topics))
     for rows in copy.shares.batches(np.arange(len(copy))):
         values += copy.weights_of(rows) @ copy.shares[rows]
@@ -68,7 +68,7 @@ def inspect(source: Source, **options: Any) -> Report:
         "value_column": name(layout.value_column),
         "row_sum_min": tally.lowest,
         "row_sum_max": tally.highest,
-        "taken_as": works.sentence() if is_tested else None,
+        "taken_as": what_was_counted(observe(clues_of(corpus))) if is_tested else None,
         "flags": _flags(layout, inputs.reading),
     }
     table = {

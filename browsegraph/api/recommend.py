@@ -14,9 +14,9 @@ from browsegraph.core.arrays import Matrix, is_sparse
 from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
 from browsegraph.core.options import Source, Topics, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions, several
-from browsegraph.evidence.score import documents_of, without
 from browsegraph.read.block import ReadRequest
 from browsegraph.recommender import HoldoutOptions, Picks, RecommendOptions, model_of, seen_in
+from browsegraph.score import documents_of, kept_nodes
 from browsegraph.write.reports import Report, columns_of, evaluation, table_text
 from browsegraph.write.tables import Coded
 
@@ -116,7 +116,7 @@ def pages(source: Any, options: Mapping[str, Any]) -> Generator[Report, None, No
     with curated(source, inputs, ReadRequest(reread=by_user), curating) as curation:
         block = curation.corpus.whole(names=by_user)
         ids, labels = curation.corpus.topics, curation.names.labels
-    kept = without(curation.dropped, ids, None)
+    kept = kept_nodes(ids, None, curation.dropped)
     documents, running = documents_of(block), inputs.running
     if not question.items:
         _check_unseen(documents.values, settings.presence)

@@ -22,7 +22,7 @@ from browsegraph.edges import (
     prune,
     with_uncertainty,
 )
-from browsegraph.evidence.documents import Finder
+from browsegraph.evidence.documents import Finder, Texts
 from browsegraph.evidence.options import EVERYONE, Group
 from browsegraph.evidence.verdict import Checks
 from browsegraph.map.map import SIDE_COLORS, Map, colors_of, find_communities, sizes_of
@@ -83,6 +83,12 @@ class Result:
     def covered(self, group: Group) -> Sequence[Group]:
         """What one file holds: for the whole corpus, its groups if it has any."""
         return self.groups if group is None and self.groups else [group]
+
+    def explaining(self, focal: Sequence[int], texts: Texts | None) -> "Result":
+        """For `explain`: with these nodes as the ones asked about, and their documents found."""
+        if self.finder:
+            self.finder.search([tuple(self.scores[None].ids[node] for node in focal)], texts)
+        return replace(self, focal=focal)
 
     def around(self, focal: Sequence[int]) -> "Result":
         """--focus: these nodes and their neighbours, with the edges and colours of the whole."""
@@ -203,7 +209,7 @@ class Result:
         if len(whole.edges) > MOST_EDGES_TO_CLUSTER and not styling.asks_for_communities:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
-        guides = np.array([verdict.guides for verdict in whole.checks.verdicts])[whole.codes]
+        guides = np.array([verdict.guides for verdict in whole.verdicts], bool)
         seed = self.settings.evidence.seed
         return find_communities(len(whole.ids), whole.edges.take(guides), styling, seed)
 
@@ -227,6 +233,7 @@ class Result:
         # A threshold alone can leave a hairball, which gives a layout nothing to go by.
         if len(edges) > 6 * len(whole.ids) and not self.settings.pruning.has_node_rule:
             edges = self.pruned(self._usual, PruneOptions(backbone=True)).edges
+        edges = edges.take(edges.columns["weight"] > 0)  # a negative edge draws nothing together
         with one_blas_thread():
             return place(edges.source, edges.target, sizes_of(whole), seed, self.communities)
 
@@ -261,21 +268,23 @@ class Result:
         plain = Map(settings, networks, self.communities, positions, self.colors)
         return replace(plain, selection=self.selection, notices=self.notices, focal=self.focal)
 
-    def pages(self, groups: Sequence[Group]) -> dict[Group, list["View"]]:
+    def pages(
+        self, groups: Sequence[Group], texts: Texts | None = None
+    ) -> dict[Group, list["View"]]:
         """The views of each group's page. One search finds the documents of them all."""
         from browsegraph.write.page import sets_of, views_of
 
         pages = {g: views_of(self.map, self.scores, g, self.running.threads) for g in groups}
         if self.finder:
             views = [view for page in pages.values() for view in page]
-            self.finder.search(sets_of(self.scores[None].ids, views))
+            self.finder.search(sets_of(self.scores[None].ids, views), texts)
         return pages
 
-    def find_documents(self) -> None:
+    def find_documents(self, texts: Texts | None = None) -> None:
         """For any page or report that may be written later, unless none can be."""
         if self.finder and self.finder.works and self.settings.styling.positions:
             with suppress(InputError):  # too many edges for a picture
-                self.pages([None, *self.groups])
+                self.pages([None, *self.groups], texts)
 
 
 def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> Iterator[str]:

@@ -14,10 +14,10 @@ from browsegraph.core.errors import check_range, counted, notice
 from browsegraph.core.options import Source, option, options_from, takes
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.options import EvidenceOptions
-from browsegraph.evidence.score import documents_of, score
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
 from browsegraph.read.block import ReadRequest
+from browsegraph.score import documents_of, read_and_score
 from browsegraph.write.reports import Report, simulation
 
 STEPS, BATCH = 1_000_000, 100_000
@@ -195,7 +195,7 @@ def simulate(source: Source, steps: int = STEPS, seed: int = 0, **options: Any) 
         documents = documents_of(corpus.whole())
         ids = corpus.topics
         corpus.running.limits.check("dense-nodes", len(ids), "Simulate a model with fewer topics")
-        scores = score(corpus, MeasureOptions(), EvidenceOptions())[1][None]
+        scores = read_and_score(corpus, MeasureOptions(), EvidenceOptions()).by_group[None]
         labels = curation.names.labels or ids
     moves, given_up = browse(Shelves(documents.values, documents.weights, seed), len(ids), steps)
     if given_up:

@@ -18,6 +18,7 @@ from browsegraph.api.graph import write_outputs
 from browsegraph.api.result import Result
 from browsegraph.cli.options import FILE, INPUTS, Option, command
 from browsegraph.core.errors import BrowsegraphError, UsageError, counted, listed, notice
+from browsegraph.evidence.contrast import Comparison
 from browsegraph.evidence.verdict import STABLE
 from browsegraph.map import caption
 from browsegraph.map.map import PENS
@@ -52,22 +53,31 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
     if checks.untested and kinds != {"matrix"}:
         yield f"Not tested against chance: {checks.untested}."
     elif not checks.untested:
-        yield f"{checks.example}."
+        yield checks.counted
         yield from _verdicts(result)
     if (recurrence := nodes.findings.get("recurrence")) is not None:
         unstable = int((recurrence < STABLE).sum())
         yield f"{counted(unstable, 'topic')} recur in under half of the other runs."
-    if checks.sides:
-        yield f"{caption.headline(settings, result.drawn(None))}. {checks.counted}"
-        for text in caption.differing_topics(nodes).values():
-            yield f"  {caption.capital(text)}."
-        if not nodes.differs.any():
-            first, second = nodes.findings["prevalence_a"], nodes.findings["prevalence_b"]
-            gaps = (
-                f"{caption.topic_name(nodes, n)} ({first[n]:.1%} against {second[n]:.1%})"
-                for n in caption.largest_gaps(nodes, 3)
-            )
-            yield f"  The largest gaps, which could be chance: {'; '.join(gaps)}."
+    if checks.comparison:
+        yield from _differences(result, checks.comparison)
+
+
+def _differences(result: Result, comparison: Comparison) -> Iterator[str]:
+    nodes = result.nodes(None)
+    headline = caption.headline(result.settings, result.drawn(None))
+    yield " ".join(filter(None, [f"{headline}.", comparison.counted, comparison.advice]))
+    for text in caption.differing_topics(nodes).values():
+        yield f"  {caption.capital(text)}."
+    if not nodes.differs.any():
+        first, second = nodes.findings["prevalence_a"], nodes.findings["prevalence_b"]
+        yield "  The largest gaps, which could be chance:"
+        for node in caption.largest_gaps(nodes, 3).tolist():
+            name = caption.topic_name(nodes, node)
+            yield f"    {name} ({first[node]:.1%} against {second[node]:.1%})"
+            if comparison.too_few:
+                yield from (f"      {line}" for line in caption.each_source(nodes, node))
+    if comparison.unchecked:
+        yield comparison.unchecked
 
 
 def _verdicts(result: Result) -> Iterator[str]:
@@ -79,6 +89,8 @@ def _verdicts(result: Result) -> Iterator[str]:
         tally = Counter((order.index(own.look), own.words) for own in verdicts).most_common()
         for (_, words), count in sorted(tally, key=lambda own: own[0][0]):
             yield f"{count:>7,}  {words}"
+        if hardly_there := result.checks[None].hardly_there:
+            yield caption.about_hardly_there(hardly_there)
     elif pruning.max_q:
         yield "No edge can be told from chance."
     if pruning.negative and pruning.max_q:

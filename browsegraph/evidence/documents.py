@@ -1,4 +1,7 @@
-"""Behind a topic or a pair: the documents, and the works, with most of w·θ[d,i]·θ[d,j]·…"""
+"""What lies behind a topic or a pair: the documents and the sources that supply most of it.
+
+A document's part in a set of topics is w·θ[d,i]·θ[d,j]·…, over the sum of that for all documents.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,20 +19,22 @@ from browsegraph.core.workers import in_order
 from browsegraph.corpus.copy import Copy, Part, Spool
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import note_taken_in_order
+from browsegraph.evidence.observations import Observations
 from browsegraph.evidence.options import Group
-from browsegraph.evidence.score import distinct_names, documents_of
-from browsegraph.evidence.works import Works, in_works
+from browsegraph.evidence.works import MOSTLY_REPEATED, Works, in_input_order, in_works
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.scores import best, rounded
 from browsegraph.metadata import texts
 from browsegraph.metadata.conditions import Grouping
-from browsegraph.metadata.texts import Excerpt, Folder, PassageOptions, Table
+from browsegraph.metadata.texts import Excerpt, PassageOptions
 from browsegraph.names.labels import name_nodes
 from browsegraph.names.words import Words
 from browsegraph.read.block import Block, places
 
-DOCUMENTS, SUPPLIERS = 5, 3
-Nodes = tuple[str, ...]
+DOCUMENTS, SUPPLIERS = 5, 3  # how many of each are listed
+BY_NAMES = "work"  # what the suppliers are called where only the documents' names show them
+Nodes = tuple[str, ...]  # the ids of one topic, a pair, or more
+Texts = texts.Folder | texts.Table
 
 
 @dataclass(frozen=True)
@@ -37,41 +42,41 @@ class Document:
     name: str
     position: int  # among all the documents of the input
     metadata: dict[str, str]
-    row: int = 0  # of the copy
-    shares_name: bool = False
+    row: int = 0  # in the copy
+    shares_name: bool = False  # with another document
 
     def titled(self, name: str) -> str:
-        """`name` is its own, perhaps shortened."""
+        """Add the row where a name is not enough. `name` is this document's, perhaps shortened."""
         return f"{name} (row {self.position + 1:,})" if self.shares_name else name
 
 
 @dataclass(frozen=True)
 class Behind:
-    """Each comes with its share of the total, the largest first."""
+    """The documents and the suppliers of some topics, each with its part, the largest first."""
 
     documents: list[tuple[Document, float]] = field(default_factory=list)
     suppliers: list[tuple[str, float]] = field(default_factory=list)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Finder:
     """Searches our copy of the documents, and remembers what it found."""
 
-    works: dict[Group, Works]  # whose works are the suppliers, if `supplier` says what they are
-    supplier: str
-    count: int
+    works: dict[Group, Works]  # each graph's documents, with the suppliers as their works
+    supplier: str  # the column that names the suppliers, or BY_NAMES; "" if there are none
+    count: int  # of the documents to list
     passages: PassageOptions
     words: Mapping[str, Sequence[str]]  # each topic's, to choose excerpts by
-    texts: Folder | Table | None
     threads: int
     columns: Sequence[str] = ()  # the metadata that is worth listing with a document
-    own: dict[str, Document] | None = None  # where the nodes are documents, and topics are listed
+    # Where the nodes are documents, these are they, and what is listed behind them is topics.
+    node_documents: dict[str, Document] | None = None
     _found: dict[tuple[Nodes, Group], Behind] = field(default_factory=dict)
     _excerpts: dict[tuple[Nodes, int], Excerpt] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
-        """What was found, without the copy."""
-        return self.__dict__ | {"works": {}, "texts": None}
+        """A pickle holds what was found, and not the copy."""
+        return self.__dict__ | {"works": {}}
 
     def behind(self, nodes: Nodes, group: Group) -> Behind:
         return self._found.get((nodes, group), Behind())
@@ -79,70 +84,84 @@ class Finder:
     def excerpt(self, nodes: Nodes, document: Document) -> Excerpt | None:
         return self._excerpts.get((nodes, document.position))
 
-    def search(self, sets: Iterable[Nodes]) -> None:
-        """One pass for all the sets that are new."""
+    def search(self, sets: Iterable[Nodes], user_texts: Texts | None = None) -> None:
+        """Find what lies behind each set that is new, in one pass. With texts, quote from them."""
         new = [nodes for nodes in dict.fromkeys(sets) if (nodes, None) not in self._found]
         if not (new and self.works):
             return
         copy = self.works[None].copy
-        # One past a column of zeros stands a column of ones, which fills out the shorter sets.
-        members = np.full((len(new), max(map(len, new))), len(copy.topics) + 1)
-        given = np.arange(members.shape[1]) < np.array([[len(nodes)] for nodes in new])
-        members[given] = places([topic for nodes in new for topic in nodes], copy.topics)
-        leaders = {}
-        for group, works in self.works.items():
-            rows = np.sort(works.rows)
-            alone = replace(works, rows=rows, work=np.arange(len(rows)))
-            at, shares = _leaders(alone, members, self.count, self.threads)
-            leaders[group] = np.where(shares > 0, rows[at], -1), shares
+        members = _members(new, copy.topics)
+        leaders = {group: self._leading_rows(works, members) for group, works in self.works.items()}
         documents = _described(copy, np.concatenate([rows.ravel() for rows, _ in leaders.values()]))
+
         found: dict[tuple[Nodes, Group], Behind] = {}
-        for group, (rows, shares) in leaders.items():
+        for group, (rows, parts) in leaders.items():
             suppliers = self._suppliers(self.works[group], members)
-            each = zip(new, rows.tolist(), shares.tolist(), suppliers, strict=True)
-            for nodes, *own, named in each:
-                ranked = [(documents[row], share) for row, share in zip(*own, strict=True) if share]
-                found[nodes, group] = Behind(ranked, named)
-        if self.own is None:
-            self._read([(nodes, d) for (nodes, _), own in found.items() for d, _ in own.documents])
+            for place, nodes in enumerate(new):
+                ranked = zip(rows[place].tolist(), parts[place].tolist(), strict=True)
+                leading = [(documents[row], part) for row, part in ranked if part]
+                found[nodes, group] = Behind(leading, suppliers[place])
+
+        if self.node_documents is None:
+            quoted = [
+                (nodes, document)
+                for (nodes, _), behind in found.items()
+                for document, _ in behind.documents
+            ]
         else:
-            self._read([(nodes, self.own[nodes[0]]) for nodes in new if len(nodes) == 1])
-        self._found |= found
+            quoted = [(nodes, self.node_documents[nodes[0]]) for nodes in new if len(nodes) == 1]
+        self._note_other_links(document for _, document in quoted)
+        if user_texts and quoted:
+            self._quote(quoted, user_texts)
+        self._found.update(found)
+
+    def _leading_rows(self, works: Works, members: Ints) -> tuple[Ints, Floats]:
+        """Sets × places: the rows of the leading documents, or -1, and their parts."""
+        rows = np.sort(works.rows)
+        one_by_one = replace(works, rows=rows, work=np.arange(len(rows)))
+        leaders, parts = _leaders(one_by_one, members, self.count, self.threads)
+        return np.where(parts > 0, rows[leaders], -1), parts
 
     def _suppliers(self, works: Works, members: Ints) -> list[list[tuple[str, float]]]:
-        if not self.supplier or len(works.starts) < 2:
-            return [[]] * len(members)
-        at, shares = _leaders(works, members, SUPPLIERS, self.threads)
-        needed = np.unique(at)
-        name = dict(zip(needed.tolist(), works.names(needed), strict=True))
+        if not self.supplier or works.count < 2:
+            return [[] for _ in members]
+        leaders, parts = _leaders(works, members, SUPPLIERS, self.threads)
+        needed = np.unique(leaders)
+        name_of = dict(zip(needed.tolist(), works.names(needed), strict=True))
         return [
-            [(name[work], share) for work, share in zip(*own, strict=True) if share]
-            for own in zip(at.tolist(), shares.tolist(), strict=True)
+            [(name_of[work], part) for work, part in zip(leading, its_parts, strict=True) if part]
+            for leading, its_parts in zip(leaders.tolist(), parts.tolist(), strict=True)
         ]
 
-    def _read(self, wanted: list[tuple[Nodes, Document]]) -> None:
-        """Each text is cut into its excerpts as it is read, and then let go."""
-        documents = {document.position: document for _, document in wanted}
-        if link := self.passages.link:
-            linked = (d for d in documents.values() if d.metadata.get(link))
-            if others := sum(not self.passages.link_in(d.metadata) for d in linked):
-                notice(f"Left out {counted(others, 'link')}: --link takes http and https only.")
-        if not (self.texts and documents):
+    def _note_other_links(self, documents: Iterable[Document]) -> None:
+        if not self.passages.link:
             return
-        if not (self.words or self.own or self._found):
+        others = {
+            document.position
+            for document in documents
+            if document.metadata.get(self.passages.link)
+            and not self.passages.link_in(document.metadata)
+        }
+        if others:
+            notice(f"Left out {counted(len(others), 'link')}: --link takes http and https only.")
+
+    def _quote(self, wanted: list[tuple[Nodes, Document]], user_texts: Texts) -> None:
+        """Each text is cut into its excerpts as it is read, and then let go."""
+        if not (self.words or self.node_documents or self._found):
             notice("Each excerpt is the opening of its text; --keys gives words to choose it by.")
-        sets: dict[int, set[Nodes]] = defaultdict(set)
+        sets_of: dict[int, set[Nodes]] = defaultdict(set)
         for nodes, document in wanted:
-            sets[document.position].add(nodes)
-        names = {position: document.name for position, document in documents.items()}
+            sets_of[document.position].add(nodes)
+        names = {document.position: document.name for _, document in wanted}
         missing = dict(names)
-        for position, content in self.texts.texts_of(names):
-            if content.strip():
-                text = texts.Text(content[: texts.MOST_LETTERS], len(content) <= texts.MOST_LETTERS)
-                del missing[position]
-                for nodes in sets[position]:
-                    words = [self.words.get(node, ()) for node in nodes]
-                    self._excerpts[nodes, position] = text.excerpt(words)
+        for position, content in user_texts.texts_of(names):
+            if not content.strip():
+                continue
+            del missing[position]
+            text = texts.Text(content[: texts.MOST_LETTERS], len(content) <= texts.MOST_LETTERS)
+            for nodes in sets_of[position]:
+                words = [self.words.get(node, ()) for node in nodes]
+                self._excerpts[nodes, position] = text.excerpt(words)
         if missing:
             notice(
                 f"--texts has no text, or more than one, for {len(missing):,} of the "
@@ -153,109 +172,134 @@ class Finder:
 
 def finder_of(
     corpus: Corpus,
-    works: dict[Group, Works],
+    observations: Mapping[Group, Observations],
     count: int,
     passages: PassageOptions,
     words: Mapping[str, Sequence[str]],
+    is_shared: bool,
 ) -> Finder:
-    """The suppliers are the values of the first column of --show that repeats, or the works."""
-    whole = works[None]
-    supplier = (whole.column or "work") if whole.are_passages else ""
+    """The suppliers are the values of the first column of --show that repeats, or the works.
+
+    What `is_shared` with others shows no column that the user did not name, even if the test
+    guessed that it holds the sources.
+    """
+    whole = observations[None]
+    works = {group: observed.as_read for group, observed in observations.items()}
+    supplier = ""
+    if whole.is_given or whole.are_passages or (whole.has_works and not is_shared):
+        supplier = whole.arranged.column or BY_NAMES
+        of_everyone = whole.as_read
+        for group, observed in observations.items():
+            is_in_group = np.zeros(len(corpus.copy), bool)
+            is_in_group[observed.arranged.rows] = True
+            works[group] = of_everyone.among(is_in_group)
     for column in passages.shown:
-        groups = whole.copy.groups(Grouping(column))
-        if 1 < len(groups.labels) <= 0.75 * len(whole.copy):
-            works, supplier = {g: in_works(own, groups, column) for g, own in works.items()}, column
+        groups = corpus.copy.groups(Grouping(column))
+        if 1 < len(groups.labels) <= MOSTLY_REPEATED * len(corpus.copy):
+            works = {group: in_works(order, groups, column) for group, order in works.items()}
+            supplier = column
             break
-    opened = _texts_of(corpus, passages)
-    idle = (*corpus.naming_columns, "index" if corpus.layout.mallet else "")
-    columns = [name for name in corpus.columns if name in whole.copy.columns and name not in idle]
-    return Finder(works, supplier, count, passages, words, opened, corpus.running.threads, columns)
+    only_names = {*corpus.naming_columns, "index" if corpus.layout.mallet else ""}
+    columns = [title for title in corpus.columns if title in set(corpus.copy.columns) - only_names]
+    return Finder(works, supplier, count, passages, words, corpus.running.threads, columns)
 
 
 def finder_of_topics(
     corpus: Corpus, words: Mapping[str, Words] | None, count: int, passages: PassageOptions
 ) -> Finder:
-    """Where the nodes are documents, the turned matrix gives their topics."""
-    block, keyed = corpus.whole(names=True), list(words or ())
-    nodes, keys = distinct_names(block), name_nodes(keyed, dict(words or {}), None, True)
-    labels = dict(zip(keyed, keys.labels or (), strict=False))
-    assert block.positions is not None
-    weights = ratio(documents_of(block).weights, block.lengths)
+    """Where the nodes are documents, the turned matrix gives the topics behind them."""
+    block = corpus.whole(names=True)
+    nodes = distinct_names(block)
+    keyed = list(words or ())
+    keys = name_nodes(keyed, dict(words or {}), None, True)
+    label_of = dict(zip(keyed, keys.labels or (), strict=False))
+
+    weights = ratio(1.0 if block.weights is None else block.weights, block.lengths)
     turned = arrays.transposed(arrays.scale_rows(block.values, weights))
+    names = [label_of.get(topic, topic) for topic in block.topics]
     # Weighted by its mass, a topic's part in a pair is θ[d,t]·θ[e,t] / mass, as in browsing.
-    names, spool = [labels.get(topic, topic) for topic in block.topics], Spool()
     topics = Block(turned, tuple(nodes), names, weights=row_sums(turned))
-    part = Part.of(topics, np.ones(len(topics), bool), False).stowed(spool)
+    spool = Spool()
+    part = Part.of(topics, np.ones(len(topics), bool), may_be_negative=False).stowed(spool)
     copy = Copy.of([part], topics.topics, spool)
-    own = {
-        name: Document(name, position, {c: block.columns[c][i] for c in passages.columns})
-        for i, (name, position) in enumerate(zip(nodes, block.positions.tolist(), strict=True))
-    }
-    works: dict[Group, Works] = {None: Works(copy, np.arange(len(copy)), np.zeros(len(copy), int))}
-    opened = _texts_of(corpus, passages)
-    return Finder(works, "", count, passages, {}, opened, corpus.running.threads, own=own)
+
+    assert block.positions is not None
+    documents = {}
+    for row, (name, position) in enumerate(zip(nodes, block.positions.tolist(), strict=True)):
+        metadata = {title: block.columns[title][row] for title in passages.columns}
+        documents[name] = Document(name, position, metadata)
+    return Finder(
+        works={None: in_input_order(copy)},
+        supplier="",
+        count=count,
+        passages=passages,
+        words={},
+        threads=corpus.running.threads,
+        node_documents=documents,
+    )
+
+
+def open_texts(corpus: Corpus, passages: PassageOptions) -> Texts | None:
+    """The texts of --texts, which stay open as long as the corpus does."""
+    if passages.texts is None:
+        return None
+    if isinstance(passages.texts, list | tuple):
+        note_taken_in_order(corpus, "texts")
+    are_named = all(map(has_names, corpus.shards))
+    documents = texts.Documents(corpus.tally.documents, are_named, corpus.naming_columns)
+    return texts.open_texts(passages, documents, corpus.cleanup, corpus.running.limits)
+
+
+def distinct_names(block: Block) -> list[str]:
+    """The documents' names as node ids. MALLET's names may repeat or be empty, and ids may not."""
+    names = block.names or []
+    counts = Counter(names)
+    if len(counts) == len(names) and "" not in counts:
+        return names
+    taken = set(names)
+    last_number: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        new = name
+        while (counts[name] > 1 or not name) and new in taken:
+            last_number[name] += 1
+            new = f"{name} #{last_number[name]}".strip()
+        taken.add(new)
+        distinct.append(new)
+    return distinct
 
 
 def _described(copy: Copy, rows: Ints) -> dict[int, Document]:
-    found = copy.described(np.unique(rows[rows >= 0]))
-    wanted = {name for name, _ in found.values()}
-    every = chain.from_iterable(copy.cells() if copy.is_named else ())
-    times = Counter(name for name in every if name in wanted)
+    descriptions = copy.described(np.unique(rows[rows >= 0]))
+    wanted = {description.name for description in descriptions.values()}
+    every_name = chain.from_iterable(copy.cells() if copy.is_named else ())
+    times = Counter(name for name in every_name if name in wanted)
     return {
-        row: Document(name, int(copy.positions[row]), metadata, row, times[name] > 1)
-        for row, (name, metadata) in found.items()
+        row: Document(
+            name=description.name,
+            position=int(copy.positions[row]),
+            metadata=description.metadata,
+            row=row,
+            shares_name=times[description.name] > 1,
+        )
+        for row, description in descriptions.items()
     }
 
 
-def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
-    """For each set of topics, the works with the largest sums and their shares; 0 pads a row."""
-    parts = arrays.even_slices(works.sizes.astype(float), works.copy.shares.batch_rows)
-    totals, sums = np.zeros(len(members)), np.zeros((len(members), 0))
-    chosen = sums.astype(np.int64)
-    for total, more, among in in_order(partial(_best_of, works, members, count), parts, threads):
-        totals, sums, chosen = totals + total, np.hstack([sums, more]), np.hstack([chosen, among])
-        order = np.argsort(-rounded(sums), axis=1, kind="stable")[:, :count]
-        sums, chosen = np.take_along_axis(sums, order, 1), np.take_along_axis(chosen, order, 1)
-    return chosen, ratio(sums, totals[:, None])
+# --- The search itself.
 
 
-def _best_of(works: Works, members: Ints, count: int, part: slice) -> tuple[Floats, Floats, Ints]:
-    copy, starts = works.copy, works.starts[part]
-    end = works.starts[part.stop] if part.stop < len(works.starts) else len(works.rows)
-    totals, sums = np.zeros(len(members)), np.zeros((len(members), min(count, len(starts))))
-    chosen, by_work = np.zeros(sums.shape, np.int64), None
-    if end - starts[0] > len(starts):
-        by_work = np.zeros((len(members), len(starts)))
-
-    def keep(sets: slice, values: Matrix) -> None:
-        totals[sets] = row_sums(values)
-        if is_sparse(values):
-            rows = ScoreRows(0, values.data, values.indptr, values.indices)
-        else:
-            rows = ScoreRows.dense(0, values)
-        kept, rank = best(rows, rows.values, rows.values > 0, count)
-        at = (sets.start + rows.row_of(kept), rank - 1)
-        sums[at], chosen[at] = rows.values.ravel()[kept], part.start + rows.target_of(kept)
-
-    for at in slices(end - starts[0], 2 * copy.shares.batch_rows):  # one work may be very long
-        own = works.rows[starts[0] :][at]
-        by_topic, weights = _by_topic(copy.shares[own]), copy.weights_of(own)
-        work = np.searchsorted(starts - starts[0], np.arange(at.start, at.stop), side="right") - 1
-        present, firsts = np.unique(work, return_index=True)
-        for sets in slices(len(members), 1_000_000 // len(own)):
-            values = reduce(mul, (by_topic[column] for column in members[sets].T)) * weights
-            values = values.tocsr() if is_sparse(values) else values
-            if by_work is None:
-                keep(sets, values)
-            else:
-                by_work[sets, present] += np.add.reduceat(arrays.dense(values), firsts, axis=1)
-    if by_work is not None:
-        keep(slice(0, len(members)), by_work)
-    return totals, sums, chosen
+def _members(sets: Sequence[Nodes], topics: Sequence[str]) -> Ints:
+    """Sets × members: each topic's row in `_by_topic`. Its row of ones fills out a short set."""
+    row_of_ones = len(topics) + 1
+    members = np.full((len(sets), max(map(len, sets))), row_of_ones)
+    is_given = np.arange(members.shape[1]) < np.array([[len(nodes)] for nodes in sets])
+    members[is_given] = places([topic for nodes in sets for topic in nodes], topics)
+    return members
 
 
 def _by_topic(theta: Matrix) -> Matrix:
-    """With a row per topic, then a row of zeros for an absent topic and a row of ones."""
+    """Turned to have a row per topic, then a row of zeros for an absent topic, then one of ones."""
     extra = np.array([np.zeros(theta.shape[0]), np.ones(theta.shape[0])])
     if not is_sparse(theta):
         return np.ascontiguousarray(np.vstack([theta.T, extra]))
@@ -264,11 +308,63 @@ def _by_topic(theta: Matrix) -> Matrix:
     return vstack([arrays.transposed(theta), csr_array(extra)], format="csr")
 
 
-def _texts_of(corpus: Corpus, passages: PassageOptions) -> Folder | Table | None:
-    if passages.texts is None:
-        return None
-    named = all(map(has_names, corpus.shards))
-    if isinstance(passages.texts, list | tuple):
-        note_taken_in_order(corpus, "texts")
-    documents = texts.Documents(corpus.tally.documents, named, corpus.naming_columns)
-    return texts.open_texts(passages, documents, corpus.cleanup, corpus.running.limits)
+@dataclass(frozen=True)
+class _Leading:
+    """For each set of topics, the leading works among some, the largest first. 0 pads a row."""
+
+    totals: Floats  # over all those works
+    sums: Floats  # sets × places
+    works: Ints  # sets × places
+
+
+def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Ints, Floats]:
+    """Sets × places: the works that supply most of each set of topics, and their parts."""
+    batches = arrays.even_slices(works.sizes.astype(float), works.copy.shares.batch_rows)
+    totals = np.zeros(len(members))
+    sums = np.zeros((len(members), 0))
+    leaders = np.zeros((len(members), 0), np.int64)
+    for more in in_order(partial(_leading_among, works, members, count), batches, threads):
+        totals = totals + more.totals
+        sums = np.hstack([sums, more.sums])
+        leaders = np.hstack([leaders, more.works])
+        kept = np.argsort(-rounded(sums), axis=1, kind="stable")[:, :count]
+        sums = np.take_along_axis(sums, kept, axis=1)
+        leaders = np.take_along_axis(leaders, kept, axis=1)
+    return leaders, ratio(sums, totals[:, None])
+
+
+def _leading_among(works: Works, members: Ints, count: int, batch: slice) -> _Leading:
+    """`batch` is a range of the works."""
+    copy, sizes = works.copy, works.sizes[batch]
+    rows = works.rows[works.starts[batch.start] :][: sizes.sum()]
+    work_of_row = np.repeat(np.arange(len(sizes)), sizes)
+    shape = (len(members), min(count, len(sizes)))
+    leading = _Leading(np.zeros(len(members)), np.zeros(shape), np.zeros(shape, np.int64))
+
+    def keep_best(sets: slice, by_work: Matrix) -> None:
+        """`by_work` is these sets × the batch's works."""
+        leading.totals[sets] = row_sums(by_work)
+        if is_sparse(by_work):
+            table = ScoreRows(0, by_work.data, by_work.indptr, by_work.indices)
+        else:
+            table = ScoreRows.dense(0, by_work)
+        kept, rank = best(table, table.values, table.values > 0, count)
+        cells = (sets.start + table.row_of(kept), rank - 1)
+        leading.sums[cells] = table.values.ravel()[kept]
+        leading.works[cells] = batch.start + table.target_of(kept)
+
+    # Where each work is one document, nothing needs adding up, and sparse shares stay sparse.
+    are_documents = len(rows) == len(sizes)
+    by_work = np.zeros((len(members), 0 if are_documents else len(sizes)))
+    for piece in slices(len(rows), 2 * copy.shares.batch_rows):  # one work may be very long
+        by_topic, weights = _by_topic(copy.shares[rows[piece]]), copy.weights_of(rows[piece])
+        present, firsts = np.unique(work_of_row[piece], return_index=True)
+        for sets in slices(len(members), 1_000_000 // len(weights)):
+            products = reduce(mul, (by_topic[member] for member in members[sets].T)) * weights
+            if are_documents:
+                keep_best(sets, products.tocsr() if is_sparse(products) else products)
+            else:
+                by_work[sets, present] += np.add.reduceat(arrays.dense(products), firsts, axis=1)
+    if not are_documents:
+        keep_best(slice(0, len(members)), by_work)
+    return leading

@@ -14,7 +14,9 @@ from browsegraph.metadata.conditions import RANGE, Grouping
 from browsegraph.read.block import Block
 
 Group = str | None  # one of --split-by, or None for the whole corpus
-EVERYONE = "(all)"  # with --contrast, the graph is of its two sides, and its layout of this group
+# With --contrast, the graph is of the two sides, and takes its layout from that of all documents.
+# No group of the user's has this name, since blank cells make one called "(blank)".
+EVERYONE = ""
 
 
 @dataclass(frozen=True, kw_only=True)

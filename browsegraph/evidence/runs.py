@@ -13,8 +13,8 @@ from browsegraph.corpus.copy import Copy
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import first_documents
 from browsegraph.evidence.chance import against_chance
+from browsegraph.evidence.observations import Observations
 from browsegraph.evidence.options import Group
-from browsegraph.evidence.works import Works
 from browsegraph.metadata.join import NO_ROW, SEVERAL_ROWS, Metadata
 from browsegraph.names.labels import Names
 from browsegraph.names.words import Words
@@ -303,16 +303,36 @@ def recurrence(matches: Sequence[TopicMatch]) -> float:
 
 
 def replicated(matches: Sequence[TopicMatch], passes: Mask) -> Floats:
-    """1 for each pair of our topics of which some pair of counterparts passes in the other run, 0
-    if none does, and NaN where a topic has no counterpart."""
+    """For each pair of our topics, whether some pair of their counterparts passes in another run.
+
+    It is 1 or 0, or NaN where a topic has no counterpart.
+    """
     counterparts = np.zeros((len(matches), len(passes)))
-    for own, match in zip(counterparts, matches, strict=True):
-        own[list(match.counterparts)] = 1
-    known = counterparts.any(axis=1)
+    for row, match in zip(counterparts, matches, strict=True):
+        row[list(match.counterparts)] = 1
+    recurs = counterparts.any(axis=1)
     found: Floats = np.sign(counterparts @ passes @ counterparts.T)
-    found[~np.outer(known, known)] = np.nan
+    found[~np.outer(recurs, recurs)] = np.nan
     np.fill_diagonal(found, np.nan)
     return found
+
+
+def as_one_topic(matches: Sequence[TopicMatch]) -> Mask:
+    """Which pairs of our topics are a single topic in another run.
+
+    Both have that topic as their best match, and together they resemble it more than either does
+    alone.
+    """
+    alone = {match.matches: match.similarity for match in matches if match.verdict == "same"}
+    fused_into = {
+        match.matches
+        for match in matches
+        if match.verdict == "fused" and match.similarity > alone.get(match.matches, 0)
+    }
+    whole = np.array([m.matches[0] if m.matches in fused_into else -1 for m in matches])
+    is_one = (whole[:, None] == whole) & (whole >= 0)
+    np.fill_diagonal(is_one, False)
+    return np.asarray(is_one)
 
 
 @dataclass(frozen=True)
@@ -340,39 +360,59 @@ class Compared:
 
 @dataclass(frozen=True)
 class Replication:
-    pairs: dict[Group, Floats]  # the share of the runs that have a pair, of those that could
+    runs: int
+    pairs: dict[Group, dict[str, Floats]]  # the edge columns `replication` and `runs_as_one`
     recurrence: Floats  # the share of the runs that have each topic
-    sentences: list[list[str]]  # for each topic and run
+    sentences: list[list[str]]  # for each topic, what became of it in each run
     by_words: bool  # whether words decided any match
 
 
 def replication(
-    runs: Iterable[Compared], works: Mapping[Group, Works], level: float, match: float, threads: int
+    runs: Iterable[Compared],
+    observations: Mapping[Group, Observations],
+    level: float,
+    threshold: float,
+    threads: int,
 ) -> Replication:
-    """Each run gets the first one's test, on the same documents in the same order."""
-    found: dict[Group, list[Floats]] = {group: [] for group in works}
+    """Give each run the first one's test, on the same documents in the same order.
+
+    A pair's replication is the share of all the runs in which it passes. It is NaN if no run has
+    both its topics.
+    """
+    found_in: dict[Group, list[Floats]] = {group: [] for group in observations}
     names, matches, texts = [], [], []
     for run in runs:
         assert run.lined_up is not None
-        for group, own in works.items():
-            there = replace(own.among(run.lined_up.shared), copy=run.lined_up.copy)
+        for group, observed in observations.items():
+            there = observed.in_another_run(run.lined_up.copy, run.lined_up.shared)
             chance = against_chance(there, None, threads)
             refuse_if(
                 chance.untested and group is None,
                 f"--against tests each edge in {run.name}, and cannot: {chance.untested}.",
             )
             if not chance.untested:
-                found[group].append(replicated(run.matches, chance.columns["q"] <= level))
+                found_in[group].append(replicated(run.matches, chance.columns["q"] <= level))
         names.append(run.name)
         matches.append(run.matches)
-        texts.append([run.in_words(own, match) for own in run.matches])
-    of_topic, names = list(zip(*matches, strict=True)), short_names(names)
-    each = {g: np.reshape(own, (-1, len(of_topic), len(of_topic))) for g, own in found.items()}
+        texts.append([run.in_words(match, threshold) for match in run.matches])
+
+    runs_as_one = np.sum([as_one_topic(of_run) for of_run in matches], axis=0, dtype=float)
+    pairs = {}
+    for group, found in found_in.items():
+        by_run = np.reshape(found, (-1, *runs_as_one.shape))
+        share = np.nansum(by_run, axis=0) / len(names)
+        share[np.isnan(by_run).all(axis=0)] = np.nan
+        pairs[group] = {"replication": share, "runs_as_one": runs_as_one}
+    names = short_names(names)
     return Replication(
-        {g: ratio(np.nansum(own, 0), (~np.isnan(own)).sum(0), np.nan) for g, own in each.items()},
-        np.array([recurrence(own) for own in of_topic]),
-        [list(map("{}: {}".format, names, own)) for own in zip(*texts, strict=True)],
-        any(own.by_words for some in matches for own in some),
+        runs=len(names),
+        pairs=pairs,
+        recurrence=np.array([recurrence(of_topic) for of_topic in zip(*matches, strict=True)]),
+        sentences=[
+            [f"{name}: {text}" for name, text in zip(names, of_topic, strict=True)]
+            for of_topic in zip(*texts, strict=True)
+        ],
+        by_words=any(match.by_words for of_run in matches for match in of_run),
     )
 
 

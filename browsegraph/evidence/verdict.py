@@ -1,41 +1,36 @@
 """One verdict for each pair of topics. Every table, picture and sentence prints from here."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
 from typing import Literal, get_args
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
+from browsegraph.core.errors import counted
 from browsegraph.evidence.chance import LEVEL
+from browsegraph.evidence.contrast import Comparison
 
-STABLE = 0.5  # the share of other runs that must have a topic or an edge
+STABLE = 0.5  # the share of the other runs that must have a topic or an edge
 
-# The answers to each question. A pair's code is its place in their product.
-TESTED = ("more", "works", "chance", "untested", "negative", "loop")
-AGAIN = ("unchecked", "yes", "no")  # within the groups of --within; in other runs
-SIDES = ("unchecked", "same", "first", "second")
-_SHAPE = tuple(map(len, (TESTED, AGAIN, AGAIN, SIDES)))
+# What the chance test made of a pair: see _CHANCE_WORDS.
+Outcome = Literal["more", "works", "chance", "untested", "negative", "loop"]
+Within = Literal["unchecked", "yes", "no"]
+Side = Literal["unchecked", "same", "first", "second"]
+SIDES: tuple[Side, ...] = get_args(Side)
+# How a pair is drawn, from the back of a picture to its front.
+Look = Literal["faint", "untested", "negative", "some", "strong", "second", "first"]
 
-Look = Literal[
-    "faint", "untested", "negative", "some", "strong", "second", "first"
-]  # back to front
-ONLY_WORKS, COULD_BE_CHANCE = "only the same works or years", "could be chance"
+_CHANCE_WORDS: dict[Outcome, str] = {
+    "more": "more than chance",
+    "works": "only the same works or years",
+    "chance": "could be chance",
+    "untested": "not tested",
+    "negative": "negative, not tested",
+    "loop": "a loop, not tested",
+}
+ONLY_WORKS = _CHANCE_WORDS["works"]
 NO_DIFFERENCE = "not shown to differ"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    words: str
-    look: Look
-    answers: dict[str, str]  # to each question that was asked, by its key in QUESTIONS
-    standing: str  # the words without the contrast's part
-    doubts: tuple[str, ...]  # those of the answers, the contrast aside, that are no pass
-    guides: bool  # whether it counts for communities
-
 
 QUESTIONS = {
     "chance": "Could it be chance?",
@@ -47,9 +42,67 @@ QUESTIONS = {
 FIGURES = {  # the edge columns behind each answer
     "chance": ("excess", "q"),
     "within": ("excess_within", "q_within"),
-    "runs": ("replication",),
+    "runs": (),
     "sides": ("lift_a", "lift_b", "p_contrast"),
 }
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the checks found of a pair. All else in its verdict follows from these."""
+
+    chance: Outcome
+    within: Within
+    runs_found: int | None  # the other runs in which it passes; None if none has both its topics
+    runs_as_one: int  # the other runs in which its two topics are a single one
+    side: Side
+    is_below_average: bool  # whether its lift is under 1
+
+    @property
+    def is_tested(self) -> bool:
+        return self.chance in ("more", "works", "chance")
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether it passed in any way, if only with the documents taken as independent."""
+        return self.chance in ("more", "works") or self.within == "yes"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    facts: Facts
+    look: Look
+    words: str  # the `verdict` column
+    answers: dict[str, str]  # to each question that was asked, by its key in QUESTIONS
+    standing: str  # as `words`, but true of many pairs: without the contrast or a count of runs
+    doubts: tuple[str, ...]  # in such general words, each check that it did not pass
+    remarks: tuple[str, ...]  # sentences that keep a reader from a wrong conclusion
+
+    @property
+    def guides(self) -> bool:
+        """Whether the pair counts when the topics are grouped into communities."""
+        return self.facts.beats_chance or not self.facts.is_tested
+
+    @property
+    def passed(self) -> bool:
+        """Whether it was tested, and passed every check."""
+        return self.facts.is_tested and not self.doubts
+
+    @property
+    def differs(self) -> bool:
+        """Whether --contrast found it stronger on one side."""
+        return self.look in ("first", "second")
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The verdicts of many edges, which have few different ones between them."""
+
+    distinct: list[Verdict]
+    codes: Ints  # each edge's place in `distinct`
+
+    def each(self) -> list[Verdict]:
+        return [self.distinct[code] for code in self.codes.tolist()]
 
 
 @dataclass(frozen=True)
@@ -57,132 +110,191 @@ class Checks:
     """What was asked of the pairs of one graph."""
 
     level: float = LEVEL  # the largest q that passes
-    untested: str = ""  # why they were not tested against chance
+    untested: str = ""  # why they were not tested against chance, if they were not
     within: str = ""  # the groups of --within, in words
-    runs: int = 0  # of --against
-    by_words: bool = False  # whether their words matched any topic
-    sides: tuple[str, ...] = ()  # of --contrast
-    counted: str = ""  # a sentence: what the contrast took as its witnesses
-    too_few: bool = False  # of them
-    taken_as: str = ""  # what the test took the documents for; fit to share
-    example: str = ""  # the same, with the name of a work
+    runs: int = 0  # how many other runs --against gave
+    by_words: bool = False  # whether any topic was matched to another run's by its words
+    sides: tuple[str, ...] = ()  # the titles of the two groups of --contrast
+    comparison: Comparison | None = None  # how those were compared
+    counted: str = ""  # sentences on how the test took the documents, for the user alone
+    counted_to_share: str = ""  # the same for a page or a report
     among_neighbours: bool = False
+    hardly_there: int = 0  # topics that get no edges, because these documents hardly have them
     caveats: tuple[str, ...] = ()
 
-    def codes(self, columns: Mapping[str, Floats], is_loop: Mask) -> Ints:
-        """Each edge's place in `verdicts`."""
-        unknown = np.broadcast_to(np.nan, is_loop.shape)
-        names = ("q", "q_independent", "q_within", "replication", "p_contrast", "lift_a", "lift_b")
-        q, independent, within, found, p, lift_a, lift_b = (columns.get(n, unknown) for n in names)
-        answers = (
-            _first(
-                TESTED,
-                loop=is_loop,
-                negative=columns["weight"] < 0,
-                untested=np.isnan(q),
-                more=q <= self.level,
-                works=independent <= self.level,
-                chance=True,
-            ),
-            _first(AGAIN, yes=within <= self.level, no=within > self.level),
-            _first(AGAIN, yes=found >= STABLE, no=found < STABLE),
-            side_of(p, lift_a, lift_b),
+    def judge(self, columns: Mapping[str, Floats], is_loop: Mask) -> Verdicts:
+        """The verdict of each edge, from its columns."""
+
+        def column(name: str) -> Floats:
+            return columns.get(name, np.broadcast_to(np.nan, is_loop.shape))
+
+        chance = _first_that_holds(
+            get_args(Outcome),
+            loop=is_loop,
+            negative=columns["weight"] < 0,
+            untested=np.isnan(column("q")),
+            more=column("q") <= self.level,
+            works=column("q_independent") <= self.level,
+            chance=True,
         )
-        return np.ravel_multi_index(answers, _SHAPE).astype(np.int16)
+        within = _first_that_holds(
+            get_args(Within),
+            yes=column("q_within") <= self.level,
+            no=column("q_within") > self.level,
+        )
+        unchecked = self.runs + 1  # in place of a count
+        runs_found = np.nan_to_num(np.rint(column("replication") * self.runs), nan=unchecked)
+        runs_as_one = np.nan_to_num(column("runs_as_one"))
+        side = side_of(column("p_contrast"), column("lift_a"), column("lift_b"))
+        is_below_average = column("lift") < 1
 
-    @cached_property
-    def verdicts(self) -> list[Verdict]:
-        return [self._verdict(*answers) for answers in product(TESTED, AGAIN, AGAIN, SIDES)]
-
-    @cached_property
-    def words(self) -> list[str]:
-        return [verdict.words for verdict in self.verdicts]
-
-    @property
-    def has_runs(self) -> bool:
-        return bool(self.runs)
+        # One number stands for all the facts of an edge, and each number is put into words once.
+        facts = (chance, within, runs_found, runs_as_one, side, is_below_average)
+        shape = (len(_CHANCE_WORDS), 3, unchecked + 1, self.runs + 1, len(SIDES), 2)
+        numbers = np.ravel_multi_index([fact.astype(np.int16) for fact in facts], shape)
+        occurs = np.bincount(numbers) > 0
+        distinct = []
+        for places in np.transpose(np.unravel_index(np.flatnonzero(occurs), shape)).tolist():
+            outcome, inside, found, as_one, stronger, is_below = places
+            one = Facts(
+                chance=get_args(Outcome)[outcome],
+                within=get_args(Within)[inside],
+                runs_found=None if found == unchecked else found,
+                runs_as_one=as_one,
+                side=SIDES[stronger],
+                is_below_average=bool(is_below),
+            )
+            distinct.append(self._verdict(one))
+        return Verdicts(distinct, (np.cumsum(occurs, dtype=np.int32) - 1)[numbers])
 
     def about_topics(self, side: int) -> str:
-        """Whether a topic differs; `side` is from `side_of`."""
-        return ("could not be checked", NO_DIFFERENCE, *(f"more in {s}" for s in self.sides))[side]
+        """Whether a topic differs. `side` is its place in SIDES."""
+        more_in = (f"more in {title}" for title in self.sides)
+        return ("could not be checked", NO_DIFFERENCE, *more_in)[side]
 
-    def meanings(self, codes: Ints) -> dict[Look, tuple[int, str]]:
-        """For a legend or a summary: how many of these edges have each look, and what it says."""
-        found: dict[Look, tuple[int, str]] = {}
-        times = Counter(codes.tolist())
-        for look in reversed(get_args(Look)):
-            own = [code for code in sorted(times) if self.verdicts[code].look == look]
-            verdicts = [self.verdicts[code] for code in own]
-            texts = dict.fromkeys(
-                v.answers["sides"] if look in ("first", "second") else v.standing for v in verdicts
-            )
-            text = ", or ".join(texts)
-            if len(texts) > 1 and look == "some":
-                doubts = dict.fromkeys(doubt for verdict in verdicts for doubt in verdict.doubts)
-                text = f"passed some checks, but not all ({'; '.join(doubts)})"
-            if own:
-                found[look] = sum(times[code] for code in own), text
-        return found
-
-    def _verdict(self, chance: str, within: str, runs: str, side: str) -> Verdict:
-        more = "accepted, chance or not" if self.level == 1 else "more than chance"
-        answers = {
-            "chance": {
-                "more": more,
-                "works": ONLY_WORKS,
-                "chance": COULD_BE_CHANCE,
-                "untested": "not tested",
-                "negative": "negative, not tested",
-                "loop": "a loop, not tested",
-            }[chance]
-        }
-        is_tested, words = chance in ("more", "works", "chance"), answers["chance"]
-        passed = {"chance": chance == "more"}
-        if self.within and is_tested:
-            where = f"within the same {self.within}"
-            answers["within"] = {
-                "yes": f"{more} {where}",
-                "no": f"could be chance {where}",
-                "unchecked": f"could not be checked {where}",
-            }[within]
-            passed["within"] = within == "yes"
-            if chance == "more":
-                words += {"yes": ", also ", "no": ", but not "}.get(
-                    within, "; not checked "
-                ) + where
-            elif within == "yes":
-                words = f"{more} only {where}"
-        guides = any(passed.values()) or chance != "chance"
-        if self.runs and is_tested:
-            answers["runs"] = {
-                "yes": "found again in other runs",
-                "no": "not found again in other runs",
-                "unchecked": "could not be checked in other runs",
-            }[runs]
-            passed["runs"] = runs == "yes"
-            words += f"; {answers['runs']}" * guides
-        doubts = tuple(answers[question] for question, has in passed.items() if not has)
-        look: Look = "strong" if not doubts or chance == "loop" else "some" if guides else "faint"
-        look = "untested" if chance == "untested" else "negative" if chance == "negative" else look
-        standing = words
-        if self.sides and chance != "loop":
-            answers["sides"] = {
-                "unchecked": "could not be checked",
-                "same": NO_DIFFERENCE,
-                "first": f"stronger in {self.sides[0]}",
-                "second": f"stronger in {self.sides[1]}",
-            }[side]
-            if side in ("first", "second"):
-                look = "first" if side == "first" else "second"
+    def _verdict(self, facts: Facts) -> Verdict:
+        answers = {"chance": _CHANCE_WORDS[facts.chance]}
+        doubts = [] if facts.chance == "more" else [answers["chance"]]
+        words = standing = answers["chance"]
+        if self.within and facts.is_tested:
+            answers["within"], words = self._about_within(facts)
+            standing = words
+            if facts.within != "yes":
+                doubts.append(answers["within"])
+        if self.runs and facts.is_tested:
+            answers["runs"], in_general = self._about_runs(facts)
+            if (facts.runs_found or 0) < STABLE * self.runs:
+                doubts.append(in_general)
+            if facts.beats_chance:
+                words += f"; {answers['runs']}"
+                standing += f"; {in_general}"
+        look = _look_of(facts, has_doubts=bool(doubts))
+        if self.sides and facts.chance != "loop":
+            answers["sides"] = self._about_sides(facts.side)
+            if facts.side == "first" or facts.side == "second":
+                look = facts.side
                 words = f"{answers['sides']}; in both together, {words}"
-        return Verdict(words, look, answers, standing, doubts, guides)
+        return Verdict(facts, look, words, answers, standing, tuple(doubts), self._remarks(facts))
+
+    def _about_within(self, facts: Facts) -> tuple[str, str]:
+        """The answer to that question, and the words for it and the chance test together."""
+        where = f"within the same {self.within}"
+        overall = _CHANCE_WORDS[facts.chance]
+        if facts.within == "yes":
+            answer = f"more than chance {where}"
+            together = f"{overall}, also {where}"
+            return answer, together if facts.chance == "more" else f"more than chance only {where}"
+        if facts.within == "no":
+            answer, together = f"could be chance {where}", f"{overall}, but not {where}"
+        else:
+            answer, together = f"could not be checked {where}", f"{overall}; not checked {where}"
+        return answer, together if facts.chance == "more" else overall
+
+    def _about_runs(self, facts: Facts) -> tuple[str, str]:
+        """The answer to that question with its count of runs, and in words that fit many pairs."""
+        runs = counted(self.runs, "other run")
+        if facts.runs_found is None:
+            answer = in_general = "could not be checked in other runs"
+        elif facts.runs_found == 0:
+            answer = in_general = "not found again in other runs"
+        elif facts.runs_found < STABLE * self.runs:
+            answer = f"found again in only {facts.runs_found} of {runs}"
+            in_general = f"found again in under half of {runs}"
+        else:
+            answer = f"found again in {facts.runs_found} of {runs}"
+            in_general = answer if self.runs == 1 else f"found again in at least half of {runs}"
+        if facts.runs_as_one:
+            answer += f"; a single topic in {facts.runs_as_one}, so perhaps one theme"
+        return answer, in_general
+
+    def _about_sides(self, side: Side) -> str:
+        if side == "unchecked":
+            return "could not be checked"
+        if side == "same":
+            return NO_DIFFERENCE
+        return f"stronger in {self.sides[0] if side == 'first' else self.sides[1]}"
+
+    def _remarks(self, facts: Facts) -> tuple[str, ...]:
+        remarks = []
+        if facts.chance == "more" and facts.is_below_average:
+            remarks.append(
+                "These topics mostly occur apart, which is why their lift is under 1. But where "
+                "both occur, they meet more often than chance would have it."
+            )
+        if facts.runs_as_one and facts.is_tested:
+            remarks.append(
+                f"In {facts.runs_as_one} of {counted(self.runs, 'other training run')} the two "
+                "are a single topic, so they may be one theme that this run cut in two."
+            )
+        return tuple(remarks)
+
+
+def _look_of(facts: Facts, has_doubts: bool) -> Look:
+    """Only a pair that was tested, and passed every check, is drawn solid."""
+    if facts.chance == "negative":
+        return "negative"
+    if not facts.is_tested:
+        return "untested"
+    if not has_doubts:
+        return "strong"
+    return "some" if facts.beats_chance else "faint"
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What one look stands for in a legend."""
+
+    count: int
+    text: str
+
+
+def meanings(verdicts: Sequence[Verdict]) -> dict[Look, Meaning]:
+    """For each look that these verdicts have, the surest first, how many have it and why."""
+    by_look = {}
+    for look in reversed(get_args(Look)):
+        alike = [verdict for verdict in verdicts if verdict.look == look]
+        if not alike:
+            continue
+        if alike[0].differs:
+            text = alike[0].answers["sides"]
+        else:
+            standings = sorted({verdict.standing for verdict in alike})
+            text = ", or ".join(standings)
+            if look == "some" and len(standings) > 1:
+                doubts = sorted({doubt for verdict in alike for doubt in verdict.doubts})
+                text = f"passed some checks, but not all ({'; '.join(doubts)})"
+        by_look[look] = Meaning(len(alike), text)
+    return by_look
 
 
 def side_of(p: Floats, first: Floats, second: Floats) -> Ints:
     """The place in SIDES of each topic or pair, from its p and its figure on each side."""
-    return _first(SIDES, same=p > LEVEL, first=(p <= LEVEL) & (first > second), second=p <= LEVEL)
+    differs = p <= LEVEL
+    return _first_that_holds(
+        SIDES, same=p > LEVEL, first=differs & (first > second), second=differs
+    )
 
 
-def _first(answers: tuple[str, ...], **holds: Mask | bool) -> Ints:
-    """The place of the first answer that holds, or else 0."""
+def _first_that_holds(answers: Sequence[str], **holds: Mask | bool) -> Ints:
+    """For each edge, the place in `answers` of the first keyword that holds, or else 0."""
     return np.select(list(holds.values()), [answers.index(name) for name in holds])

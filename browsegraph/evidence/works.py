@@ -1,24 +1,23 @@
-"""The order in which the documents were written, and the works that they were cut from.
+"""Ways to put the documents in order and into works, and how alike that makes neighbours.
 
-Passages of one work resemble each other, and so do neighbours in time. Every test needs to know.
+A "work" is any set of documents that belong together: the passages of a novel, or the posts of a
+blog. This file offers the arrangements. `observations.py` decides which of them the tests go by.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from math import ceil
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from browsegraph.core.arrays import Floats, Ints, Mask, dense, ratio, slices, strings, to_numpy
-from browsegraph.core.errors import counted
 from browsegraph.corpus.copy import Copy, Groups
-from browsegraph.corpus.corpus import Corpus
-from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group
-from browsegraph.metadata.conditions import BLANK_GROUP, Grouping
+from browsegraph.metadata.conditions import in_group_order
 from browsegraph.read.detect.names import (
     EXTENSION,
     POSITION,
@@ -29,10 +28,13 @@ from browsegraph.read.detect.names import (
     work_of,
 )
 
-ALIKE = 3  # standard errors
+ALIKE = 3  # standard errors: documents that resemble each other by more than this are alike
+STRETCH = 40  # documents
+MOSTLY_REPEATED = 0.75  # values name works if there are at most so many for each document
 # A larger corpus is judged by some of its topics, in windows of so many rows.
 SAMPLED_VALUES, SAMPLED_TOPICS, WINDOW = 4_000_000, 2000, 250
-FEWEST_UNITS, FEWEST_RUNS = 10, 20
+
+Basis = Literal["input", "names", "dates", "column"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,223 +43,303 @@ class Works:
 
     copy: Copy
     rows: Ints
-    work: Ints  # ascends
-    name_of: Callable[[Ints], list[str]] | None = (
-        None  # the works of these rows, if they have names
-    )
-    column: str = ""  # the one that names the works
-    is_given: bool = False  # by the user, and no guess
+    work: Ints  # a number for each row, which never falls
+    basis: Basis = "input"  # what put them in this order
+    column: str = ""  # the title of the column that did, if one did
+    name_of: Callable[[Ints], list[str]] | None = None  # names the work of each given row
+
+    def take(self, places: Ints | Mask) -> "Works":
+        return replace(self, rows=self.rows[places], work=self.work[places])
 
     def among(self, kept: Mask) -> "Works":
-        own = kept[self.rows]
-        return self if own.all() else replace(self, rows=self.rows[own], work=self.work[own])
+        """With only the documents that `kept` marks, among all those of the copy."""
+        is_kept = kept[self.rows]
+        return self if is_kept.all() else self.take(is_kept)
 
     @cached_property
     def starts(self) -> Ints:
+        """Where each work begins in `rows`."""
         return np.flatnonzero(np.diff(self.work, prepend=-1))
 
     @property
     def sizes(self) -> Ints:
         return np.diff(self.starts, append=len(self.rows))
 
+    @property
+    def count(self) -> int:
+        return len(self.starts)
+
+    @property
+    def has_several(self) -> bool:
+        """Whether there are several works, and most documents are only a part of one."""
+        return 1 < self.count <= MOSTLY_REPEATED * len(self.rows)
+
     @cached_property
     def likeness(self) -> float:
-        shares, count = self.copy.shares, len(self.copy.topics)
-        topics = slice(None, None, -(-count // SAMPLED_TOPICS))
-        windows = slices(len(self.rows), WINDOW)
-        windows = windows[:: -(-len(self.rows) * min(count, SAMPLED_TOPICS) // SAMPLED_VALUES) or 1]
-        return likeness_of([dense(shares[self.rows[window]][:, topics]) for window in windows])
+        return likeness_within(self.copy, [self.rows])
 
     @property
     def are_alike(self) -> bool:
+        """Whether a document resembles the next."""
         return self.likeness > ALIKE
 
-    @property
-    def are_passages(self) -> bool:
-        """Whether there are several works, and most documents are but a part of one."""
-        has_several = 1 < len(self.starts) <= 0.75 * len(self.rows)
-        return self.is_given or (has_several and self.are_alike)
-
     def names(self, works: Ints) -> list[str]:
+        """The names of the works at these places."""
         assert self.name_of is not None
         return self.name_of(self.rows[self.starts[works]])
 
-    def sentence(self, with_example: bool = True) -> str:
-        """What the test took the documents for."""
-        count, works = len(self.rows), len(self.starts)
-        what = counted(count, "document")
-        if self.are_passages:
-            what = f"{counted(count, 'passage')} of {counted(works, 'work')}"
-            if self.column:
-                what += f" (by {self.column})"
-            if with_example:
-                what += f", such as {self.names(np.array([self.sizes.argmax()]))[0]}"
-        elif self.are_alike:
-            what += " in the order of " + ("their names" if self.name_of else "the input")
-        if self.are_alike:
-            return f"{what}; each is compared with its neighbours"
-        return f"{what}; neighbours are not alike, so each counts by itself"
+    def sums(self, of: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        """A row for each work: the weighted sum of its shares, or of a function of them."""
+        width = of(np.zeros((0, len(self.copy.topics)))).shape[1]
+        sums = np.zeros((self.count, width))
+        place_of_work = np.repeat(np.arange(self.count), self.sizes)
+        for batch in slices(len(self.rows), self.copy.shares.batch_rows):
+            rows = self.rows[batch]
+            values = of(self.copy.shares.dense(rows)) * self.copy.weights_of(rows)[:, None]
+            works, firsts = np.unique(place_of_work[batch], return_index=True)
+            sums[works] += np.add.reduceat(values, firsts)
+        return sums
+
+    def means(self) -> Floats:
+        """A row for each work: its share of each topic."""
+        sums = self.sums()
+        return ratio(sums, sums.sum(axis=1, keepdims=True))
 
 
-def likeness_of(windows: Sequence[Floats]) -> float:
-    """How far each row resembles the next, over all topics, in standard errors."""
-    count = sum(map(len, windows))
+# --- How alike neighbours are.
+
+
+def most_sampled(copy: Copy) -> int:
+    """How many documents are enough to judge likeness by."""
+    return SAMPLED_VALUES // min(len(copy.topics), SAMPLED_TOPICS)
+
+
+def sampled_shares(copy: Copy, rows: Ints) -> Floats:
+    """The shares of these rows, in no more topics than are needed to judge likeness."""
+    if len(copy.topics) <= SAMPLED_TOPICS:
+        return copy.shares.dense(rows)
+    theta = copy.shares[rows][:, :: ceil(len(copy.topics) / SAMPLED_TOPICS)]
+    return dense(theta)
+
+
+def likeness_within(copy: Copy, groups: Sequence[Ints]) -> float:
+    """How far each document resembles the next of its group, judged by a sample if need be."""
+    step = max(1, ceil(sum(map(len, groups)) / most_sampled(copy)))
+    return likeness_of(
+        [
+            [sampled_shares(copy, rows[window]) for window in slices(len(rows), WINDOW)[::step]]
+            for rows in groups
+            if len(rows)
+        ]
+    )
+
+
+def likeness_of(groups: Sequence[Sequence[Floats]]) -> float:
+    """The topics' mean correlation between one row and the next, in standard errors.
+
+    Each group is a list of windows of consecutive rows. A group's mean is taken off first, so
+    rows are not alike merely because they belong to one group.
+    """
+    count = sum(len(window) for windows in groups for window in windows)
     if count < 3:
         return 0.0
-    mean = sum(window.sum(axis=0) for window in windows) / count
-    lagged, squares = np.zeros((2, windows[0].shape[1]))
-    for window in windows:
-        centred = window - mean
-        lagged += np.einsum("dk,dk->k", centred[1:], centred[:-1])
-        squares += np.einsum("dk,dk->k", centred, centred)
-    varies = squares > 1e-20 * count * mean**2
+    lagged, squares, rounding = np.zeros((3, groups[0][0].shape[1]))
+    for windows in groups:
+        mean = sum(window.sum(axis=0) for window in windows) / sum(map(len, windows))
+        for window in windows:
+            centred = window - mean
+            lagged += np.einsum("dk,dk->k", centred[1:], centred[:-1])
+            squares += np.einsum("dk,dk->k", centred, centred)
+            rounding += 1e-20 * len(window) * mean**2
+    varies = squares > rounding
     if not varies.any():
         return 0.0
-    likeness = (lagged[varies] / squares[varies]).mean() + 1 / count  # by chance it is −1 / count
-    return float(likeness * (count * varies.sum()) ** 0.5)
+    correlation = (lagged[varies] / squares[varies]).mean()
+    by_chance = -len(groups) / count
+    return float((correlation - by_chance) * (count * varies.sum()) ** 0.5)
 
 
-def chosen(orders: Sequence[Works], kept: Mask | None = None) -> Works:
-    """Of `possible_orders`, the one for these documents.
+# --- Stretches: the neighbours among which the chance test compares a document.
 
-    Names come first, because a file that was sorted by main topic has alike neighbours too.
+
+def stretch_sizes(works: Works) -> Ints:
+    """Long works are cut into stretches, and short ones that follow each other are pooled whole."""
+    sizes: list[int] = []
+    pooled = 0
+    for size in works.sizes.tolist():
+        is_long = size >= 0.75 * STRETCH
+        if not is_long:
+            pooled += size
+        if pooled >= STRETCH or (pooled and is_long):
+            sizes.append(pooled)
+            pooled = 0
+        if is_long:
+            pieces = max(1, size // STRETCH)
+            shortest, left_over = divmod(size, pieces)
+            sizes += [shortest + 1] * left_over + [shortest] * (pieces - left_over)
+    if pooled:
+        sizes.append(pooled)
+    return np.array(sizes)
+
+
+def stand_ins(works: Sequence[Works]) -> Ints:
+    """For each row of the copy, a document drawn at random from the same stretch, none twice.
+
+    Putting these in the documents' places keeps what the stretches hold and destroys all else.
     """
-    *by_name, by_file = orders if kept is None else [own.among(kept) for own in orders]
-    best = max(by_name, key=lambda own: own.likeness, default=by_file)
-    return by_file if not best.are_alike and by_file.are_alike else best
+    rows = np.concatenate([part.rows for part in works])
+    sizes = np.concatenate([stretch_sizes(part) for part in works])
+    stretch = np.repeat(np.arange(len(sizes)), sizes)
+    stand_in = np.arange(len(works[0].copy))
+    stand_in[rows] = rows[np.argsort(stretch + np.random.default_rng(0).random(len(rows)))]
+    return stand_in
+
+
+# --- The arrangements.
+
+
+def in_input_order(copy: Copy) -> Works:
+    return Works(copy, np.arange(len(copy), dtype=np.int32), np.zeros(len(copy), np.int32))
+
+
+def in_works(order: Works, groups: Groups, column: str) -> Works:
+    """Put the documents into the works that a column names. The blank cells make one more.
+
+    Inside a work they keep their order, and the works follow each other as they first appear.
+    """
+    _, firsts, work = np.unique(groups.codes[order.rows], return_index=True, return_inverse=True)
+    work = firsts[work].astype(np.int32)
+    places = np.argsort(work, kind="stable")
+    name_of = partial(_values_of, groups)
+    return Works(order.copy, order.rows[places], work[places], "column", column, name_of)
+
+
+def _values_of(groups: Groups, rows: Ints) -> list[str]:
+    return short_paths([groups.labels[code] for code in groups.codes[rows].tolist()])
+
+
+def ranks_in_time(dates: Groups) -> Ints:
+    """Each document's place among the distinct dates of a column."""
+    labels = list(dates.labels)
+    if all(re.match("[0-9]{4}|[^0-9]*$", label) for label in labels):  # as 1900-12-31 does
+        rank_of_label = _natural_ranks(pa.chunked_array([strings(labels)]))
+    else:
+        rank = {label: place for place, label in enumerate(in_group_order(labels))}
+        rank_of_label = np.array([rank[label] for label in labels], np.int32)
+    return rank_of_label[dates.codes]
+
+
+def by_date(order: Works, ranks: Ints, column: str) -> Works:
+    """Put the documents in order of time. Those of one date keep their order."""
+    rows = order.rows[np.argsort(ranks[order.rows], kind="stable")]
+    return Works(order.copy, rows, np.zeros(len(rows), np.int32), "dates", column)
 
 
 def at_breaks(works: Works) -> Works:
-    """Where nothing names the works but their passages are much alike, the breaks show them.
+    """Find the works by their breaks, where nothing names them but their passages are much alike.
 
     All topics jump together at a break, which the likeness of each by itself does not tell.
     """
-    if len(works.starts) > 1:
+    if works.count > 1:
         return works
     shares = works.copy.shares
 
     def steps(rows: Ints) -> Floats:
+        """How far each of these documents lies from the next."""
         return np.asarray((np.diff(np.sqrt(shares.dense(rows)), axis=0) ** 2).sum(axis=1))
 
-    sample = np.random.default_rng(0).choice(works.rows, 8 * WINDOW)
     batches = slices(len(works.rows) - 1, shares.batch_rows)
-    near = np.concatenate([steps(works.rows[own.start : own.stop + 1]) for own in batches])
-    usual, far = np.median(near), np.median(steps(sample))
-    if usual > 0.7 * far:
+    to_next = np.concatenate([steps(works.rows[part.start : part.stop + 1]) for part in batches])
+    usual = np.median(to_next)
+    at_random = np.median(steps(np.random.default_rng(0).choice(works.rows, 8 * WINDOW)))
+    if usual > 0.7 * at_random:
         return works
-    return replace(works, work=np.append(0, np.cumsum(near > (usual + far) / 2)))
+    is_break = to_next > (usual + at_random) / 2
+    return replace(works, work=np.append(0, np.cumsum(is_break)))
 
 
-def possible_orders(corpus: Corpus, evidence: EvidenceOptions) -> list[Works]:
-    """Those that the names or columns suggest, and last the input's own."""
-    copy = corpus.copy
-    given = evidence.groupings.get("--resample-by") or next(map(Grouping, corpus.work_column), None)
-    rows = np.arange(len(copy), dtype=np.int32)
-    orders = [*_by_names_or_columns(copy), Works(copy, rows, np.zeros(len(copy), np.int32))]
-    if given is None:
-        return orders
-    groups = copy.groups(given)
-    return [in_works(own, groups, given.description) for own in orders]
-
-
-def works_by_group(
-    orders: Sequence[Works], evidence: EvidenceOptions, side: Ints | None
-) -> dict[Group, Works]:
-    """The documents of each graph that is made. `side` is that of --contrast, or -1 for neither."""
-    copy, everyone = orders[0].copy, chosen(orders)
-    if side is not None:
-        return {None: chosen(orders, side >= 0), EVERYONE: everyone}
-    works: dict[Group, Works] = {None: everyone}
-    if evidence.split_by:
-        groups = copy.groups(evidence.groupings["--split-by"])
-        works |= {name: everyone.among(groups.codes == n) for n, name in enumerate(groups.labels)}
-    return works
-
-
-def in_works(order: Works, groups: Groups, column: str) -> Works:
-    """With these works in place of its own. A document that has none is a work by itself."""
-    codes = groups.codes[order.rows]
-    _, first, work = np.unique(codes, return_index=True, return_inverse=True)
-    work = first[work]  # so that the works stay in their order
-    if BLANK_GROUP in groups.labels:
-        loose = np.flatnonzero(codes == groups.labels.index(BLANK_GROUP))
-        work[loose] = loose
-    at = np.argsort(work, kind="stable")
-    name_of = partial(_labels, groups)
-    return Works(order.copy, order.rows[at], work[at].astype(np.int32), name_of, column, True)
-
-
-def _labels(groups: Groups, rows: Ints) -> list[str]:
-    return short_paths([groups.labels[code] for code in groups.codes[rows].tolist()])
-
-
-def _by_names_or_columns(copy: Copy) -> list[Works]:
+def suggested_by_names(copy: Copy) -> list[Works]:
+    """The arrangements that the names suggest, or an id beside a position: `book_id,chap_num`."""
     if not len(copy):
         return []
-    names = _arrow(copy, None) if copy.is_named else None
     positions = [title for title in copy.columns if means(POSITION, title)]
-    orders = [] if names is None else _by_names(copy, names)
-    if names is not None and not orders:
-        return [_by_column(copy, None, names, positions)]
-    if not any(1 < len(own.starts) < len(copy) for own in orders):
-        for title in (title for title in copy.columns if means(WORK, title)):
-            others = [other for other in positions if other != title]
-            if others and _repeats(cells := _arrow(copy, title)):
-                return [_by_column(copy, title, cells, others), *orders]
-    return orders
+    arrangements = []
+    if copy.is_named:
+        names = _arrow_cells(copy, None)
+        arrangements = _by_last_number(copy, names)
+        if not arrangements:  # the names repeat, so they are those of the works
+            return [_by_id(copy, None, names, positions)]
+    if any(1 < works.count < len(copy) for works in arrangements):
+        return arrangements
+    for title in copy.columns:
+        other_positions = [position for position in positions if position != title]
+        if means(WORK, title) and other_positions:
+            ids = _arrow_cells(copy, title)
+            if len(pc.unique(ids)) <= MOSTLY_REPEATED * len(ids):
+                return [_by_id(copy, title, ids, other_positions), *arrangements]
+    return arrangements
 
 
-def _arrow(copy: Copy, column: str | None) -> Any:
+def _arrow_cells(copy: Copy, column: str | None) -> Any:
     return pa.chunked_array([strings(cells) for cells in copy.cells(column)])
 
 
-def _repeats(cells: Any) -> bool:
-    return bool(len(pc.unique(cells)) <= 0.75 * len(cells))
+def _by_id(copy: Copy, column: str | None, ids: Any, positions: list[str]) -> Works:
+    """Each id is a work. With no column of positions, its rows keep the order of the input."""
+    work = _natural_ranks(ids)
+    places = [_natural_ranks(_arrow_cells(copy, title)) for title in positions]
+    rows = np.lexsort([*reversed(places), work])
+    name_of = partial(_work_names, copy, column, str)
+    return Works(copy, rows, work[rows], "column" if column else "names", column or "", name_of)
 
 
-def _by_column(copy: Copy, column: str | None, cells: Any, positions: list[str]) -> Works:
-    """`book_id,chap_num`. With no position, a work's rows keep the order of the input."""
-    work = _ranks(cells)
-    rows = np.lexsort([*(_ranks(_arrow(copy, title)) for title in reversed(positions)), work])
-    return Works(copy, rows, work[rows], partial(_named, copy, column, str), column or "")
+def _by_last_number(copy: Copy, names: Any) -> list[Works]:
+    """The last number in a name is the position, and the rest names the work: `fed19_08`.
 
-
-def _by_names(copy: Copy, names: Any) -> list[Works]:
-    """The last number is the position, and the rest names the work: `fed19_08`, `12_Emma`.
-
-    But what follows the number may be a title, as in `15_Fragmentary Blue`, so that is tried too.
-    There is no order if the names repeat, since they are then the works' own.
+    What follows the number may name the work (`12_Emma`) or only the passage (`15_Fragmentary
+    Blue`), so both readings are offered. Nothing is offered if the names repeat.
     """
     bare = pc.replace_substring_regex(names, EXTENSION.pattern, "")
     pieces = pc.extract_regex(bare, r"(?s)^(?P<stem>.*[^0-9]|)(?P<number>[0-9]+)(?P<tail>[^0-9]*)$")
-    stem, number, tail = (pc.struct_field(pieces, name) for name in ("stem", "number", "tail"))
-    stem, number, tail = (_ranks(own) for own in (pc.coalesce(stem, bare), number, tail))
-    orders = []
-    for keys, name_work in (((number, tail, stem), work_of), ((tail, number, stem), _stem_of)):
-        rows = np.lexsort(keys).astype(np.int32)
-        differs = np.diff(stem[rows], prepend=0) != 0
-        is_new = differs | np.diff(np.array([number, tail])[:, rows], prepend=-1).any(axis=0)
-        if is_new.mean() <= 0.75:
-            return []
-        if name_work is work_of:
-            differs |= np.diff(tail[rows], prepend=0) != 0
-        name_of = partial(_named, copy, None, name_work)
-        orders.append(Works(copy, rows, np.cumsum(differs, dtype=np.int32), name_of))
-    return orders if tail.any() else orders[:1]
+    stem = _natural_ranks(pc.coalesce(pc.struct_field(pieces, "stem"), bare))
+    number = _natural_ranks(pc.struct_field(pieces, "number"))
+    tail = _natural_ranks(pc.struct_field(pieces, "tail"))
+
+    def changes(ranks: Ints) -> Mask:
+        return np.asarray(np.diff(ranks, prepend=ranks[0]) != 0)
+
+    def arranged(rows: Ints, opens_work: Mask, name_work: Callable[[str], str]) -> Works:
+        name_of = partial(_work_names, copy, None, name_work)
+        return Works(copy, rows, np.cumsum(opens_work, dtype=np.int32), "names", "", name_of)
+
+    rows = np.lexsort((number, tail, stem)).astype(np.int32)
+    opens_work = changes(stem[rows]) | changes(tail[rows])
+    distinct_names = 1 + np.count_nonzero(opens_work | changes(number[rows]))
+    if distinct_names <= MOSTLY_REPEATED * len(rows):
+        return []
+    with_tail = arranged(rows, opens_work, work_of)
+    if not tail.any():
+        return [with_tail]
+    rows = np.lexsort((tail, number, stem)).astype(np.int32)
+    return [with_tail, arranged(rows, changes(stem[rows]), _stem_of)]
 
 
 def _stem_of(name: str) -> str:
+    """What stands before the last number of a name."""
     return work_of(re.sub("[^0-9]*$", "", EXTENSION.sub("", name)) or name)
 
 
-def _named(copy: Copy, column: str | None, work: Callable[[str], str], rows: Ints) -> list[str]:
-    found = copy.described(rows)
-    names = [work(found[row][1][column] if column else found[row][0]) for row in rows.tolist()]
-    return short_names(names)
+def _work_names(
+    copy: Copy, column: str | None, name_work: Callable[[str], str], rows: Ints
+) -> list[str]:
+    described = copy.described(rows)
+    documents = [described[row] for row in rows.tolist()]
+    texts = [document.metadata[column] if column else document.name for document in documents]
+    return short_names([name_work(text) for text in texts])
 
 
-def _ranks(cells: Any) -> Ints:
-    """Each text's place among the distinct ones, with runs of digits as numbers."""
+def _natural_ranks(cells: Any) -> Ints:
+    """Each text's place among the distinct ones. Digits sort as numbers, so 9 is before 10."""
     coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
     padded = pc.replace_substring_regex(coded.dictionary, "([0-9]+)", "0" * 19 + r"\1")
     padded = pc.replace_substring_regex(padded, "0*([0-9]{20})", r"\1")
@@ -265,52 +347,3 @@ def _ranks(cells: Any) -> Ints:
     order = pc.sort_indices(table, [("padded", "ascending"), ("text", "ascending")])
     ranks: Ints = np.argsort(to_numpy(order, np.int64)).astype(np.int32)
     return ranks[to_numpy(coded.indices, np.int32)]
-
-
-# --- What intervals and the contrast may count as one observation.
-
-
-@dataclass(frozen=True, eq=False)
-class Units:
-    works: Works  # with the units as its works
-    by: str  # "document", "work", "run of 16 neighbours", or a column
-
-    def __len__(self) -> int:
-        return len(self.works.starts)
-
-
-def units_of(works: Works) -> Units:
-    """The documents if they are independent, and otherwise their works, however few."""
-    if works.are_passages:
-        return Units(works, works.column or "work")
-    if works.are_alike:
-        return Units(replace(works, work=np.zeros_like(works.work)), "work")
-    return Units(replace(works, work=np.arange(len(works.rows))), "document")
-
-
-def runs_of(works: Works) -> Units | None:
-    """For too few works: the shortest runs of neighbours that no longer resemble the next."""
-    place = np.arange(len(works.rows))
-    size = max(4, len(place) // 20_000)
-    while len(place) // (2 * size) >= FEWEST_RUNS:
-        # A likeness that is too weak to show at this length is gone at twice the length.
-        if likeness_of([means_of(replace(works, work=place // size))]) <= ALIKE / 2:
-            return Units(replace(works, work=place // (2 * size)), f"run of {2 * size} neighbours")
-        size *= 2
-    return None
-
-
-def sums_by_work(works: Works, of: Callable[[Floats], Floats] = np.asarray) -> Floats:
-    """A row for each work: the weighted sum of θ, or of a function of it."""
-    copy, number = works.copy, np.repeat(np.arange(len(works.starts)), works.sizes)
-    sums = np.zeros((len(works.starts), of(np.zeros((0, len(copy.topics)))).shape[1]))
-    for at in slices(len(works.rows), copy.shares.batch_rows):
-        values = of(copy.shares.dense(works.rows[at])) * copy.weights_of(works.rows[at])[:, None]
-        own, firsts = np.unique(number[at], return_index=True)
-        sums[own] += np.add.reduceat(values, firsts)
-    return sums
-
-
-def means_of(works: Works) -> Floats:
-    sums = sums_by_work(works)
-    return ratio(sums, sums.sum(axis=1, keepdims=True))

@@ -1,6 +1,7 @@
 """The words under a map, for the figure and the page alike."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from browsegraph.core.arrays import Ints
 from browsegraph.core.errors import counted, one_line, printable
 from browsegraph.edges import BACKBONE_EDGES, Network, PruneOptions, backbone_ranking
 from browsegraph.evidence.chance import LEVEL
-from browsegraph.evidence.verdict import COULD_BE_CHANCE, ONLY_WORKS, Look
+from browsegraph.evidence.verdict import SIDES, Look, meanings
 from browsegraph.map.map import OTHER, SIDE_COLORS, Map, pens_of, sizes_of
 from browsegraph.settings import Settings
 
@@ -76,23 +77,24 @@ def headline(settings: Settings, network: Network) -> str:
         }
         if found := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
             return f"{found} differ{'s' * (sum(counts.values()) == 1)} {between}"
-        return f"No difference {between} could be {'tested' if checks.too_few else 'shown'}"
+        too_few = checks.comparison and checks.comparison.too_few
+        return f"No difference {between} could be {'tested' if too_few else 'shown'}"
     if checks.untested:
         is_group = network.group is not None and not settings.why_untested
         return "Not tested against chance" * is_group
-    verdicts = network.pairs().verdicts
+    verdicts = [verdict for verdict in network.pairs().verdicts if verdict.facts.is_tested]
     if not (verdicts or settings.pruning.max_q):
         return ""
     if all(verdict.look == "faint" for verdict in verdicts):
         return "Nothing found: no edge here can be told from chance"
-    if all(verdict.standing.startswith((ONLY_WORKS, COULD_BE_CHANCE)) for verdict in verdicts):
+    if not any(v.facts.chance == "more" or v.facts.within == "yes" for v in verdicts):
         return "Nothing found: no edge here is more than the same works or years"
     return ""
 
 
 def differing_pairs(network: Network) -> Network:
     pairs = network.pairs()
-    differs = np.array([own.look in ("first", "second") for own in pairs.verdicts], bool)
+    differs = np.array([verdict.differs for verdict in pairs.verdicts], bool)
     return replace(pairs, edges=pairs.edges.take(differs))
 
 
@@ -129,25 +131,49 @@ def capital(text: str) -> str:
 def caveats(settings: Settings, network: Network) -> list[str]:
     """Sentences on how the map was tested, and how far it can be trusted."""
     checks = network.checks
-    sentences = [
-        f"Tested against chance, at a false discovery rate of {checks.level:g}: {checks.taken_as}."
-    ]
     if checks.untested:
         sentences = [f"Not tested against chance: {checks.untested}."]
-    if checks.sides:
-        level = (
-            f"A difference needs p ≤ {LEVEL:g}, allowing for the number of topics and pairs; one "
-            "that was not shown may still be there."
-        )
-        sentences += [checks.counted, *[level] * (not checks.too_few)]
-    if checks.sides and checks.has_runs:
-        sentences.append("The contrast was not repeated in the other training runs.")
+    else:
+        tested = f"Tested against chance, at a false discovery rate of {checks.level:g}."
+        sentences = [tested, checks.counted_to_share]
+    if checks.hardly_there:
+        sentences.append(about_hardly_there(checks.hardly_there))
+    if checks.comparison:
+        sentences.append(checks.comparison.counted)
+        if not checks.comparison.too_few:
+            sentences.append(
+                f"A difference needs p ≤ {LEVEL:g}, allowing for the number of topics and pairs; "
+                "one that was not shown may still be there."
+            )
+        if checks.comparison.unchecked:
+            sentences.append(checks.comparison.unchecked)
+        if checks.runs:
+            sentences.append("The contrast was not repeated in the other training runs.")
     if network.group is not None:
         sentences.append(
             "Differences between the maps of groups are largely sampling; only a test "
             "(--contrast) shows which are real."
         )
     return sentences
+
+
+def about_hardly_there(count: int) -> str:
+    if count == 1:
+        return "These documents hardly have 1 topic, so its links are not tested or mapped."
+    return f"These documents hardly have {count:,} topics, so their links are not tested or mapped."
+
+
+def each_source(network: Network, node: int) -> list[str]:
+    """For each side of --contrast that has few sources, each one's own share of this topic."""
+    comparison, lines = network.checks.comparison, []
+    for side, title in enumerate(network.checks.sides):
+        members = [one for one in comparison.members if one.side == side] if comparison else []
+        shares = [
+            f"{one_line(one.name)} {one.prevalence[network.ids[node]]:.1%}" for one in members
+        ]
+        if shares:
+            lines.append(f"{title}: {', '.join(shares)}")
+    return lines
 
 
 def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
@@ -173,6 +199,8 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
     limits = [f"{name} ≥ {floor:g}" for name, floor in floors if floor is not None]
     if limits := limits + ([f"q ≤ {rule.max_q:g}"] if rule.max_q else []):
         text += f"{',' if rule.has_node_rule else ''} with {' and '.join(limits)}"
+    if rule.negative and (rule.backbone or rule.top):
+        text += ", and its strongest negative one"
     text += "; of two directions, the stronger" if rule.one_way else ""
     if settings.sides:
         text += "; and any pair that differs. The map is of the two groups' documents together"
@@ -193,10 +221,10 @@ def edge_keys(map_: Map, network: Network) -> dict[Look, str]:
     pens = map_.pens
     is_bold = np.array([pen.is_bold for pen in pens_of(network, pens)], bool)
     nouns = {look: "pair" if pen.is_bold else "edge" for look, pen in pens.items()}
-    meanings = network.checks.meanings(network.codes[differs | ~is_bold])
+    drawn = compress(network.verdicts, (differs | ~is_bold).tolist())
     return {
-        look: f"{pens[look].name}, {counted(count, nouns[look])}: {meaning}"
-        for look, (count, meaning) in meanings.items()
+        look: f"{pens[look].name}, {counted(meaning.count, nouns[look])}: {meaning.text}"
+        for look, meaning in meanings(list(drawn)).items()
     }
 
 
@@ -207,7 +235,9 @@ def node_keys(map_: Map, most: int = 2) -> tuple[str, dict[str, str]]:
         sides = differing_topics(whole, 3 * most)
         texts = {SIDE_COLORS[side]: capital(text) for side, text in sides.items()}
         if OTHER in map_.colors:
-            texts[OTHER] = capital(whole.checks.about_topics(0 if whole.checks.too_few else 1))
+            too_few = whole.checks.comparison and whole.checks.comparison.too_few
+            rest = SIDES.index("unchecked" if too_few else "same")
+            texts[OTHER] = capital(whole.checks.about_topics(rest))
         return "which group has more of a topic", texts
     members, names = map_.community_members(), community_names(map_, most)
     texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}

@@ -51,8 +51,8 @@ PENS: dict[Look, Pen] = {
 def pens_for(checks: Checks, greyscale: bool = False) -> dict[Look, Pen]:
     """`checks` are those of the whole corpus."""
     pens = dict(PENS)
-    if checks.untested:  # there is no verdict to set these apart from
-        pens["untested"] = Pen("Solid", pens["untested"].color)
+    if checks.untested:  # these are all the lines, so their widths take the whole range
+        pens["untested"] = replace(pens["untested"], color="#5f7285", weight=1.0)
     if checks.sides:  # the usual map is the ground for what differs
         pens["strong"] = Pen("Solid", "#83898f", weight=0.45)
         pens["some"] = replace(pens["some"], color="#b4b9bf", weight=0.15)

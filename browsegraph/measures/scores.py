@@ -39,6 +39,7 @@ class Scores:
     complete: Callable[[], Floats] | None = None
     # As `rows`, but quicker, and sure to hold only so many of each source's best targets.
     best_rows: Callable[[slice, int], ScoreRows] | None = None
+    hardly_there: Mask | None = None  # the nodes that these documents have too little of to map
     ids: Sequence[str] = ()
     documents: int = 0
     replicates: Callable[[], Sequence["Scores"]] | None = None  # of the bootstrap
@@ -64,6 +65,7 @@ class Scores:
             prevalence=None if self.prevalence is None else self.prevalence[kept],
             stay=None if self.stay is None else self.stay[kept],
             pairs={name: own[np.ix_(kept, kept)] for name, own in self.pairs.items()},
+            hardly_there=None if self.hardly_there is None else self.hardly_there[kept],
             ids=[self.ids[node] for node in kept.tolist() if self.ids],
             documents=self.documents,
         )

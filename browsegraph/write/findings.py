@@ -16,11 +16,11 @@ from browsegraph import __version__
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import counted, one_line
 from browsegraph.edges import Network, with_uncertainty
-from browsegraph.evidence.chance import STRETCH
 from browsegraph.evidence.contrast import RISK_OF_TOPICS, SHUFFLES
 from browsegraph.evidence.documents import Behind, Finder, Nodes
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import ONLY_WORKS, Checks
+from browsegraph.evidence.works import STRETCH
 from browsegraph.map import caption
 from browsegraph.map.map import Map
 from browsegraph.measures.scores import Scores, rounded, values_at
@@ -173,7 +173,9 @@ def _found(
         topics = (
             f"{caption.capital(text)}." for text in caption.differing_topics(network).values()
         )
-        yield " ".join(filter(None, [f"{headline}.", *topics, checks.counted]))
+        how = checks.comparison
+        counted_as = [how.counted, how.unchecked] if how else []
+        yield " ".join(filter(None, [f"{headline}.", *topics, *counted_as]))
     text = (
         f"The map joins {counted(len(verdicts), 'pair')} of its "
         f"{counted(len(network.ids), settings.noun)}."
@@ -183,7 +185,7 @@ def _found(
         return
     if tally := Counter(verdict.standing for verdict in verdicts):
         text += f" Their verdicts: {', '.join(f'{n:,} “{words}”' for words, n in tally.items())}."
-    sure = [edge for edge, verdict in enumerate(verdicts) if not verdict.doubts]
+    sure = [edge for edge, verdict in enumerate(verdicts) if verdict.passed]
     values = pairs.edges.columns[settings.ranking]
     name = caption.strength(settings, settings.ranking)
     named = []
@@ -238,6 +240,10 @@ def _topics(network: Network) -> tuple[str, list[list[str]]]:
         rows.append(
             [caption.topic_name(network, node), *shares, level, checks.about_topics(sides[node])]
         )
+    if checks.comparison and checks.comparison.too_few and checks.comparison.members:
+        rows[0].append("Each source")
+        for row, node in zip(rows[1:], caption.largest_gaps(network).tolist(), strict=True):
+            row.append("; ".join(caption.each_source(network, node)))
     about = "The topics that differ" if differing else "The largest gaps, which could be chance"
     return f"{about}, with each topic’s prevalence in the two groups.", rows
 
@@ -346,7 +352,7 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
             "published parts and is not itself published. It sets the summed product of two "
             "topics’ shares against what quasi-independence (Goodman 1968) predicts, by a gamma "
             f"approximation, and holds the false discovery rate at {checks.level:g} over all pairs "
-            f"(Benjamini and Hochberg 1995). It took {checks.taken_as}."
+            f"(Benjamini and Hochberg 1995). {checks.counted_to_share}"
         )
     if checks.among_neighbours:
         yield (
@@ -356,17 +362,17 @@ def _tests(settings: Settings, checks: Checks, scores: Scores) -> Iterator[str]:
         )
     if checks.within and not checks.untested:
         yield f"The test was repeated within the same {checks.within}."
-    if checks.has_runs:
+    if checks.runs:
         by_words = ", or whose nearest topic was also the same by its words (Chuang et al. 2013)"
         yield (
             f"It was also repeated in {counted(checks.runs, 'other training run')}, for the topics "
             f"whose shares correlated with a counterpart’s at {settings.matching.match:g} or more"
             f"{by_words * checks.by_words}. A pair counts as found again if it passed in at least "
-            "half of the runs that had both its topics."
+            "half of all those runs."
         )
-    if checks.sides:
-        yield f"We compared {' and '.join(checks.sides)}. {checks.counted}"
-    if checks.sides and not checks.too_few:
+    if checks.comparison:
+        yield f"We compared {' and '.join(checks.sides)}. {checks.comparison.counted}"
+    if checks.comparison and not checks.comparison.too_few:
         yield (
             "Topics were compared by Welch’s t (Welch 1947) on the square roots of each counted "
             "unit’s mean shares, and pairs on the two topics’ correlation inside each unit. Each p "

@@ -13,7 +13,7 @@ import numpy as np
 from browsegraph.core.arrays import slices
 from browsegraph.core.errors import InputError, counted, notice
 from browsegraph.edges import UNWRITTEN, Network
-from browsegraph.map.map import PENS, pens_for, pens_of
+from browsegraph.map.map import PENS, pens_of
 from browsegraph.write.tables import node_columns
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -59,7 +59,7 @@ def edge_values(network: Network) -> dict[str, list[Any]]:
     columns = {n: own.tolist() for n, own in network.edges.columns.items() if n not in UNWRITTEN}
     if "q" in columns:
         columns["verdict"] = [verdict.words for verdict in network.verdicts]
-        columns["color"] = [pen.color for pen in pens_of(network, pens_for(network.checks))]
+        columns["color"] = [pen.color for pen in pens_of(network, PENS)]
     return columns
 
 

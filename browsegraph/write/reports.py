@@ -107,6 +107,10 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
         if "differs" in topic:
             (first, second), a, b = topic["sides"], topic["prevalence_a"], topic["prevalence_b"]
             yield f"  {a:.2%} in {first}, {b:.2%} in {second}: {topic['differs']}"
+        for side in topic.get("sides", ()):
+            sources = (source for source in topic.get("sources", ()) if source["side"] == side)
+            if each := "; ".join(f"{one['name']} {one['prevalence']:.2%}" for one in sources):
+                yield from _indented(f"{side}: {each}")
     if "stay" in facts:
         yield from _about_one(facts)
     if "lift" in facts:
@@ -114,7 +118,9 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
     if "not_tested" in facts:
         yield f"Not tested against chance: {facts['not_tested']}."
     if "taken_as" in facts:
-        yield f"The test took {facts['taken_as']}. {facts.get('counted', '')}".rstrip()
+        yield from wrap(facts["taken_as"], WIDTH)
+    if "counted" in facts:
+        yield from wrap(facts["counted"], WIDTH)
     if "suppliers" in facts:
         parts = (f"{own['name']} {own['share']:.0%}" for own in facts["suppliers"])
         yield f"Supplied most, by {facts['supplied_by']}: {'; '.join(parts)}."
@@ -170,6 +176,8 @@ def _about_two(facts: Facts, first: str, second: str) -> Iterator[str]:
         names = (name for name in FIGURES[question] if facts.get(name) is not None)
         figures = ", ".join(f"{name} {facts[name]:.3g}" for name in names)
         yield f"  {QUESTIONS[question]} {capital(answer)} ({figures}).".replace(" ()", "")
+    for remark in facts["remarks"]:
+        yield from _indented(remark)
 
 
 def report_html(facts: Facts, table: Table) -> str:

@@ -119,7 +119,7 @@ def edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[
         columns["target_label"] = Coded(labels, edges.target)
     known: dict[str, Array | Coded] = {**edges.columns}
     if with_chance and "q" in known:
-        known["verdict"] = Coded(network.checks.words, network.codes)
+        known["verdict"] = Coded([v.words for v in network.judged.distinct], network.judged.codes)
     shown = (name for name in TRAILING if name in known and (with_chance or name not in CHANCE))
     return columns | {name: known[name] for name in shown}
 

@@ -110,10 +110,23 @@ def contrast():
     clumped("contrast")
 
 
+def with_models(name, *arguments):
+    models = filter(None, [os.environ.get("MODELS")])
+    subprocess.run(script(name, *arguments, *models), check=True)
+
+
 def clumped(part):
-    subprocess.run(
-        script("clumped.py", part, *filter(None, [os.environ.get("MODELS")])), check=True
-    )
+    with_models("clumped.py", part)
+
+
+def sides():
+    """Comparing groups of whole documents where nothing differs, 40 corpora of each kind"""
+    with_models("sides.py")
+
+
+def texts():
+    """From texts with known links to verdicts, beside stm's rule and the three best by cosine"""
+    subprocess.run(script("texts.py"), check=True)
 
 
 def power():
@@ -269,6 +282,8 @@ SECTIONS = {
         calibration,
         power,
         contrast,
+        sides,
+        texts,
         coverage,
     )
 }

@@ -1,4 +1,4 @@
-"""The chance test, intervals and the contrast on corpora of passages: clumped.py PART [FOLDER]
+"""The chance test, intervals and the contrast on clumped corpora: clumped.py PART [FOLDER]
 
 FOLDER holds real models that are too large for the repository: see docs/performance.md.
 """
@@ -13,7 +13,20 @@ import pandas as pd
 from timing import ROOT, target
 
 sys.path.append(str(ROOT / "tests"))
-from noise import CLUMPED, PLANTED, in_waves, in_works, named, planted, slid, uneven, works_of
+from noise import (
+    CLUMPED,
+    PLANTED,
+    WHOLE,
+    baskets,
+    in_waves,
+    in_works,
+    named,
+    planted,
+    slid,
+    source_of,
+    uneven,
+    works_of,
+)
 
 import browsegraph
 
@@ -83,6 +96,8 @@ def calibration(folder):
         "60 works of 20, with no names": unnamed([20] * 60),
         "near copies, with no names": unnamed([10] * 100, 30, 0.1, 20),
     }
+    for name, make in WHOLE.items():
+        kinds[name] = lambda r, make=make: solid(**source_of(*make(r)))
     for name, edges_of in kinds.items():
         false = [len(edges_of(np.random.default_rng(seed))) for seed in range(CORPORA)]
         print(f"  {name}")
@@ -96,10 +111,23 @@ def power(folder):
         target(f"{name}, solid edges", len(solid(frame)), least.get(name))
     for path in folder.glob("*/topics64/dt.json.zip") if folder else ():
         target("64 topics, solid edges of 192", len(solid(path)), 160)
-    for name, make in CLUMPED.items():
+    for path in folder.glob("*/poliblog") if folder else ():
+        edges = solid(path / "run1.csv.gz", metadata=path / "posts.csv")
+        target("blog posts with their metadata, solid edges of 90", len(edges), 80)
+
+    def with_planted(random, frame, columns):
+        return source_of(planted(random, frame), columns)
+
+    kinds = {
+        name: lambda r, make=make: with_planted(r, make(r), {}) for name, make in CLUMPED.items()
+    }
+    for name in ("30 authors", "2 sources", "authors in order of time", "authors within outlets"):
+        kinds[name] = lambda r, make=WHOLE[name]: with_planted(r, *make(r))
+    kinds["baskets"] = lambda random: {"source": baskets(random)}
+    for name, make in kinds.items():
         found = []
         for random in map(np.random.default_rng, range(CORPORA)):
-            edges = build(planted(random, make(random))).edges.set_index(["Source", "Target"])
+            edges = build(**make(random)).edges.set_index(["Source", "Target"])
             found.append((edges.q[PLANTED] <= 0.05).sum())
         target(f"{name}, planted pairs found of 7", np.mean(found))
 

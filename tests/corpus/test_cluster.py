@@ -64,7 +64,7 @@ def test_text_shards(client, tmp_path):
     remote = run("build", *paths, "--significance", "--scheduler", client.scheduler.address)
     whole = edges_of(EXAMPLES / "doc-topics-sparse.txt")
     assert [float(row["q"]) for row in rows_of(remote.stdout)] == pytest.approx(list(whole.q))
-    assert "1,998 passages of 232 works" in remote.stderr
+    assert "1,998 documents seem to come from 232 sources" in remote.stderr
     assert_same_bytes(client, "explain", *paths, "8", "38")
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import MODEL, TOY_CSV, block_size, by_row, naive_browsing, random_theta, run
-from noise import in_waves, in_works
+from noise import by_authors, in_waves, in_works
 from scipy import stats
 
 import browsegraph
-from browsegraph.evidence.score import times_drawn
+from browsegraph.evidence.bootstrap import times_drawn
 
 ALPHA = np.array([0.05, 0.1, 0.1, 0.2, 0.3, 0.5])
 
@@ -84,9 +84,13 @@ def test_copies_of_a_speech_add_no_certainty_when_resampled_together():
     once, names = random_theta(60, 4), [f"s{number}" for number in speech]
     together = width(once[speech], resample_by="speech", **by_row(speech=names))
     assert together == pytest.approx(width(once), rel=0.15)
-    assert width(once[speech]) < together / 2
+    # Exact copies are drawn together unasked. Copies that differ a little cannot be told.
+    assert width(once[speech]) == pytest.approx(together, rel=0.15)
+    blurred = once[speech] * np.random.default_rng(0).uniform(0.99, 1.01, (540, 4))
+    assert width(blurred) < together / 2
     # Their own names do as well, and the rows' order changes nothing.
-    named = pd.DataFrame(once[speech], [f"{name}_{row}" for row, name in enumerate(names)])
+    named = pd.DataFrame(blurred, [f"{name}_{row}" for row, name in enumerate(names)])
+    together = width(blurred, resample_by="speech", **by_row(speech=names))
     assert width(named) == pytest.approx(together) == width(named[::-1])
 
 
@@ -107,7 +111,7 @@ def test_too_few_works_get_no_intervals_rather_than_those_of_passages(caplog):
     frame = in_works(np.random.default_rng(0), [40] * 4, 8)
     edges = browsegraph.build(frame, bootstrap=20).edges
     assert edges[["weight_low", "lift_high", "stability"]].isna().all(axis=None)
-    assert "counted by work, there are too few to resample" in caplog.text
+    assert "counted by source, there are too few to resample" in caplog.text
 
 
 def test_one_long_work_is_resampled_by_runs_of_neighbours():
@@ -131,8 +135,19 @@ def test_small_corpus_gets_a_notice():
     assert "too narrow" in run("build", "-", "--bootstrap", 100, input=TOY_CSV).stderr
 
 
-def test_one_unit_gives_no_interval_and_blanks_are_not_one_unit():
-    frame = pd.DataFrame(random_theta(40, 3)).add_prefix("t").assign(author=["A"] * 20 + [""] * 20)
-    groups = browsegraph.build(frame, split_by="author", resample_by="author", bootstrap=30).groups
-    assert groups["A"].edges[["weight_low", "weight_high", "stability"]].isna().all(axis=None)
-    assert (groups["(blank)"].edges.eval("weight_high - weight_low") > 0.01).all()
+def test_one_unit_gives_no_interval_and_blanks_are_not_so_many_authors():
+    author = ["A"] * 20 + [""] * 20 + [f"n{number}" for number in range(20)]
+    frame = pd.DataFrame(random_theta(60, 3)).add_prefix("t").assign(author=author)
+    frame["kind"] = np.repeat(["one", "blank", "many"], 20)
+    groups = browsegraph.build(frame, split_by="kind", resample_by="author", bootstrap=30).groups
+    for few in ("one", "blank"):
+        assert groups[few].edges[["weight_low", "weight_high", "stability"]].isna().all(axis=None)
+    assert (groups["many"].edges.eval("weight_high - weight_low") > 0.01).all()
+
+
+def test_authors_are_drawn_whole_with_no_flag_and_a_few_blogs_by_their_posts():
+    frame, columns = by_authors(np.random.default_rng(0), 12, 2400)
+    by_author = width(frame, **by_row(**columns))
+    assert by_author == width(frame, resample_by="author", **by_row(**columns)) > 2 * width(frame)
+    frame, columns = by_authors(np.random.default_rng(0), 3, 1200)
+    assert width(frame, **by_row(**columns)) == width(frame)

@@ -51,8 +51,9 @@ def reference(theta):
 def test_independent_documents_keep_the_values_of_the_first_release():
     """The example's rows with no names and in no order, so that nothing shows they are passages."""
     order = np.random.default_rng(0).permutation(1998)
-    years = by_row(year=pd.read_csv(METADATA).year.to_numpy()[order])
-    edges = edges_of(example_theta()[order], within="year:20", **years)
+    # Under this title the years are taken neither for an order nor for sources.
+    years = by_row(score=pd.read_csv(METADATA).year.to_numpy()[order])
+    edges = edges_of(example_theta()[order], within="score:20", **years)
     assert edges.loc[(39, 2), ["excess", "q"]].tolist() == pytest.approx(
         [3.328983, 4.62e-24], 1e-3, 0
     )
@@ -67,7 +68,8 @@ def test_independent_documents_keep_the_values_of_the_first_release():
 @pytest.mark.parametrize("measure", ["browsing", "cosine", "euclidean", "spearman"])
 def test_every_pair_agrees_with_the_reference_whatever_the_measure(measure):
     theta = np.random.default_rng(0).permutation(example_theta()[::4, :12])
-    at, expected = reference(theta / theta.sum(axis=1, keepdims=True))
+    shares = pd.DataFrame(theta / theta.sum(axis=1, keepdims=True))
+    at, expected = reference(shares[~shares.round(12).duplicated()].to_numpy())
     with block_size(values=900):
         edges = edges_of(theta, measure=measure, negative=measure == "spearman")
     np.testing.assert_allclose(edges.loc[list(zip(*at, strict=True)), CHANCE], expected, rtol=2e-4)
@@ -113,9 +115,12 @@ def test_a_link_that_is_only_the_period_passes_overall_and_not_within():
     random, period = np.random.default_rng(0), np.random.default_rng(1).integers(20, size=1200)
     alphas = np.full((1200, 10), 0.3)
     alphas[period % 2 == 0, :3] = 2
-    edges = edges_of(random.gamma(alphas), within="period", **by_row(period=period))
+    theta = random.gamma(alphas)
+    edges = edges_of(theta, within="size", **by_row(size=period))  # a title that names no source
     assert edges.q[0, 1] < 1e-6 and edges.q_within.min() > 0.05
-    assert edges.verdict[0, 1] == "more than chance, but not within the same period"
+    assert edges.verdict[0, 1] == "more than chance, but not within the same size"
+    edges = edges_of(theta, within="period", **by_row(period=period))
+    assert edges.verdict[0, 1] == "only the same works or years" and edges.q_within.min() > 0.05
 
 
 def test_groups_of_one_document_pass_nothing_within():
@@ -126,7 +131,8 @@ def test_groups_of_one_document_pass_nothing_within():
 
 def test_scattered_copies_of_a_work_make_no_edges_once_they_are_named():
     work = np.random.default_rng(0).permutation(640) // 8
-    corpora = [random_theta(80, 10, seed)[work] for seed in range(8)]
+    blur = np.random.default_rng(0).uniform(0.99, 1.01, (640, 10))  # or they would count once
+    corpora = [random_theta(80, 10, seed)[work] * blur for seed in range(8)]
     assert sum((edges_of(own).q <= 0.05).any() for own in corpora) == 8
     options = {"resample_by": "work", **by_row(work=work)}
     assert sum((edges_of(own, **options).q <= 0.05).any() for own in corpora) <= 2
@@ -216,7 +222,9 @@ def test_topics_that_hold_only_the_priors_share_do_not_pass(caplog):
     theta = np.pad(counts, [(0, 0), (0, 3)]) + 0.1  # as variational inference leaves them
     edges = browsegraph.build(theta, significance=True).edges
     unused = edges.query("Source in ['8', '9', '10'] and Target in ['8', '9', '10']")
-    assert (unused.excess > 2).all() and (edges.q > 0.05).all()
+    at, plain = reference(theta / theta.sum(axis=1, keepdims=True))
+    assert (plain[at[0] >= 8, 2] < 1e-6).all()
+    assert (unused.q == 1).all() and (edges.q > 0.05).all()
     assert "No document really uses 3 topics (8, 9, 10)" in caplog.text
     # Scarce topics that some documents are about remain findings, however alike they are.
     theta[::20, 8:] += lengths[::20, None] / 2

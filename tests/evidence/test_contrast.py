@@ -1,6 +1,7 @@
 """--contrast: do two groups really differ?"""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,13 @@ from helpers import (
     refused,
     run,
 )
-from noise import in_works, works_of
+from noise import NO_DIFFERENCE, in_waves, in_works, source_of, works_of
+from noise import by_authors as whole_authors
 from scipy import stats
 
 import browsegraph
 
-AS_ONE = "Documents of one {} resemble each other, so they count as one."
+AS_ONE = "Documents of one {} seem to belong together, so they count as one."
 
 
 def contrasted(theta, sides, **options):
@@ -84,7 +86,7 @@ def test_a_topics_p_is_the_share_of_shuffles_of_the_works_that_reach_it():
     np.testing.assert_allclose(graph.nodes.p_contrast, (expected / 0.8).clip(max=1), atol=0.05)
     assert (
         0.05 < expected.min() < 0.9
-        and counted == f"Counted by work: 10 for a and 10 for b. {AS_ONE.format('work')}"
+        and counted == f"Counted by source: 10 for a and 10 for b. {AS_ONE.format('source')}"
     )
 
 
@@ -119,7 +121,7 @@ def test_the_coarsest_column_whose_works_resemble_each_other_is_counted(by_autho
         and not differing(graph.nodes)
     )
     _, counted = compared(frame, author % 2 == 0, shelf=columns["shelf"])
-    assert counted == f"Counted by work: 32 for a and 32 for b. {AS_ONE.format('work')}"
+    assert counted == f"Counted by source: 32 for a and 32 for b. {AS_ONE.format('source')}"
     _, counted = compared(frame, author % 2 == 0, {"resample_by": "volume"}, **columns)
     assert counted == "Counted by volume: 16 for a and 16 for b."
 
@@ -136,7 +138,10 @@ def test_an_author_on_both_sides_does_not_switch_that_off(by_authors):
 def test_too_few_to_test_still_get_their_figures(by_authors):
     frame, _, author = by_authors
     graph, counted = compared(frame, author < 2, author=author)
-    assert counted.startswith("Counted by author: 2 for a and 14 for b. That is too few to test")
+    assert counted == (
+        f"Counted by author: 2 for a and 14 for b. {AS_ONE.format('author')} That is too few to "
+        "test: it takes 5 a side."
+    )
     assert graph.nodes.p_contrast.isna().all() and graph.edges.p_contrast.isna().all()
     shares = frame.div(frame.sum(axis=1), axis=0)[author < 2].mean()
     np.testing.assert_allclose(graph.nodes.prevalence_a, shares)
@@ -259,6 +264,119 @@ def test_a_topic_that_one_side_lacks_differs_and_its_pairs_are_no_finding():
     rare = np.flatnonzero(means.min(axis=0) < means.max(axis=0) / 4)
     assert len(set(differing(graph.nodes)) & set(rare)) > 5
     assert by_ends(graph.edges).p_contrast[rare].isna().all()
+
+
+def whole_documents(count, seed=0):
+    """Topic 0 is four times as common in the first half."""
+    values = np.random.default_rng(seed).gamma(0.5, size=(count, 6))
+    values[: count // 2, 0] *= 8
+    return values / values.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("names", [None, "post{n}", "{side}{n}"])
+def test_a_file_that_is_sorted_by_side_is_tested_by_document(names):
+    is_first = np.arange(200) < 100
+    frame = pd.DataFrame(whole_documents(200))
+    if names:
+        frame.index = [names.format(n=n, side="ab"[n // 100]) for n in range(200)]
+    graph, counted = compared(frame, is_first)
+    assert counted == "Counted by document: 100 for a and 100 for b."
+    assert 0 in differing(graph.nodes)
+
+
+@pytest.mark.parametrize("size", [40, 41, 333])
+def test_forty_documents_a_side_are_tested_however_alike_their_neighbours(size):
+    frame = in_waves(np.random.default_rng(0), 0.99, 2 * size, 8)
+    graph, counted = compared(frame, np.arange(2 * size) < size)
+    assert counted.startswith("Counted by run of neighbours: 10 for a and 10 for b. ")
+    assert graph.nodes.p_contrast.notna().all()
+
+
+def test_one_author_is_compared_by_their_works_with_other_authors(by_authors):
+    frame, work, author = by_authors
+    author = np.where(work < 8, 0, author)
+    graph, counted = compared(frame, author == 0, author=author)
+    assert counted.startswith("Counted 8 for a (by source) and 14 for b (by author).")
+    assert graph.nodes.p_contrast.notna().all()
+
+
+def test_three_blogs_a_side_are_too_few_and_each_gets_its_own_figure(write, tmp_path):
+    frame, columns = whole_authors(np.random.default_rng(0), 6, 600)
+    blog = np.array(list("UVWXYZ"))[columns["author"]]
+    table = frame.add_prefix("t").assign(blog=blog, side=np.where(blog < "X", "a", "b"))
+    flags = [write(table.to_csv(index_label="id")), "--contrast", "side=a,b"]
+    said = run("build", *flags, "-o", tmp_path / "a.md", "--dpi", 30).stderr
+    assert "Counted by blog: 3 for a and 3 for b." in said and "--contrast blog=A,B" in said
+    topic = re.search(r"^    t(\d+) \(", said, re.M)[1]
+    shares = frame[int(topic)].groupby(blog).mean()
+    report = (tmp_path / "a.md").read_text("utf-8")
+    assert all(f"{name} {share:.1%}" in said for name, share in shares.items())
+    assert all(f"{name} {share:.1%}" in report for name, share in shares.items())
+    sources = browsegraph.explain(flags[0], f"t{topic}", contrast="side=a,b").summary["topics"][0]
+    assert {one["name"]: one["prevalence"] for one in sources["sources"]} == pytest.approx(
+        dict(shares)
+    )
+    run("build", *flags, "-o", tmp_path / "b.md", "--dpi", 30, "--no-documents")
+    assert f"U {shares.U:.1%}" not in (tmp_path / "b.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "kind", ["the same, 30% of the authors blank", "a coin for each retweeted post"]
+)
+def test_a_coin_makes_no_difference(kind):
+    corpora = (NO_DIFFERENCE[kind](np.random.default_rng(seed), 2) for seed in range(5))
+    options = {"contrast": "side=0,1", "positions": False, "communities": "none"}
+    nodes = [browsegraph.build(**source_of(*corpus), **options).nodes for corpus in corpora]
+    assert all(table.p_contrast.notna().all() for table in nodes)
+    assert sum(bool(differing(table)) for table in nodes) <= 1
+
+
+def test_a_pairs_p_is_the_share_of_shuffles_that_reach_it_over_a_fifth():
+    random = np.random.default_rng(4)
+    frame = in_works(random, [30] * 20, 4, of_works=2, of_passages=1)
+    frame[1] += np.where(works_of(frame) < 10, 0.85, 0) * frame[0]
+    roots = np.sqrt(frame.div(frame.sum(axis=1), axis=0)).groupby(works_of(frame))
+    at = np.triu_indices(4, 1)
+    z = np.arctanh([np.corrcoef(work.T)[at].clip(-0.95, 0.95) for _, work in roots])
+    firsts = np.array([np.arange(20) < 10, *(random.permutation(20) < 10 for _ in range(4000))])
+    sides = (np.array([z[units] for units in side]) for side in (firsts, ~firsts))
+    t = np.abs(stats.ttest_ind(*sides, axis=1, equal_var=False).statistic)
+    share = (t[1:].max(axis=1)[:, None] >= t[0]).mean(axis=0)
+    assert 0.02 < share.min() < 0.15  # or the factor of five would not show
+    found = by_ends(compared(frame, works_of(frame) < 10)[0].edges).p_contrast
+    np.testing.assert_allclose(
+        found[list(zip(*at, strict=True))], (5 * share).clip(max=1), atol=0.1
+    )
+
+
+def test_a_pair_that_only_keeps_apart_on_one_side_does_not_differ():
+    """On the first side the two topics are unrelated, so that is no link to call stronger."""
+    values = np.random.default_rng(0).gamma(1, size=(1600, 8))
+    values[800::2, 0] *= 0.01
+    values[801::2, 1] *= 0.01
+    values[800:, :2] *= 2
+    sides = np.repeat(["a", "b"], 800)
+    order = np.random.default_rng(1).permutation(1600)
+    edge = by_ends(compared(values[order], sides[order] == "a")[0].edges).loc[0, 1]
+    assert edge.lift_a > 10 * edge.lift_b and edge.p_contrast == 1
+
+
+def test_the_pairs_that_were_not_compared_are_counted_and_explained():
+    flags = ["--metadata", METADATA, "--contrast", "year=..1899,1900.."]
+    result = run("build", MODEL, *flags)
+    unchecked = pd.read_csv(io.StringIO(result.stdout)).p_contrast.isna().sum() // 2
+    assert f"{unchecked} of the 780 pairs were not compared, because one side" in result.stderr
+
+
+def test_no_result_depends_on_the_outputs(write, tmp_path):
+    random = np.random.default_rng(0)
+    lengths = random.permutation(np.repeat([100, 5000], 60)) + random.integers(50, size=120)
+    counts = [random.multinomial(n, random.dirichlet([0.5] * 6)) for n in lengths]
+    frame = pd.DataFrame(np.pad(counts, [(0, 0), (0, 2)]) + 0.1).add_prefix("topic")
+    frame = frame.div(frame.sum(axis=1), axis=0).assign(kind=np.where(lengths < 999, "a", "b"))
+    flags = ["build", write(frame.to_csv(index_label="id")), "--contrast", "kind=a,b"]
+    alone, with_test = run(*flags).stderr, run(*flags, "-o", tmp_path / "a.json").stderr
+    assert "No difference between a and b" in alone and "No difference between a and b" in with_test
 
 
 def test_unused_topics_do_not_differ_with_the_documents_lengths():

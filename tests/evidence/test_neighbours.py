@@ -133,7 +133,7 @@ def test_the_order_of_the_rows_shards_and_standard_input_change_nothing(write):
         flags = ["--significance", "--metadata", weights, "--weight-column", "w"]
         with block_size(9_000):
             result = run("build", *sources, *flags, **settings)
-        assert "348 passages of 8 works" in result.stderr
+        assert "348 documents seem to come from 8 sources" in result.stderr
         return pytest.approx([float(row["q"]) for row in rows_of(result.stdout)], rel=1e-9)
 
     expected = q(write(frame.to_csv())).expected

@@ -303,9 +303,42 @@ def test_an_edge_whose_topic_has_no_counterpart_was_not_checked():
     pairs = [(0, 1), (2, 3), (4, 5)]
     np.testing.assert_array_equal(edges.replication[pairs], [1, np.nan, 0])
     assert edges.verdict[pairs].tolist() == [
-        f"more than chance; {words} in other runs"
-        for words in ("found again", "could not be checked", "not found again")
+        "more than chance; found again in 2 of 2 other runs",
+        "more than chance; could not be checked in other runs",
+        "more than chance; not found again in other runs",
     ]
+
+
+@pytest.fixture(scope="module")
+def with_a_pair():
+    theta = np.random.default_rng(0).gamma(0.2, size=(900, 12))
+    theta[::12, :2] += 1
+    return theta
+
+
+def test_an_edge_passes_only_if_half_of_all_the_runs_have_it(with_a_pair):
+    """Three runs have lost one of its topics, so the one that has it is all that could."""
+    lost = with_a_pair.copy()
+    lost[:, 1] = np.random.default_rng(1).permutation(lost[:, 1])
+    for runs, share, words, look in (
+        ([with_a_pair, lost, lost, lost], 0.25, "only 1 of 4", "#9298a0"),
+        ([with_a_pair, with_a_pair, lost, lost], 0.5, "2 of 4", "#33383d"),
+    ):
+        edge = browsegraph.build(with_a_pair, against=runs).to_networkx()["0"]["1"]
+        assert edge["verdict"] == f"more than chance; found again in {words} other runs"
+        assert (edge["replication"], edge["color"]) == (share, look)
+
+
+def test_two_topics_that_are_one_in_another_run_may_be_one_theme(with_a_pair):
+    fused = np.column_stack([with_a_pair[:, :2].sum(axis=1), with_a_pair[:, 2:]])
+    runs = [with_a_pair, fused]
+    edges = by_ends(browsegraph.build(with_a_pair, against=runs).edges)
+    assert edges.index[edges.verdict.str.contains("one theme")].tolist() == [(0, 1), (1, 0)]
+    assert edges.verdict[0, 1].endswith(
+        "1 of 2 other runs; a single topic in 1, so perhaps one theme"
+    )
+    text = " ".join(str(browsegraph.explain(with_a_pair, 0, 1, against=runs)).split())
+    assert "In 1 of 2 other training runs the two are a single topic" in text
 
 
 def test_a_topic_recurs_if_its_nearest_by_documents_is_the_same_by_words():

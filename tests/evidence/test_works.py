@@ -21,9 +21,15 @@ def taken_as(source, **options):
 
 def assert_as_named(source, sentence, **options):
     np.testing.assert_allclose(edges_of(source, **options).q, edges_of(FRAME).q, rtol=1e-9)
-    assert browsegraph.explain(source, 0, **options).summary["taken_as"] == (
-        f"260 passages of 6 works{sentence}; each is compared with its neighbours"
-    )
+    said = browsegraph.explain(source, 0, **options).summary["taken_as"]
+    compared = "Those of one source are alike, so the test compares each only with those around it."
+    if options:
+        assert said == f"The 260 documents come from 6 sources{sentence}. {compared}"
+    else:
+        assert said == (
+            f"Going by their names, the 260 documents seem to come from 6 sources{sentence}. "
+            f"{compared} If the sources are others, name their column with --resample-by."
+        )
 
 
 @pytest.mark.parametrize(
@@ -48,12 +54,12 @@ def test_a_repeating_id_beside_a_position_does_too(write):
     table = table.join(FRAME.reset_index(drop=True)).iloc[MIXED]
     source = write(table.to_csv(index=False))
     np.testing.assert_allclose(edges_of(source).q, edges_of(FRAME).q, rtol=1e-9)
-    assert taken_as(source).startswith("260 passages of 6 works")
+    assert "260 documents seem to come from 6 sources" in taken_as(source)
 
 
 def test_resample_by_names_the_works_in_place_of_the_guess():
     source = FRAME.set_axis([f"scan{row}" for row in range(len(FRAME))]).iloc[MIXED]
-    assert taken_as(source).startswith("260 documents in the order of their names")
+    assert taken_as(source).startswith("Taken in the order of their names, the 260 documents")
     options = {"resample_by": "novel", **by_row(novel=TITLE[MIXED])}
     assert_as_named(source, " (by novel), such as Cora", **options)
 
@@ -63,14 +69,14 @@ def test_a_table_with_a_row_for_each_work_names_them():
         f"{title}_part{place // 10}_{place}" for title, place in zip(TITLE, PLACE, strict=True)
     ]
     source, table = FRAME.set_axis(names), pd.DataFrame({"novel": np.unique(TITLE), "year": 1850})
-    assert "of 28 works" in taken_as(source)
+    assert "from 28 sources" in taken_as(source)
     options = {"metadata": table, "metadata_key": "novel", "name_pattern": "(?P<novel>[A-Za-z]+)_"}
     assert_as_named(source, " (by novel), such as Cora", **options)
 
 
 def test_rows_with_no_names_are_in_the_order_of_the_input():
     waves = in_waves(np.random.default_rng(0), 0.9, 400, 8)
-    assert taken_as(waves).startswith("400 documents in the order of the input; each is compared")
+    assert taken_as(waves).startswith("Taken in the order of the input, the 400 documents resemble")
     hashed = waves.set_axis([f"{n:x}z" for n in np.random.default_rng(0).permutation(400) + 4096])
     np.testing.assert_allclose(edges_of(hashed).q, edges_of(waves).q)
 
@@ -78,11 +84,14 @@ def test_rows_with_no_names_are_in_the_order_of_the_input():
 def test_names_that_only_look_like_passages_change_nothing():
     theta = random_theta(len(FRAME), 10)
     source = pd.DataFrame(theta, FRAME.index)
-    assert taken_as(source) == "260 documents; neighbours are not alike, so each counts by itself"
+    assert taken_as(source) == (
+        "Nothing shows that any of the 260 documents belong together, so each counts by itself. "
+        "If some share an author or a work, name that column with --resample-by."
+    )
     np.testing.assert_allclose(edges_of(source).q, edges_of(theta).q)
 
 
 @pytest.mark.parametrize("command", [["inspect"], ["build", "--significance"], ["explain", 0]])
 def test_the_commands_say_what_was_taken(command):
     result = run(command[0], FEDERALIST / "doc-topics.txt.gz", *command[1:])
-    assert "1,265 passages of 85 works, such as fed83; each is compared with" in result.output
+    assert "1,265 documents seem to come from 85 sources, such as fed83." in result.output

@@ -78,8 +78,8 @@ def test_right_or_refused(measure, path):
 @pytest.mark.parametrize("sparse", [False, True])
 def test_browsing_is_right_or_refused(sparse, monkeypatch):
     if sparse:
-        monkeypatch.setattr("browsegraph.evidence.score.SPARSE_FROM_NODES", 0)
-        monkeypatch.setattr("browsegraph.evidence.score.SPARSE_UP_TO_DENSITY", 2)
+        monkeypatch.setattr("browsegraph.score.SPARSE_FROM_NODES", 0)
+        monkeypatch.setattr("browsegraph.score.SPARSE_UP_TO_DENSITY", 2)
     more = {"one huge row": np.where(np.arange(24)[:, None], 1, 1.5e308), "dead": [1e-308, 1, 1, 1]}
     for name, scale in (SCALES | more).items():
         values = BASE * scale

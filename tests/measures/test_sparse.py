@@ -60,8 +60,8 @@ def test_same_edges_ties_included(measure, options, nodes, sparse_path):
 
 @pytest.mark.parametrize("measure", ["browsing", "pearson", "log-likelihood"])
 def test_whole_matrix_from_the_sparse_path(measure, monkeypatch):
-    monkeypatch.setattr("browsegraph.evidence.score.SPARSE_FROM_NODES", 0)
-    monkeypatch.setattr("browsegraph.evidence.score.SPARSE_UP_TO_DENSITY", 1)
+    monkeypatch.setattr("browsegraph.score.SPARSE_FROM_NODES", 0)
+    monkeypatch.setattr("browsegraph.score.SPARSE_UP_TO_DENSITY", 1)
     sparse, dense = (
         browsegraph.build(kind(ratings()), measure).matrix for kind in (csr_array, np.asarray)
     )

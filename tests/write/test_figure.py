@@ -96,8 +96,27 @@ def test_a_map_of_noise_looks_like_nothing_was_found_and_says_so(drawn):
     assert picture.text("title").startswith("Nothing found")
     assert "Faint, 36 edges: could be chance" in picture.text("legend")
     accepted = drawn(corpus(12), max_q=1, backbone=True)
-    assert colours(accepted, "edges", "stroke") == {PENS["strong"].color}
-    assert not accepted.text("title") and "more than chance" not in accepted.text("legend")
+    assert colours(accepted, "edges", "stroke") == {"#dcdfe2"}
+    assert accepted.text("title").startswith("Nothing found")
+
+
+@pytest.mark.parametrize(
+    ("documents", "options"),
+    [(20, {}), (150, {"measure": "tanimoto"}), (150, {"self_loops": True, "backbone": True})],
+)
+def test_no_line_is_solid_that_was_not_tested(drawn, documents, options):
+    picture = drawn(corpus(12)[:documents], **options)
+    untested = [(a, b) for a, b in picture.ends() if a == b or "self_loops" not in options]
+    assert untested and dashed(picture) == set(map(frozenset, untested))
+    assert "Solid" not in picture.text("legend") and "Dotted" in picture.text("legend")
+
+
+def test_the_map_draws_each_nodes_strongest_negative_edge(drawn):
+    correlations = np.corrcoef(corpus(12).T)
+    expected = {frozenset((node, row.argmin())) for node, row in enumerate(correlations)}
+    for rule in ({}, {"top": 2}):
+        picture = drawn(corpus(12), measure="pearson", negative=True, **rule)
+        assert {frozenset(pair) for pair in picture.ends() if correlations[pair] < 0} >= expected
 
 
 def test_a_contrast_is_the_usual_map_with_what_differs_on_top(drawn):
@@ -156,14 +175,14 @@ def test_directions_of_unequal_weight_are_drawn_apart_and_loops_return(drawn):
         assert abs(there - back) > 4
 
 
-def test_a_symmetric_measure_has_no_arrows_and_its_negative_edges_are_dotted(drawn):
+def test_a_symmetric_measure_has_no_arrows_and_its_negative_edges_have_their_own_pen(drawn):
     values = np.random.default_rng(0).normal(size=(30, 5))
     picture = drawn(values, measure="pearson", negative=True, min_weight=0, communities="none")
     correlations = np.corrcoef(values.T)
     assert len(picture.ends()) == 10
-    assert dashed(picture) == {
-        frozenset(p) for p in combinations(range(5), 2) if correlations[p] < 0
-    }
+    lines = zip(picture.ends(), picture.paths("edges"), strict=True)
+    blue = {frozenset(pair) for pair, line in lines if PENS["negative"].color in line.get("style")}
+    assert blue == {frozenset(p) for p in combinations(range(5), 2) if correlations[p] < 0}
     assert picture.paths("arrowheads") == []
     legend = picture.text("legend")
     assert "negative" in legend and "community" not in legend and "prevalence" not in legend
@@ -185,7 +204,10 @@ def test_groups_share_the_frame_the_places_and_the_scales(tmp_path):
     assert (old.text("title"), new.text("title")) == ("era: $old$", "era: new")
     assert old.root.get("viewBox") == new.root.get("viewBox")
     assert old.centres == pytest.approx(new.centres, abs=1e-4)
-    assert old.text("legend").partition("Colour")[2] == new.text("legend").partition("Colour")[2]
+    scales = [
+        re.search("Colour.*Lines|Colour.*Arrows", one.text("legend"))[0] for one in (old, new)
+    ]
+    assert scales[0] == scales[1]
     assert "largely sampling; only a test (--contrast)" in old.text("legend")
     assert (old.radii[1:] ** 2).sum() == pytest.approx((new.radii**2).sum(), rel=0.05)
     assert_legible(old)

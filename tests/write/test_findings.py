@@ -68,7 +68,8 @@ def frame():
 
 
 def sides(frame):
-    return by_row(side=np.where(works_of(frame) % 2, "odd", "even"), era=works_of(frame) // 12)
+    work = works_of(frame)
+    return by_row(side=np.where(work % 2, "odd", "even"), era=work // 12, author=work % 4)
 
 
 def test_the_table_has_each_pair_once_with_its_figures_and_the_findings_first(frame):
@@ -129,7 +130,7 @@ STEPS = ["stretches", "within the same", "other training run", "We compared", "I
         ({"contrast": "side=even,odd"}, STEPS[::3], USUAL - {"Blondel"} | {"Welch", "Westfall"}),
         # Too few works for either.
         (
-            {"contrast": "side=even,odd", "bootstrap": 5, "resample_by": "era"},
+            {"contrast": "side=even,odd", "bootstrap": 5, "resample_by": "author"},
             STEPS[::3],
             USUAL - {"Blondel"},
         ),
@@ -229,6 +230,17 @@ def test_the_printed_command_makes_the_same_report(frame, tmp_path, monkeypatch)
     assert [path.read_bytes() for path in files] == before
 
 
+def test_the_caption_gives_each_side_the_colour_of_its_topics(tmp_path):
+    values = np.random.default_rng(0).gamma(0.5, size=(200, 6))
+    values[::2, 0] *= 8
+    side = np.tile(["north", "south"], 100)
+    graph = browsegraph.build(values, contrast="side=north,south", **by_row(side=side))
+    graph.write(tmp_path / "a.md", **QUICK)
+    assert (graph.nodes.color[0], graph.nodes.color[1]) == ("#0072b2", "#e69f00")  # blue, orange
+    text = Markdown((tmp_path / "a.md").read_text("utf-8")).text
+    assert "Blue topics are more prevalent in north, and orange ones in south." in text
+
+
 def test_each_group_gets_a_report_and_a_picture(frame, tmp_path):
     graph = browsegraph.build(frame, split_by="era", **sides(frame))
     pickle.loads(pickle.dumps(graph)).write(tmp_path / "{group}.md", **QUICK)
@@ -239,7 +251,10 @@ def test_each_group_gets_a_report_and_a_picture(frame, tmp_path):
         "1.md",
     ]
     found = Markdown((tmp_path / "1.md").read_text("utf-8"))
-    assert found.paragraphs[0].endswith("era: 1") and "240 passages of 12 works" in found.text
+    assert (
+        found.paragraphs[0].endswith("era: 1")
+        and "240 documents seem to come from 12 sources" in found.text
+    )
     assert all(int(row[-1].split()[0][1:]) >= 12 for row in found.tables[0][1:])
 
 

@@ -1,5 +1,6 @@
 """Gephi's timeline, and positions that come back from Gephi."""
 
+import re
 import xml.etree.ElementTree as ET
 
 import igraph
@@ -7,9 +8,21 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import METADATA, MODEL, THETA, by_row, colour_of, random_theta, refused, rows_of, run
+from helpers import (
+    METADATA,
+    MODEL,
+    ROOT,
+    THETA,
+    by_row,
+    colour_of,
+    random_theta,
+    refused,
+    rows_of,
+    run,
+)
 
 import browsegraph
+from browsegraph.map.map import PENS
 
 SPLIT = [MODEL, "--metadata", METADATA, "--backbone", "--split-by"]
 
@@ -69,8 +82,24 @@ def test_an_edge_of_a_timeline_has_the_colour_of_its_least_sure_period(tmp_path)
         (edge.get("source"), edge.get("target")): colour_of(edge)
         for edge in ET.parse(tmp_path / "a.gexf").iterfind(".//{*}edge")
     }
-    assert found == {pair: max(own.edges[pair]["color"] for own in each) for pair in found}
-    assert len(set(found.values())) == 3
+    least_sure_first = ["#dcdfe2", "#8496a8", "#9298a0", "#33383d"]
+    assert found == {
+        pair: min((period.edges[pair]["color"] for period in each), key=least_sure_first.index)
+        for pair in found
+    }
+    assert sum(len({period.edges[pair]["color"] for period in each}) > 1 for pair in found) > 100
+
+
+def test_the_manual_names_the_colour_of_every_kind_of_edge_whatever_was_asked():
+    manual = (ROOT / "docs" / "outputs.md").read_text("utf-8")
+    named = dict(re.findall(r"^\| .*`(#[0-9a-f]{6})` \| (.*) \|$", manual, re.M))
+    assert set(named) == {pen.color for pen in PENS.values()}
+    options = {"metadata": METADATA, "contrast": "year=..1899,1900..", "backbone": True}
+    edges = browsegraph.build(MODEL, self_loops=True, **options).to_networkx().edges(data=True)
+    meanings = {edge["verdict"]: named[edge["color"]] for *_, edge in edges}
+    assert meanings["more than chance"] == "It passed every check."
+    assert meanings["only the same works or years"].startswith("It passed some")
+    assert meanings["a loop, not tested"] == "It was not tested."
 
 
 def test_gexf_holds_what_graphml_does_and_only_what_the_schema_allows(tmp_path):

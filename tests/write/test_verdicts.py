@@ -99,8 +99,11 @@ def test_every_output_gives_the_same_verdict(checks, folder, tmp_path, monkeypat
     assert len(set(colours.values())) == looks.nunique()
     in_gexf = ET.parse(files["gexf"]).iterfind(".//{*}edge")
     assert {(e.get("source"), e.get("target")): colour_of(e) for e in in_gexf} == colours
+    # Under a contrast the picture pales the usual lines, so that what differs stands out.
+    paler = {"#33383d": "#83898f", "#9298a0": "#b4b9bf"} if "sides" in checks else {}
     for (a, b), line in zip(picture.ends(), picture.paths("edges"), strict=True):
-        assert colours.get((f"t{a}", f"t{b}"), colours.get((f"t{b}", f"t{a}"))) in line.get("style")
+        colour = colours.get((f"t{a}", f"t{b}"), colours.get((f"t{b}", f"t{a}")))
+        assert paler.get(colour, colour) in line.get("style")
 
 
 def test_the_words_of_each_planted_pair(folder):
@@ -108,8 +111,8 @@ def test_the_words_of_each_planted_pair(folder):
     edges = browsegraph.build(folder / "theta.csv", **options, **CHECKS["sides"]).edges
     verdicts = edges.set_index(["Source", "Target"]).verdict
     assert [verdicts[f"t{first}", f"t{first + 1}"] for first in range(0, 12, 2)] == [
-        "more than chance; found again in other runs",
-        "stronger in a; in both together, more than chance; found again in other runs",
+        "more than chance; found again in 1 of 1 other run",
+        "stronger in a; in both together, more than chance; found again in 1 of 1 other run",
         "only the same works or years; not found again in other runs",
         "more than chance; not found again in other runs",
         "more than chance; could not be checked in other runs",
@@ -121,12 +124,19 @@ def test_each_question_gets_its_own_answer(folder):
     options = {"metadata": folder / "about.csv", "against": folder / "other.csv"}
     options |= CHECKS["sides"] | CHECKS["within"]
     text = str(browsegraph.explain(folder / "theta.csv", "t6", "t7", **options))
-    assert re.findall(r"^  (.*\?.*?) \(", text, re.M) == [
+    assert re.findall(r"^  (.*\?.*?)(?: \(|\.$)", text, re.M) == [
         "Could it be chance? More than chance",
         "Does it hold within groups? More than chance within the same era",
         "Do other training runs have it? Not found again in other runs",
         "Does it differ? Not shown to differ",
     ]
+
+
+def test_a_pair_that_passes_with_a_lift_under_one_says_what_that_means():
+    apart, together = (browsegraph.explain(MODEL, *pair) for pair in ((26, 17), (39, 2)))
+    assert apart.summary["verdict"] == together.summary["verdict"] == "more than chance"
+    assert apart.summary["lift"] < 1 < together.summary["lift"]
+    assert "mostly occur apart" in str(apart) and "apart" not in str(together)
 
 
 def test_the_summary_of_an_unpruned_graph_says_that_it_counts_the_backbone():

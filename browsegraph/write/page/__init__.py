@@ -30,9 +30,9 @@ from browsegraph.names.labels import Names
 from browsegraph.read.detect.names import short_names, short_paths
 from browsegraph.settings import PictureOptions, Settings
 from browsegraph.write.page.views import (
+    CELLS,
     Offer,
     View,
-    cells_for,
     numbers,
     offer_of,
     pair_keys,
@@ -155,7 +155,7 @@ def content_of(
             "replication": "Share of the runs that have it",
         },
         "pens": [
-            {"look": look, "cell": cells_for(map_)[look][1], **asdict(pen)}
+            {"look": look, "cell": CELLS[look][1], **asdict(pen)}
             for look, pen in pens_for(checks).items()
         ],
         **_nodes(map_),
@@ -287,12 +287,15 @@ def _behind(finder: Finder, ids: Sequence[str], views: Sequence[View]) -> dict[s
         chosen = tuple(ids[node] for node in nodes)
         found = finder.behind(chosen, views[number].content["group"])
         lists[number][kind][place] = (
-            rows(chosen, found.documents, finder.own is None),
+            rows(chosen, found.documents, finder.node_documents is None),
             [(suppliers.setdefault(n, len(suppliers)), round(s, 4)) for n, s in found.suppliers],
         )
     own = None
-    if finder.own and (passages.texts is not None or passages.columns):
-        own = [rows((id_,), [(replace(finder.own[id_], name=""), 1)], True)[0] for id_ in ids]
+    if finder.node_documents and (passages.texts is not None or passages.columns):
+        own = [
+            rows((id_,), [(replace(finder.node_documents[id_], name=""), 1)], True)[0]
+            for id_ in ids
+        ]
 
     def about(document: Document) -> str:
         cells = (document.metadata.get(name, "") for name in passages.shown)
@@ -300,7 +303,7 @@ def _behind(finder: Finder, ids: Sequence[str], views: Sequence[View]) -> dict[s
 
     documents = [document for _, document in places.values()]
     given = [document.name for document in documents]
-    names = given if finder.own else short_paths(given)
+    names = given if finder.node_documents else short_paths(given)
     # A work that is named after its files has lost what shows it to be a path.
     shortened = short_names if names != given and finder.supplier == "work" else short_paths
     return {

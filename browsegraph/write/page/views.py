@@ -19,7 +19,7 @@ from browsegraph.edges import (
     prune,
     with_uncertainty,
 )
-from browsegraph.evidence.verdict import FIGURES, QUESTIONS, Look, Verdict
+from browsegraph.evidence.verdict import FIGURES, QUESTIONS, Look, Verdict, meanings
 from browsegraph.map import caption
 from browsegraph.map.map import Map, Widths, pens_of, sizes_of, true_sizes_of
 from browsegraph.measures.matrix import ScoreRows
@@ -102,11 +102,6 @@ def numbers(values: Array | None, digits: int = 3) -> list[float | None] | None:
     ]
 
 
-def cells_for(map_: Map) -> dict[Look, tuple[str, str]]:
-    """Where nothing was tested, there is no verdict to set the untested apart from."""
-    return CELLS | {"untested": CELLS["strong"]} if map_.whole.checks.untested else CELLS
-
-
 def rule_of(settings: Settings, ranking: Any, top: int | None) -> PruneOptions:
     """What the controls stand for. The kinds of edge that the author let in stay."""
     negative, loops = settings.pruning.negative, settings.pruning.self_loops
@@ -155,6 +150,9 @@ def _choice(
     positions, rank = ranked(rows, rows.values, np.arange(len(order)))
     steps = np.where(is_loop, 1, most)
     np.minimum.at(steps, edge[order[positions]], rank)
+    if settings.pruning.negative:  # each node's strongest is drawn at every step
+        first_step = _pruned(scores, rule_of(settings, ranking, 1), threads)
+        steps[np.isin(edges.keys(), first_step.keys())] = 1
     return edges, steps
 
 
@@ -190,8 +188,9 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, side: int) ->
         held.columns["lift"][scores.shares[source] == 0] = np.nan
     ways, cells = held.take(slice(2 * len(keys))), held.take(slice(2 * len(keys), None))
     pairs, checks = ways.take(slice(None, None, 2)), network.checks
-    occurring, verdict = np.unique(replace(network, edges=held).codes, return_inverse=True)
-    looks = np.array([checks.verdicts[code].look for code in occurring])[verdict[: len(ways)]]
+    judged = replace(network, edges=held).judged
+    verdict = judged.codes
+    looks = np.array([distinct.look for distinct in judged.distinct])[verdict[: len(ways)]]
 
     def codes(edges: Edges) -> Ints:
         return 2 * np.searchsorted(keys, edges.pair_keys()) + (edges.source > edges.target)
@@ -217,7 +216,7 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, side: int) ->
         "documents": int(scores.documents),
         "method": caption.caveats(settings, network),
         "warnings": list(dict.fromkeys([*checks.caveats, *network.caveats, *map_.notices])),
-        "verdicts": [_verdict(map_, checks.verdicts[code]) for code in occurring],
+        "verdicts": [_verdict(map_, distinct) for distinct in judged.distinct],
         "resampled": "whole works or runs of passages" if scores.resampled else "the documents",
         "prevalence": numbers(scores.prevalence),
         "stay": numbers(scores.stay),
@@ -234,8 +233,8 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, side: int) ->
             "headline": caption.headline(settings, network if checks.sides else once),
             "cells": {"verdict": verdict[len(ways) :].tolist()} | columns(cells, *offer.choices),
             "keys": {
-                look: f"{cells_for(map_)[look][0]}, {counted(count, 'pair')}: {meaning}"
-                for look, (count, meaning) in checks.meanings(once.codes).items()
+                look: f"{CELLS[look][0]}, {counted(meaning.count, 'pair')}: {meaning.text}"
+                for look, meaning in meanings(once.verdicts).items()
             },
             "shadings": {
                 name: _shading(cells, name, scores.measure, bool(checks.sides))
@@ -262,7 +261,8 @@ def _verdict(map_: Map, verdict: Verdict) -> dict[str, Any]:
     return {
         "words": caption.capital(verdict.words),
         "look": verdict.look,
-        "isListed": map_.pens[verdict.look].name != "Solid",  # spelled out in lists too
+        "isListed": verdict.look != "strong" and not map_.whole.checks.untested,  # in lists too
+        "remarks": verdict.remarks,
         "differs": answers.pop("sides", None),
         "answers": list(answers.values()),
         "ofInterval": "A lift interval above 1 does not contradict the verdict. The interval "

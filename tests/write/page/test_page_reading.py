@@ -191,7 +191,9 @@ def test_the_works_or_authors_that_supply_a_topic_and_a_pair(visit, example, vis
     page = visit(example, "#from=8&to=38")
     works = table.document.str[:-4]
     assert list(facts(page, "suppliers").items()) == largest(theta[:, 8] * theta[:, 38], works)
-    assert "1,998 passages of 232 works; each is compared" in page.inner_text("#caveats")
+    assert "1,998 documents seem to come from 232 sources. Those of one" in page.inner_text(
+        "#caveats"
+    )
     page = visit_built(MODEL, metadata=METADATA, show="president")
     page.mouse.click(*centre(page, 39))
     assert "Supplied most, by president" in page.inner_text("#details")
