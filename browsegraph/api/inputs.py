@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from glob import glob
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from browsegraph.core.errors import InputError, refuse_if
 from browsegraph.core.options import File, Shaped, WordLists, option, options_from
@@ -20,10 +20,12 @@ from browsegraph.evidence import runs
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
 from browsegraph.names import labels
-from browsegraph.names.labels import Keys, Labels, Names, read_keys, read_labels
+from browsegraph.names.labels import Keys, Labels, Names, label_tables, read_keys, read_labels
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, ReadRequest
 from browsegraph.read.source import is_frame, is_path
+
+LabelTable: TypeAlias = File | Shaped | Mapping[Any, str | None] | Sequence[str | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +40,8 @@ class NameOptions:
         "The sheet that holds the keys, by name or from 1.", "NAME"
     )
     keys_encoding: str | None = option("The encoding of the keys, such as cp1251.", "NAME")
-    labels: File | Shaped | Mapping[Any, str | None] | Sequence[str | None] | None = option(
-        "Your own table of topic,label,... Overrides the key words.", "FILE"
+    labels: LabelTable | Sequence[LabelTable] | None = option(
+        "Your own table of topic,label. If repeated, the later wins.", "FILE", repeats=True
     )
     labels_sheet: str | int | None = option("The sheet that holds the labels.", "NAME")
     labels_encoding: str | None = option("The encoding of the labels.", "NAME")
@@ -61,7 +63,7 @@ class Inputs:
         self.running = options_from(RunOptions, keywords)
         self.naming = options_from(NameOptions, keywords)
         self.keys: Keys | None = None
-        self.labels: Labels | None = None
+        self.labels: list[Labels] = []
         self._model_words: dict[str, Words] = {}
 
     def read_names(self) -> None:
@@ -85,7 +87,8 @@ class Inputs:
 
     def files(self, source: Any) -> list[Path]:
         """Every file that is read, and that no output may replace."""
-        given = [*inputs_of(source), self.naming.keys, self.naming.labels, self.selecting.metadata]
+        tables = label_tables(self.naming.labels)
+        given = [*inputs_of(source), self.naming.keys, *tables, self.selecting.metadata]
         paths = filter(is_path, given)
         return [Path("/dev/stdin" if path == "-" else path).absolute() for path in paths]
 

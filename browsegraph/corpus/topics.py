@@ -9,7 +9,7 @@ from typing import Any
 from browsegraph.core.errors import UsageError, listed, notice, refuse_if, shown
 from browsegraph.core.options import Topics, option
 from browsegraph.corpus.corpus import Corpus
-from browsegraph.names.labels import Names, find_node
+from browsegraph.names.labels import Names, find_node, merged_id
 from browsegraph.read.block import places
 
 
@@ -121,12 +121,11 @@ def _topics_in(given: Any, mark: str, ids: Sequence[str], labels: Sequence[str])
 def _with_members(names: Names, ids: Sequence[str], merges: list[list[str]]) -> Names:
     members, words = [""] * len(ids), names.words and list(names.words)
     labels = names.labels and list(names.labels)
-    given = {frozenset(row[0].split("+")): row[1] for row in names.sheet[1:]}
     for merge in merges:
         first, *others = places(merge, ids).tolist()
         members[first] = "+".join(merge)
         if labels:
-            labels[first] = given.get(frozenset(merge)) or labels[first]
+            labels[first] = names.given.get(merged_id(members[first]), labels[first])
         if words:
             words[first] = list(dict.fromkeys(w for node in (first, *others) for w in words[node]))
     own = {f"user_{n}" if n.lower() == "members" else n: c for n, c in names.attributes.items()}

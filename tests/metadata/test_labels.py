@@ -1,5 +1,7 @@
 """--labels."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +107,144 @@ def test_topics_labels_do_not_name_documents(header, write):
     command = ["build", matrix, "--nodes", "documents", "--labels"]
     assert "seems to name topics" in refused(*command, write(header + "0,a\n1,b\n2,c\n", "l.csv"))
     assert "Letter" in run(*command, write("doc,label\nd1,Letter\n", "l.csv")).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "choices"),
+    [
+        ("topic,private notes,theme\n0,secret,a\n", "'private notes' or 'theme'"),
+        ("topic,asides,theme\n0,secret,\n", "'asides' or 'theme'"),
+        ("topic,theme,coder name\n0,a,secret\n", "'theme' or 'coder name'"),
+        ("topic,old label,new label\n0,secret,a\n", "'old label' or 'new label'"),
+        ("topic,name,title\n0,secret,a\n", "'name' or 'title'"),
+        ("topic,label,Label\n0,secret,a\n", "'label' or 'Label'"),
+        ("topic,notes\n0,secret\n", "'notes'"),
+        ("0,secret,a\n1,secret,b\n", "'column2' or 'column3'"),
+        ('"topic","asides","theme"\r\n"0","secret","a"\r\n', "'asides' or 'theme'"),
+    ],
+)
+def test_a_table_that_does_not_say_where_its_labels_are_is_refused(text, choices, write):
+    said = refused("build", write(TOY_CSV), "--labels", write(text, "labels.csv"))
+    assert f"It could be {choices}, and" in said and 'call the right column "label"' in said
+
+
+def test_notes_are_not_taken_for_labels_where_the_titles_are_one_short(write):
+    labels = write("topic,label\n0,a,secret\n1,b,secret\n2,c,secret\n", "labels.csv")
+    assert "Give every column a title" in refused("build", write(TOY_CSV), "--labels", labels)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "topic,old label,name,label\n0,x,x,a\n1,x,x,b\n2,x,x,c\n",
+        "topic,coder name,Topic Name\n0,x,a\n1,x,b\n2,x,c\n",
+        "topic,size,theme\n0,9,a\n1,8,b\n2,7,c\n",
+        "topic,label,\n0,a,\n1,b,an untitled note\n2,c,\n",
+        "topic,label,,\n0,a,x,y\n1,b,,\n2,c,,\n",
+    ],
+)
+def test_the_labels_are_found_among_other_columns(text, write):
+    assert nodes(labels=write(text)).label.tolist() == ["a", "b", "c"]
+
+
+def test_a_label_with_no_topic_gets_a_notice(write):
+    labels = write("topic,label\nt0,War\n,Trade\n", "labels.csv")
+    assert "no topic for 'Trade'" in run("build", write(TOY_CSV), "--labels", labels).stderr
+
+
+def test_the_later_table_wins_but_a_blank_erases_nothing(write, caplog):
+    first = write("topic,label,era\n0,a,old\n1,b,old\n2,c,\n", "first.csv")
+    second = write("topic,label,era,by\n1,B,,me\n2,,new,\n", "second.csv")
+    found = nodes(labels=[first, second])
+    assert found.label.tolist() == ["a", "B", "c"]
+    assert (found.era.tolist(), found.by[1]) == (["old", "old", "new"], "me")
+    assert "second.csv comes later and replaces 1 label: 1 is 'B' and not 'b'." in caplog.text
+    assert nodes(labels=[second, first]).label.tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["build"],
+        ["inspect"],
+        ["explain", "New a", "New c"],
+        ["simulate", "--steps", 100, "--format", "json"],
+        ["recommend", "--item", "New a"],
+        ["compare", "other.csv"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_every_command_takes_several_tables(command, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(TOY_CSV, "model.csv")
+    write(TOY_CSV, "other.csv")
+    write("topic,label\nt0,Old a\nt1,Old b\nt2,New c\n", "first")
+    write("topic,label\nt0,New a\nt1,New b\n", "second")
+    name, *rest = command
+    flags = ["--labels", "first", "--labels", "second"]
+    result = run(name, "model.csv", *rest, *flags)
+    assert "New" in result.stdout and "Old" not in result.stdout
+    assert "second comes later and replaces 2 labels" in result.stderr
+
+
+def test_no_output_replaces_any_of_the_tables(write):
+    first, second = write("t0,a\n", "first.csv"), write("t1,b\n", "second.csv")
+    command = ["build", write(TOY_CSV), "--labels", first, "--labels", second]
+    assert "also an input" in refused(*command, "-o", second, exit_code=2)
+
+
+@pytest.mark.parametrize(
+    "files", [["lost"], ["lost", "gone"], ["lost", "here.csv"], ["lost.csv"] * 3]
+)
+def test_a_mistyped_file_is_no_label(files, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("t0,a\n", "here.csv")
+    flags = [word for file in files for word in ("--labels", file)]
+    assert "lost" in refused("build", write(TOY_CSV), *flags)
+
+
+def test_a_list_holds_either_labels_or_tables(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("0,a\n1,b\n2,c\n", "first.csv")
+    write("1,B\n", "second.csv")
+    for labels in (["war", "first.csv", "robots.txt"], ("war", "trade", "faith")):
+        assert nodes(labels=labels).label.tolist() == list(labels)
+    assert nodes(labels=["war", "trade"]).label.tolist() == ["war", "trade", "2"]
+    for tables in (
+        ["first.csv", "second.csv"],
+        [list("abc"), {1: "B"}],
+        ("first.csv", pd.DataFrame({"topic": [1], "label": ["B"]})),
+        [pd.Series(list("abc")), io.StringIO("1,B\n")],
+    ):
+        assert nodes(labels=tables).label.tolist() == ["a", "B", "c"]
+
+
+def test_a_download_can_follow_a_file_that_needs_a_sheet_or_an_encoding(write, tmp_path):
+    download = write('\ufeff"topic","label"\r\n"1","Мир"\r\n', "renamed-topics.csv")
+    text = write("0,Война\n1,b\n2,Бог\n".encode("cp1251"))
+    with pd.ExcelWriter(book := tmp_path / "labels.xlsx") as writer:
+        for sheet, labels in (("draft", list("abc")), ("final", ["Война", "b", "Бог"])):
+            table = pd.DataFrame({"topic": range(3), "label": labels})
+            table.to_excel(writer, sheet_name=sheet, index=False)
+    expected = ["Война", "Мир", "Бог"]
+    assert nodes(labels=[text, download], labels_encoding="cp1251").label.tolist() == expected
+    assert nodes(labels=[book, download], labels_sheet="final").label.tolist() == expected
+    for labels, idle in (
+        ([book, download], {"labels_encoding": "cp1251"}),
+        ([text, download], {"labels_sheet": "final"}),
+        (list("abc"), {"labels_encoding": "cp1251"}),
+    ):
+        with pytest.raises(browsegraph.UsageError, match="cannot apply"):
+            nodes(labels=labels, **idle)
+
+
+@pytest.mark.parametrize(
+    "titles", ["label,notes", "Thema,Notizen", "old label,label", "Thema,", "label,column3"]
+)
+def test_what_a_page_of_0_3_downloaded_is_read(titles, write):
+    """It kept the user's columns, with the labels second, and could list a merged topic twice."""
+    lines = [f"topic,{titles}", "0,War,x", "1,,", "2,Tax,y", "2+1,Money,z", "1+2,Cash,"]
+    quoted = "".join('"' + line.replace(",", '","') + '"\r\n' for line in lines)
+    download = write("\ufeff" + quoted, "labels.csv")
+    assert nodes(labels=download).label.tolist() == ["War", "1", "Tax"]
+    assert nodes(labels=download, merge="2+1").label.tolist() == ["War", "Cash"]

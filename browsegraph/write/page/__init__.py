@@ -17,7 +17,7 @@ from typing import IO, Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.errors import listed, notice, one_line
+from browsegraph.core.errors import notice, one_line
 from browsegraph.edges import BACKBONE_EDGES, Edges, PruneOptions
 from browsegraph.evidence.documents import Document, Finder
 from browsegraph.evidence.options import Group
@@ -26,7 +26,7 @@ from browsegraph.map import caption
 from browsegraph.map.map import SIDE_COLORS, Map, pens_for
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import Excerpt
-from browsegraph.names.labels import Names
+from browsegraph.names.labels import RENAMED_TOPICS, Names
 from browsegraph.read.detect.names import short_names, short_paths
 from browsegraph.settings import PictureOptions, Settings
 from browsegraph.write.page.views import (
@@ -223,7 +223,7 @@ def _nodes(map_: Map) -> dict[str, Any]:
         "labels": list(whole.labels),
         "words": names.words and [some[:MOST_WORDS] for some in names.words],
         "members": names.attributes.get("members") if settings.curating.merge else None,
-        "sheet": _sheet(map_) if settings.noun == "topic" else None,
+        "naming": _naming(names) if settings.noun == "topic" else None,
         "x": numbers(map_.positions[:, 0], 6),
         "y": numbers(-map_.positions[:, 1], 6),  # a screen's y points down
         "colors": map_.colors,
@@ -240,18 +240,12 @@ def _nodes(map_: Map) -> dict[str, Any]:
     }
 
 
-def _sheet(map_: Map) -> dict[str, Any]:
-    """The labels file, which the page gives back with the reader's names in it."""
-    rows = map_.whole.names.sheet or [["topic", "label"], *([id_, ""] for id_ in map_.whole.ids)]
-    others, is_whole = rows[0][2:], map_.settings.styling.documents
-    if others and is_whole:
-        notice(
-            f"The page holds the other columns of --labels ({listed(others, 5)}), so that Download "
-            "labels keeps them. --no-documents leaves them out."
-        )
+def _naming(names: Names) -> dict[str, Any]:
+    """What renaming needs to know of --labels. Its other columns may be private, and stay out."""
     return {
-        "rows": rows if is_whole else [row[:2] for row in rows],  # a note may name a document
-        "lacksColumns": bool(others) and not is_whole,
+        "labels": list(names.given.items()),
+        "downloaded": sorted(names.downloaded),
+        "file": f"{RENAMED_TOPICS}.csv",
     }
 
 

@@ -4,8 +4,10 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import THETA, TOY_CSV, random_theta, run
+from page_helpers import boxes
 
 import browsegraph
 
@@ -17,6 +19,12 @@ RELEASED_STORE = (
 RELEASED_FILE = (
     b'\xef\xbb\xbftopic,label\r\n"t0","War, ""peace"""\r\n"t1","t1"\r\n"t2","\'=1+1"\r\n'
 )
+# What version 0.3.0 stored for TOY_CSV with the labels War, Trade and Faith, after "Creed" was
+# discarded, and t0 and the merged topic t2+t1 were renamed.
+STORE_OF_0_3 = {
+    "browsegraph names 038df233e4185890": '[["t0","War","Army"],["t1+t2","Faith","Both"]]',
+    "browsegraph names 038df233e4185890 discarded": '[["t2","Faith","Creed"]]',
+}
 FIVE = random_theta(20, 5)
 WORDS = [[f"word{topic}"] for topic in range(5)]
 
@@ -96,8 +104,7 @@ def test_names_belong_to_the_topics_whatever_the_flags(driver, show):
     show()
     rename(driver, 1, "War")
     assert show(keys=WORDS)[:2] == ["word0", "War"]
-    assert show(labels=list("abcde"))[:2] == ["a", "War"]
-    assert "1 in place of a label from the file" in text(driver, "#names")
+    assert show(labels={0: "a"})[:2] == ["a", "War"]
     rename(driver, 4, "Tax")
     assert show(merge="1+2", drop=4, where=np.arange(20) > 3) == ["0", "War", "3"]
     rename(driver, 1, "Both")
@@ -110,21 +117,102 @@ def test_names_belong_to_the_topics_whatever_the_flags(driver, show):
         )
 
 
-def test_the_download_keeps_other_columns_blanks_and_hidden_topics(driver, show, write):
-    given = write('note,topic,label,score\n"a, b",0,War,-1.5\nunsure,1,,2\n,2,Tax,\nx,4,Junk,7\n')
+def test_the_download_holds_only_new_names_and_follows_the_users_file(driver, show, write):
+    given = write('note,topic,label\n"a, b",0,War\nunsure,1,\n,2,Tax\nto do,,\nx,4,Junk\n')
     show(labels=given, keys=WORDS, drop=4)
-    rename(driver, 2, "Duties")
-    assert table(driver.download("#download-labels")) == [
-        ["topic", "label", "note", "score"],
-        ["0", "War", "a, b", "-1.5"],
-        ["1", "", "unsure", "2"],
-        ["2", "Duties", "", ""],
-        ["3", "", "", ""],
-        ["4", "Junk", "x", "7"],
-    ]
-    show(labels=given, documents=False)
+    rename(driver, 2, "Duties; tolls; fees")
+    assert "add --labels renamed-topics.csv to the end of your command" in text(driver, "#names")
     saved = driver.download("#download-labels")
-    assert (saved.name, table(saved)[3]) == ("labels-only.csv", ["2", "Duties"])
+    assert saved.name == "renamed-topics.csv"
+    assert table(saved) == [["topic", "label"], ["2", "Duties; tolls; fees"]]
+    nodes = browsegraph.build(FIVE, labels=[given, saved], keys=WORDS).nodes
+    assert nodes.label.tolist() == ["War", "word1", "Duties; tolls; fees", "word3", "Junk"]
+    assert nodes.note.fillna("").tolist() == ["a, b", "unsure", "", "", "x"]
+    show(labels=[given, saved])
+    assert text(driver, "#names") == ""
+
+
+@pytest.mark.parametrize("correction", ["Wars", "a"], ids=["a new label", "the first label"])
+def test_a_label_corrected_in_the_download_beats_the_browser(driver, show, write, correction):
+    show(labels=list("abcde"))
+    rename(driver, 0, "Warr")
+    first = driver.download("#download-labels")
+    corrected = write(first.read_bytes().replace(b"Warr", correction.encode()), first.name)
+    assert show(labels=[list("abcde"), corrected])[0] == correction
+    rename(driver, 1, "Peace")
+    # It may be saved over the first download, so it holds that one's names too.
+    assert table(driver.download("#download-labels"))[1:] == [["0", correction], ["1", "Peace"]]
+    assert "“Warr” (0)" in text(driver, "#overruled-names")
+    driver.click("#use-overruled")
+    assert labels(driver)[:2] == show(labels=[list("abcde"), corrected])[:2] == ["Warr", "Peace"]
+
+
+def test_the_users_own_file_decides_once_a_name_has_reached_it(driver, show):
+    show(labels=list("abcde"))
+    rename(driver, 0, "War")
+    assert show(labels=list("abcde"))[0] == show(labels=["War", *"bcde"])[0] == "War"
+    assert show(labels=list("abcde"))[0] == "a"
+    driver.click("#delete-overruled")
+    assert show()[0] == "0" and text(driver, "#names") == ""
+
+
+def test_a_correction_counts_for_a_topic_that_is_off_the_map(driver, show):
+    show()
+    rename(driver, 4, "Junck")
+    show(labels={4: "Junk"}, drop=4)
+    rename(driver, 0, "War")
+    assert table(driver.download("#download-labels"))[1:] == [["0", "War"]]
+
+
+def test_renaming_keeps_a_name_that_the_file_replaced(driver, show):
+    show()
+    rename(driver, 0, "War")
+    show(labels=list("abcde"))
+    rename(driver, 0, "A slip", then="Escape")
+    assert labels(driver)[0] == "a" and "War" in text(driver, "#overruled-names")
+    assert "discarded" not in text(driver, "#names")
+    rename(driver, 0, "Army")
+    driver.click("#details .use-name")
+    assert labels(driver)[0] == "War" and "Army" in text(driver, "#discarded-names")
+
+
+def test_no_name_is_lost_between_discard_and_undo(driver, show):
+    show()
+    for name in ("War", "Army"):
+        rename(driver, 0, name)
+        driver.click("#forget-names")
+    rename(driver, 0, "Navy")
+    seen = []
+    for _ in range(3):
+        driver.click("#undo-discard")
+        seen.append(show()[0])
+    assert seen == ["Army", "War", "Navy"]
+
+
+@pytest.mark.parametrize("ids", [["0", "1", "2"], ["war", "C++", "x + y"]])
+def test_a_merged_topic_has_one_row_however_it_is_spelled(driver, show, write, ids):
+    model, members = pd.DataFrame(THETA, columns=ids), f"{ids[2]}+{ids[1]}"
+    given = write(f"topic,label\n{ids[0]},a\n{members},Money\n")
+    assert show(model, labels=given, merge=[ids[1:]]) == ["a", "Money"]
+    rename(driver, 1, "7")
+    saved = write(driver.download("#download-labels").read_bytes(), "renamed-topics.csv")
+    assert show(model, labels=[given, saved], merge=[ids[1:]]) == ["a", "7"]
+    assert text(driver, "#names") == ""
+    rename(driver, 1, "Cash")
+    assert [label for _, label in table(driver.download("#download-labels"))] == ["label", "Cash"]
+
+
+def test_the_names_that_0_3_kept_are_shown_or_can_be_brought_back(driver, show, write):
+    model, given = write(TOY_CSV), ["War", "Trade", "Faith"]
+    show(model)
+    for key, rows in STORE_OF_0_3.items():
+        driver.run(f"localStorage.setItem({key!r}, {rows!r})")
+    assert show(model) == ["Army", "t1", "t2"]
+    assert show(model, labels=given, merge="t2+t1") == ["Army", "Both"]
+    assert show(model, labels=["Wars", *given[1:]]) == ["Wars", "Trade", "Faith"]
+    driver.click("#use-overruled")
+    driver.click("#undo-discard")
+    assert labels(driver) == ["Army", "Trade", "Creed"]
 
 
 def test_what_the_released_version_kept_is_read(driver, show, write):
@@ -164,8 +252,27 @@ def test_search_passes_over_marks_and_puts_whole_words_first(driver, show):
         driver.type("", "Escape")
 
 
-def test_other_columns_enter_the_page_only_with_a_notice(write):
-    flags = [write(TOY_CSV), "--labels", write("topic,label,note\nt0,War,see secret1\n", "l.csv")]
-    named = run("build", *flags, "--format", "html")
-    assert "secret1" in named.stdout and "other columns of --labels (note)" in named.stderr
-    assert "secret1" not in run("build", *flags, "--no-documents", "--format", "html").stdout
+@pytest.mark.parametrize("screen", [(1300, 850), (375, 667), (667, 375)])
+def test_the_banner_can_be_read_and_tab_leads_to_undo(visit, tmp_path, screen):
+    browsegraph.build(FIVE).write(tmp_path / "page.html")
+    page = visit(tmp_path / "page.html", "#topic=0", screen)
+    try:
+        page.click("#rename")
+        page.fill("#new-name", "War")
+        assert "--labels renamed-topics.csv" in page.inner_text("#names")
+        (banner,), (button,) = boxes(page, "#names"), boxes(page, "#download-labels")
+        assert button["bottom"] <= banner["bottom"] and boxes(page, "#stage")[0]["height"] > 140
+        page.press("#forget-names", "Enter")
+        assert "1 name discarded" in page.inner_text("#names")
+        page.keyboard.press("Tab")
+        assert page.evaluate("document.activeElement.textContent") == "Undo"
+    finally:
+        page.evaluate("localStorage.clear()")
+
+
+@pytest.mark.parametrize("flags", [[], ["--merge", "t0+t1"], ["--focus", "t0"], ["--drop", "t0"]])
+def test_a_page_holds_nothing_of_the_labels_file_but_the_labels(write, flags):
+    rows = "topic,label,secret title,members\nt0,War,secret1,secret2\nt0+t1,Both,secret3,\n,,secret4,\n"
+    command = ["build", write(TOY_CSV), "--labels", write(rows, "labels.csv"), *flags]
+    page = run(*command, "--format", "html").stdout
+    assert "War" in page and "secret" not in page

@@ -153,6 +153,7 @@ function start() {
   byId("credit").textContent =
     `Made with browsegraph.${isBrowsing ? " Browsing similarity is Scott Enderle’s measure." : ""}`;
   byId("provenance").textContent = data.provenance;
+  noteSavedNames();
   restoreNames();
   listenToControls();
   listenToKeys();

@@ -1,61 +1,141 @@
 // Renaming topics. The browser keeps each name as it is typed, for the model and not for one page.
+// A name leaves the browser only when its reader types over it or chooses "Delete for good".
+//
+// An entry is {topic, typedOver, name, overDownload}: `typedOver` is the label that the page had
+// then, and `overDownload` says whether an earlier download gave that label.
 
-const STORE = `browsegraph names ${data.model}`;
-const DISCARDED = `${STORE} discarded`;
-const inFile = new Map(data.sheet?.rows.slice(1)); // the labels that the page was built with
+const KEPT = `browsegraph names ${data.model}`; // a list with at most one entry for each topic
+const DISCARDED = `${KEPT} discarded`; // a list with any number, the latest last
+const MOST_QUOTED = 5;
 const memory = new Map(); // all there is in a sandboxed frame, which may not use the store
 let isStored = true;
 
-// As [topic, the label that was replaced, the new one]. Another tab may have changed them.
-function stored(place, names) {
-  if (names) memory.set(place, names);
+// Another tab may have changed the list, so it is read anew each time.
+function stored(list) {
   try {
-    if (names) localStorage.setItem(place, JSON.stringify(names));
-    else if (isStored) memory.set(place, JSON.parse(localStorage.getItem(place)) ?? []);
+    if (isStored) {
+      const rows = JSON.parse(localStorage.getItem(list)) ?? [];
+      memory.set(list, rows.map(([topic, typedOver, name, overDownload]) => ({ topic, typedOver, name, overDownload })));
+    }
   } catch {
     isStored = false;
   }
-  return memory.get(place) ?? [];
+  return memory.get(list) ?? [];
 }
 
-const without = (names, others) => names.filter(([topic]) => !others.some(([other]) => other === topic));
-const typedNames = () => new Map(stored(STORE).map(([topic, , label]) => [topic, label]));
-// A merged node goes by its members, as 1+2. Until it is named it has the first one's name.
-const topicOf = ({ id, index }) => data.members?.[index].split("+").sort().join("+") || id;
+// Every page of the model reads these rows, whichever version built it, so their order is fixed.
+function store(list, entries) {
+  memory.set(list, entries);
+  try {
+    const rows = entries.map(({ topic, typedOver, name, overDownload }) => [topic, typedOver, name, overDownload]);
+    if (isStored) localStorage.setItem(list, JSON.stringify(rows));
+  } catch {
+    isStored = false;
+  }
+}
+
+const isSameName = (one, other) => one.topic === other.topic && one.name === other.name;
+const except = (entries, others) => entries.filter((entry) => !others.some((other) => isSameName(entry, other)));
+const entriesOf = (topic, entries) => entries.filter((entry) => entry.topic === topic);
+
+// A merged topic goes by its members in one order, as `merged_id` in names/labels.py spells it.
+const mergedId = (members) => members.split("+").map((member) => member.trim()).sort().join("+");
+const topicOf = ({ id, index }) => (data.members?.[index] ? mergedId(data.members[index]) : id);
+
+// The labels that the page was built with. A merged topic without one has its first member's.
+const fileLabels = new Map(data.naming?.labels);
+const hasRowInFile = new Set(fileLabels.keys());
+for (const node of nodes) {
+  if (fileLabels.has(node.id)) fileLabels.set(topicOf(node), node.given);
+}
+const downloaded = new Set(data.naming?.downloaded);
+
+const newEntry = (topic, name) =>
+  ({ topic, typedOver: fileLabels.get(topic) ?? "", name, overDownload: downloaded.has(topic) });
+const isSaved = ({ topic, name }) => name === fileLabels.get(topic);
+
+// A name replaces only the label that it was typed over. Any other label was written later, and so
+// was the same label if it has since been put into a download.
+function isOverruled(entry) {
+  const { topic, typedOver, overDownload } = entry;
+  if (!fileLabels.has(topic) || isSaved(entry)) return false;
+  return fileLabels.get(topic) !== typedOver || (downloaded.has(topic) && !overDownload);
+}
+
+const newNames = () => stored(KEPT).filter((entry) => !isSaved(entry) && !isOverruled(entry));
+const overruledNames = () => stored(KEPT).filter(isOverruled);
+
+// Once a name has reached the file, the file decides, even if it goes back to the label before.
+function noteSavedNames() {
+  const kept = stored(KEPT);
+  if (kept.some(isSaved)) store(KEPT, kept.map((entry) => (isSaved(entry) ? newEntry(entry.topic, entry.name) : entry)));
+}
 
 function restoreNames() {
-  const names = data.sheet ? typedNames() : new Map();
+  if (!data.naming) return;
+  const typed = new Map(newNames().map(({ topic, name }) => [topic, name]));
   for (const node of nodes) {
-    const first = inFile.get(topicOf(node)) ? null : names.get(node.id);
-    const label = names.get(topicOf(node)) ?? first ?? node.given;
+    const topic = topicOf(node);
+    const firstMembersName = hasRowInFile.has(topic) ? null : typed.get(node.id);
+    const label = typed.get(topic) ?? firstMembersName ?? node.given;
     if (label !== node.label) Object.assign(node, { label, shapes: null, folded: null });
   }
 }
 
-function rename(node, label) {
-  const own = [[topicOf(node), node.given, label]];
-  stored(STORE, [...without(stored(STORE), own), ...(label ? own : [])]);
+function discard(entries) {
+  store(DISCARDED, [...except(stored(DISCARDED), entries), ...entries]);
+  store(KEPT, except(stored(KEPT), entries));
+}
+
+// Each topic gets the latest of its entries. The name that it had is discarded in exchange, and goes
+// to the back of the queue, so that repeating this reaches every name.
+function bringBack(entries) {
+  const latest = new Map(entries.map(({ topic, name }) => [topic, newEntry(topic, name)]));
+  const chosen = [...latest.values()];
+  const kept = stored(KEPT);
+  const displaced = except(kept, chosen).filter((entry) => latest.has(entry.topic) && !isSaved(entry));
+  store(DISCARDED, [...displaced, ...except(stored(DISCARDED), [...displaced, ...chosen])]);
+  store(KEPT, [...kept.filter(({ topic }) => !latest.has(topic)), ...chosen]);
+}
+
+const deleteForGood = (list, entries) => store(list, except(stored(list), entries));
+
+function replaceEntries(list, topic, entries) {
+  store(list, [...stored(list).filter((entry) => entry.topic !== topic), ...entries]);
+}
+
+// An empty name gives the topic its label back.
+function rename(topic, name) {
+  discard(entriesOf(topic, overruledNames())); // the reader is not typing over these
+  replaceEntries(KEPT, topic, name ? [newEntry(topic, name)] : []);
   restoreNames();
   redraw();
 }
 
 function renameControl(node) {
+  const topic = topicOf(node);
+
   function edit({ target }) {
-    const before = typedNames().get(topicOf(node));
+    const before = new Map([KEPT, DISCARDED].map((list) => [list, entriesOf(topic, stored(list))]));
     function finish() {
       showDetails();
       byId("rename").focus();
+    }
+    function cancel() {
+      for (const [list, entries] of before) replaceEntries(list, topic, entries);
+      restoreNames();
+      redraw();
     }
     // No form: a sandboxed frame may not submit one.
     function onkeydown(event) {
       if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
       event.preventDefault();
-      if (event.key === "Escape") rename(node, before);
+      if (event.key === "Escape") cancel();
       finish();
     }
     const input = html("input", {
       id: "new-name", "aria-label": "New name", dir: "auto", autocomplete: "off", value: node.label,
-      placeholder: node.given, onkeydown, oninput: () => rename(node, input.value.trim()),
+      placeholder: node.given, onkeydown, oninput: () => rename(topic, input.value.trim()),
     });
     target.parentElement.replaceWith(html("p", { class: "renaming" }, input, html("button", { id: "keep-name", onclick: finish }, "Done")));
     input.focus();
@@ -64,37 +144,84 @@ function renameControl(node) {
   return html("button", { id: "rename", class: "link", onclick: edit }, "Rename");
 }
 
-// With the byte-order mark that Excel needs, and the apostrophe that stops it running a formula.
-function labelsFile() {
-  const [header, ...body] = data.sheet.rows;
-  const rows = new Map(body.map((row) => [row[0], row]));
-  for (const [topic, label] of typedNames()) rows.set(topic, [topic, label, ...(rows.get(topic) ?? header.map(() => "")).slice(2)]);
-  const cell = (text) => `"${text.replace(/^(?=['\s]*[=+\-@])(?![-+][\d.]+$)/, "'").replaceAll('"', '""')}"`;
-  return `\ufeff${[header, ...rows.values()].map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
-}
-
-function showNames() {
-  if (!data.sheet) return;
-  const [fresh, discarded] = [stored(STORE).filter(([topic, , label]) => label !== inFile.get(topic)), stored(DISCARDED)];
-  const replacing = fresh.filter(([topic]) => inFile.get(topic)).length;
-  // The second click of a double click must not land on the button that takes this one's place.
-  const button = (id, text, action) => html("button", { id, onclick: ({ detail }) => detail < 2 && action() }, text);
-  function move(kept, gone) {
-    stored(DISCARDED, gone);
-    stored(STORE, kept);
+// In a topic's details, the names that it had, each with a way to get it back.
+function unusedNameNotes(node) {
+  function use(entry) {
+    bringBack([entry]);
     restoreNames();
     change({});
+    byId("rename").focus();
   }
+  const unused = entriesOf(topicOf(node), [...overruledNames(), ...stored(DISCARDED)]);
+  return unused.filter(({ name }) => name !== node.label).map((entry) =>
+    note([`Earlier name: “${isolated(entry.name)}” · `, html("button", { class: "link use-name", onclick: () => use(entry) }, "Use it")]));
+}
+
+// The apostrophe stops Excel from running the text as a formula.
+function csvCell(text) {
+  const guarded = text.replace(/^(?=['\s]*[=+\-@])(?![-+][\d.]+$)/, "'");
+  return `"${guarded.replaceAll('"', '""')}"`;
+}
+
+// The new names, and those of an earlier download, since this file may be saved over that one.
+// Excel needs the byte-order mark.
+function renamedTopicsFile() {
+  const names = new Map([...downloaded].map((topic) => [topic, fileLabels.get(topic)]));
+  for (const { topic, name } of newNames()) names.set(topic, name);
+  const rows = [...names].sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }));
+  const lines = [["topic", "label"], ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`);
+  return `\ufeff${lines.join("")}`;
+}
+
+// The second click of a double click must not land on the button that takes this one's place.
+const bannerButton = (id, text, action) => html("button", { id, onclick: ({ detail }) => detail < 2 && action() }, text);
+
+// Such a button goes with its row. The keyboard's focus then moves to the text of the row `next`,
+// from where Tab reaches a button that can be undone.
+function changeButton(id, text, next, action) {
+  return bannerButton(id, text, () => {
+    action();
+    restoreNames();
+    change({});
+    (byId(next) ?? byId(state.tab)).focus({ preventScroll: !byId(next) });
+  });
+}
+
+const bannerRow = (id, text, ...buttons) =>
+  html("div", {}, html("p", { id, class: "note", tabindex: -1 }, text), html("span", { class: "buttons" }, buttons));
+
+function quoted(entries) {
+  const names = entries.slice(0, MOST_QUOTED).map(({ topic, name }) => `“${isolated(name)}” (${isolated(topic)})`);
+  const more = entries.length - names.length;
+  return names.join(", ") + (more ? ` and ${more} more` : "");
+}
+
+function newNamesRow(entries) {
+  const { file } = data.naming;
+  const renamed = `${counted(entries.length, noun)} renamed, ${isStored ? "in this browser only" : "until this page is closed"}. `;
+  const advice = downloaded.size
+    ? ["To keep the names, download them in place of your ", html("code", {}, file), ", whose names are included, and build again."]
+    : ["To keep the names, download them, add ", html("code", {}, `--labels ${file}`), " to the end of your command, and build again."];
+  return bannerRow("new-names", [renamed, advice],
+    changeButton("forget-names", "Discard", "discarded-names", () => discard(entries)),
+    bannerButton("download-labels", "Download new names", () => save(file, "text/csv", renamedTopicsFile())));
+}
+
+const discardedRow = (entries) =>
+  bannerRow("discarded-names", `${counted(entries.length, "name")} discarded: ${quoted(entries)}.`,
+    changeButton("undo-discard", "Undo", "new-names", () => bringBack(entries)),
+    changeButton("delete-names", "Delete for good", "new-names", () => deleteForGood(DISCARDED, entries)));
+
+const overruledRow = (entries) =>
+  bannerRow("overruled-names", `The labels file replaces ${counted(entries.length, "name")} typed in this browser: ${quoted(entries)}.`,
+    changeButton("use-overruled", "Bring back", "new-names", () => bringBack(entries)),
+    changeButton("delete-overruled", "Delete for good", "new-names", () => deleteForGood(KEPT, entries)));
+
+function showNames() {
+  if (!data.naming) return;
+  const rowIfAny = (row, entries) => entries.length > 0 && row(entries);
   fill(byId("names"),
-    fresh.length > 0 && html("div", {},
-      note(`${counted(fresh.length, noun)} renamed, ${isStored ? "in this browser only" : "until this page is closed"}` +
-        `${replacing ? `, ${replacing} in place of a label from the file` : ""}. To keep the names, download them for --labels.` +
-        (data.sheet.lacksColumns ? " This page lacks the other columns of the labels file." : "")),
-      button("download-labels", "Download labels", () =>
-        save(data.sheet.lacksColumns ? "labels-only.csv" : "labels.csv", "text/csv", labelsFile())),
-      button("forget-names", "Discard", () => move(without(stored(STORE), fresh), [...without(discarded, fresh), ...fresh]))),
-    discarded.length > 0 && html("div", {},
-      note(`${counted(discarded.length, "name")} discarded.`),
-      button("delete-names", "Delete for good", () => move(stored(STORE), [])),
-      button("undo-discard", "Undo", () => move([...without(discarded, stored(STORE)), ...stored(STORE)], []))));
+    rowIfAny(newNamesRow, newNames()),
+    rowIfAny(discardedRow, stored(DISCARDED)),
+    rowIfAny(overruledRow, overruledNames()));
 }

@@ -62,8 +62,9 @@ function nodeDetails(index) {
       Boolean(members) && ` · merged from ${isolated(members)}`,
       label !== given && given !== id && ` · was “${isolated(given)}”`,
       key?.title && [" · ", html("button", { class: "link", onclick: () => follow({ color }) }, key.title)],
-      data.sheet && [" · ", renameControl(nodes[index])],
+      data.naming && [" · ", renameControl(nodes[index])],
     ]),
+    data.naming && unusedNameNotes(nodes[index]),
     words.length > 0 && html("p", { class: "words", dir: "auto" }, words.join(", ")),
     data.differs[index] && answerTo(...data.differs[index], [
       data.sides.map((side, i) => factRow(`Prevalence in ${isolated(side)}`, percent(found(`prevalence_${"ab"[i]}`)))),
