@@ -65,11 +65,12 @@ class Curation:
         return names
 
     def find(self, name: object, noun: str = "topic") -> int:
-        """Its place in `corpus.topics`."""
-        ids = self.original.topics
-        id_ = ids[find_node(str(name), ids, self.name_topics().labels or ids, noun)]
-        refuse_if(id_ in self.dropped, f"{noun.capitalize()} {id_} is left out by --drop.")
-        return self.corpus.topics.index(self.corpus.into.get(id_, id_))
+        """The place in `corpus.topics` of the topic of this name, or of the one that it joined."""
+        directory = _Directory.of(self.original.topics, self.name_topics(), self.merges)
+        found = directory.find(str(name), noun)
+        node = directory.merged.get(found) or self.corpus.into.get(found, found)
+        refuse_if(node in self.dropped, f"{noun.capitalize()} {found} is left out by --drop.")
+        return self.corpus.topics.index(node)
 
     def sentences(self) -> list[str]:
         """What a picture must declare."""
@@ -78,8 +79,9 @@ class Curation:
             return []
         label = dict(zip(ids, self.name_topics().labels or ids, strict=True))
         titled = {id_: id_ if text == id_ else f"{text} ({id_})" for id_, text in label.items()}
-        dropped = "; ".join(titled[id_] for id_ in ids if id_ in self.dropped)
-        merged = "; ".join(" + ".join(map(titled.__getitem__, members)) for members in self.merges)
+        whole = {members[0]: " + ".join(titled[id_] for id_ in members) for members in self.merges}
+        dropped = "; ".join(whole.get(id_, titled[id_]) for id_ in ids if id_ in self.dropped)
+        merged = "; ".join(whole.values())
         return [f"Left out: {dropped}."] * bool(dropped) + [f"Merged: {merged}."] * bool(merged)
 
 
@@ -89,16 +91,18 @@ def curate(corpus: Corpus, options: CurateOptions, name_topics: Callable[[], Nam
         return Curation(corpus, name_topics, corpus)
     corpus.scan(len, max, dense=False)
     ids = corpus.topics
-    labels = name_topics().labels or ids
-    merges = [_topics_in(merge, "+", ids, labels) for merge in several(options.merge)]
+    unmerged = _Directory.of(ids, name_topics())
+    merges = [unmerged.find_all(merge, "+") for merge in several(options.merge)]
     members = [id_ for merge in merges for id_ in merge]
     if any(len(merge) < 2 for merge in merges):
         raise UsageError("--merge joins two or more topics, as in 2+39.")
     if len(set(members)) < len(members):
         raise UsageError("--merge names a topic twice. Join them all at once, as in 2+39+7.")
-    dropped = frozenset().union(*(_topics_in(d, ",", ids, labels) for d in several(options.drop)))
-    both = sorted(dropped & set(members))
+    directory = _Directory.of(ids, name_topics(), merges)
+    named = {id_ for given in several(options.drop) for id_ in directory.find_all(given, ",")}
+    both = sorted(named & set(members))
     refuse_if(both, f"--drop and --merge both name {listed(both)}.")
+    dropped = frozenset(directory.merged.get(id_, id_) for id_ in named)
     into = {id_: merge[0] for merge in merges for id_ in merge[1:]}
     if len(ids) - len(into) - len(dropped) < 2:
         raise UsageError("--drop and --merge leave fewer than two topics.")
@@ -106,16 +110,52 @@ def curate(corpus: Corpus, options: CurateOptions, name_topics: Callable[[], Nam
     return Curation(merged, name_topics, corpus, merges, dropped)
 
 
-def _topics_in(given: Any, mark: str, ids: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """A label may hold the mark itself, so the longest start that is a name wins."""
-    names = list(map(str, several(given)))
-    if isinstance(given, str):
-        known, pieces, names = {text.casefold() for text in (*ids, *labels)}, given.split(mark), []
+@dataclass(frozen=True)
+class _Directory:
+    """Every name by which a user may ask for a topic. A merged topic has an id such as `2+39`."""
+
+    ids: list[str]
+    labels: list[str]
+    merged: dict[str, str]  # for each merged topic's id, the first member, whose node it takes
+
+    @staticmethod
+    def of(ids: Sequence[str], names: Names, merges: Sequence[list[str]] = ()) -> "_Directory":
+        labels = dict(zip(ids, names.labels or ids, strict=True))
+        merged = {}
+        for members in merges:
+            id_ = "+".join(members)
+            if id_ in labels:  # the model has a topic of that very name
+                continue
+            merged[id_] = members[0]
+            labels[id_] = names.given.get(merged_id(id_), id_)
+            # A label that these share leads to one node, so it must not count as ambiguous.
+            taken = {labels[id_].casefold()}
+            for member in members:
+                if labels[member].casefold() in taken:
+                    labels[member] = member
+                taken.add(labels[member].casefold())
+        return _Directory(list(labels), list(labels.values()), merged)
+
+    def find(self, name: str, noun: str = "topic") -> str:
+        """The id of the topic that has this id or label."""
+        return self.ids[find_node(name, self.ids, self.labels, noun)]
+
+    def find_all(self, given: Any, mark: str) -> list[str]:
+        """The ids of the topics in a list, or in a text that has `mark` between their names."""
+        names = self._split(given, mark) if isinstance(given, str) else map(str, several(given))
+        return [self.find(name) for name in names if name]
+
+    def _split(self, text: str, mark: str) -> list[str]:
+        """A label may hold the mark itself, so the longest start that is a name wins."""
+        known = {name.casefold() for name in (*self.ids, *self.labels)}
+        pieces = text.split(mark)
+        names = []
         while pieces:
             starts = (mark.join(pieces[:count]).strip() for count in range(len(pieces), 0, -1))
-            names.append(next((s for s in starts if s.casefold() in known), pieces[0].strip()))
-            pieces = pieces[names[-1].count(mark) + 1 :]
-    return [ids[find_node(name, ids, labels, "topic")] for name in names if name]
+            name = next((start for start in starts if start.casefold() in known), pieces[0].strip())
+            names.append(name)
+            pieces = pieces[name.count(mark) + 1 :]
+        return names
 
 
 def _with_members(names: Names, ids: Sequence[str], merges: list[list[str]]) -> Names:

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import THETA, TOY_CSV, refused, rows_of, run
+from helpers import THETA, TOY_CSV, naive_browsing, random_theta, refused, rows_of, run
 
 import browsegraph
 
@@ -248,3 +248,28 @@ def test_what_a_page_of_0_3_downloaded_is_read(titles, write):
     download = write("\ufeff" + quoted, "labels.csv")
     assert nodes(labels=download).label.tolist() == ["War", "1", "Tax"]
     assert nodes(labels=download, merge="2+1").label.tolist() == ["War", "Cash"]
+
+
+@pytest.mark.parametrize("name", ["Money", "money", "1+3"])
+@pytest.mark.parametrize("members", [["b", "d"], ["Money", "Money"]])
+def test_a_merged_topic_is_found_by_its_label(name, members, tmp_path):
+    theta = random_theta(40, 4)
+    expected = naive_browsing(np.c_[theta[:, 0], theta[:, 1] + theta[:, 3], theta[:, 2]])
+    labels = {0: "a", 1: members[0], 2: "c", 3: members[1], "3 + 1": "Money"}
+    options = {"labels": labels, "merge": "1+3"}
+
+    pair = browsegraph.explain(theta, name, "c", **options)
+    assert pair.summary["weight"] == pytest.approx(expected[1, 2])
+    browsegraph.build(theta, focus=name, **options).write(page := tmp_path / "page.html")
+    assert "Shown: Money, with" in page.read_text("utf-8")
+    rest = browsegraph.build(theta, drop=name, **options)
+    np.testing.assert_allclose(rest.matrix, expected[::2, ::2])
+    rest.write(page)
+    assert f"Left out: {members[0]} (1) + {members[1]} (3)." in page.read_text("utf-8")
+    with pytest.raises(browsegraph.UsageError, match="3 is left out by --drop"):
+        browsegraph.explain(theta, 3, drop=name, **options)
+
+
+def test_a_merged_topic_that_shares_a_label_with_another_needs_an_id():
+    with pytest.raises(browsegraph.InputError, match=r"called 'Money': 0, 1\+2\. Use an id"):
+        nodes(labels={0: "Money", "1+2": "Money"}, merge="1+2", focus="Money")
