@@ -208,7 +208,7 @@ def test_a_phone(visit, example):
     page.go_back()
     assert is_on_screen()
     page.set_viewport_size({"width": 667, "height": 375})
-    assert boxes(page, "#stage")[0]["height"] > 250
+    assert boxes(page, "#stage")[0]["height"] > 260
     assert page.evaluate("() => document.documentElement.scrollWidth") == 667
 
 
