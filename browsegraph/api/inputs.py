@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from glob import glob
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,8 +19,16 @@ from browsegraph.corpus.topics import CurateOptions, Curation, curate
 from browsegraph.evidence import runs
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
-from browsegraph.names import labels
-from browsegraph.names.labels import Keys, Labels, Names, label_tables, read_keys, read_labels
+from browsegraph.names.labels import (
+    Keys,
+    Labels,
+    Names,
+    label_tables,
+    name_documents,
+    name_nodes,
+    read_keys,
+    read_labels,
+)
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, ReadRequest
 from browsegraph.read.source import is_frame, is_path
@@ -53,10 +61,12 @@ class NameOptions:
 
 @dataclass(frozen=True)
 class InputOptions(NameOptions, ReadOptions, SelectOptions, RunOptions):
-    """What every function takes. Such a class only lists keywords, and is never made."""
+    """The keywords that every function takes. This class only lists them, and is never made."""
 
 
 class Inputs:
+    """One call's options for reading, and the files that name its topics."""
+
     def __init__(self, keywords: Mapping[str, Any]) -> None:
         self.reading = options_from(ReadOptions, keywords)
         self.selecting = options_from(SelectOptions, keywords)
@@ -67,13 +77,18 @@ class Inputs:
         self._model_words: dict[str, Words] = {}
 
     def read_names(self) -> None:
-        own, limits = self.naming, self.running.limits
-        if own.keys is not None:
-            self.keys = read_keys(own.keys, limits, own.keys_sheet, own.keys_encoding)
-        if own.labels is not None:
-            self.labels = read_labels(own.labels, limits, own.labels_sheet, own.labels_encoding)
+        """Read --keys and --labels."""
+        naming = self.naming
+        limits = self.running.limits
+        if naming.keys is not None:
+            self.keys = read_keys(naming.keys, limits, naming.keys_sheet, naming.keys_encoding)
+        if naming.labels is not None:
+            self.labels = read_labels(
+                naming.labels, limits, naming.labels_sheet, naming.labels_encoding
+            )
 
     def open(self, source: Any, request: ReadRequest) -> Corpus:
+        """Open the matrix or fitted model `source`, for the work that `request` describes."""
         self.read_names()  # first, so that a slip in a small file does not wait for a long read
         if isinstance(source, FittedModel):
             self._model_words = source.words
@@ -104,15 +119,23 @@ class Inputs:
         )
 
     def name_topics(self, corpus: Corpus) -> Names:
-        words, left_out = self.topic_words(corpus), corpus.layout.left_out
-        return labels.name_nodes(corpus.topics, words, self.labels, _all_known(corpus), left_out)
+        return name_nodes(
+            corpus.topics,
+            self.topic_words(corpus),
+            self.labels,
+            all_known=_all_known(corpus),
+            left_out=corpus.layout.left_out,
+        )
 
     def name_documents(self, ids: Sequence[str]) -> Names:
-        return labels.name_documents(ids, self.labels)
+        return name_documents(ids, self.labels)
 
 
 def _all_known(corpus: Corpus) -> bool:
-    """A file of pairs that leaves out no topic of any document is as complete as a wide one."""
+    """Whether the input shows every topic that the model has.
+
+    A wide table does, and so does a file of pairs that leaves out no topic of any document.
+    """
     layout = corpus.layout
     return bool(layout.topics) or (layout.kind == "pairs" and corpus.tally.is_smoothed)
 
@@ -125,24 +148,33 @@ def curated(
     options: CurateOptions,
     has_labels: bool = True,
 ) -> Iterator[Curation]:
-    """The open corpus, with its topics curated. With documents as nodes, the labels are theirs."""
+    """Open the corpus, and apply --merge and --drop to its topics.
+
+    `has_labels` is False where the nodes are documents, since --labels then names those.
+    """
     request = replace(request, reread=request.reread or options.needs_topics_first)
     with inputs.open(source, request) as corpus:
-        names = cache(partial(inputs.name_topics, corpus)) if has_labels else Names
-        yield curate(corpus, options, names)
+
+        @cache
+        def name_topics() -> Names:
+            return inputs.name_topics(corpus) if has_labels else Names()
+
+        yield curate(corpus, options, name_topics)
 
 
-def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
-    """Each run under its name, with patterns expanded. A pattern may match `first`, the files of
-    the first run, which are then passed over."""
+def _named_runs(given: Sequence[Any], first_files: Sequence[Path]) -> dict[str, Any]:
+    """Each of the other runs under its name, with patterns expanded.
+
+    A pattern may also match the files of the first run, which are then passed over.
+    """
     named: dict[str, Any] = {}
-    seen = {path.resolve() for path in first}
-    for each in given:
-        if not is_path(each):
-            named[f"run {len(named) + 2}"] = each
+    seen = {path.resolve() for path in first_files}
+    for source in given:
+        if not is_path(source):
+            named[f"run {len(named) + 2}"] = source
             continue
-        pattern = os.fspath(each)
-        is_pattern = bool(set(pattern) & set("*?[")) and not os.path.lexists(pattern)
+        pattern = os.fspath(source)
+        is_pattern = any(mark in pattern for mark in "*?[") and not os.path.lexists(pattern)
         found = sorted(glob(pattern)) if is_pattern else [pattern]  # noqa: PTH207  (may be absolute)
         new = [name for name in found if Path(name).resolve() not in seen]
         refuse_if(
@@ -156,46 +188,68 @@ def _named_runs(given: Sequence[Any], first: Sequence[Path]) -> dict[str, Any]:
     return named
 
 
+def _keys_of_each_run(keys: Any, run_count: int) -> list[Any]:
+    """The keys of each run in order, with None for a run that has none."""
+    given = list(keys) if _are_several_keys(keys, run_count) else [keys]
+    refuse_if(
+        len(given) not in (1, run_count),
+        f"Give --keys once, or once for each of the {run_count} runs in their order.",
+    )
+    return given + [None] * (run_count - len(given))
+
+
+def _are_several_keys(keys: Any, run_count: int) -> bool:
+    """A list of files, tables or dicts has one for each run. A list of word lists is one run's."""
+    if run_count == 1 or not isinstance(keys, list | tuple) or not keys:
+        return False
+    are_files = all(is_path(item) or is_frame(item) or item is None for item in keys)
+    are_dicts = len(keys) == run_count and all(isinstance(item, Mapping) for item in keys)
+    return are_files or are_dicts
+
+
+def _words_in_order(words: Mapping[str, Words], corpus: Corpus) -> list[Words]:
+    return [words.get(topic, Words([])) for topic in corpus.topics]
+
+
 @dataclass(frozen=True)
 class OtherRuns:
-    """Other training runs, for `compare` and for --against."""
+    """The other training runs that `compare` and --against set beside the first."""
 
     sources: dict[str, Any]  # by name
-    keys: list[Any]  # of the first run, and then of each of these
+    keys: list[Any]  # the first run's, and then one for each of `sources`
 
     @staticmethod
     def of(first: Any, others: Sequence[Any], keys: Any) -> "OtherRuns":
         sources = _named_runs(others, Inputs({}).files(first)) if others else {}
-        # A list of word lists is one run's keys. A list of files or tables has one for each.
-        count, each = len(sources) + 1, keys if isinstance(keys, list | tuple) and sources else ()
-        are_files = each and all(is_path(own) or is_frame(own) or own is None for own in each)
-        if not (are_files or (len(each) == count and all(isinstance(k, Mapping) for k in each))):
-            keys = [keys]
-        refuse_if(
-            len(keys) not in (1, count),
-            f"Give --keys once, or once for each of the {count} runs in their order.",
-        )
-        return OtherRuns(sources, [*keys, *[None] * (count - len(keys))])
+        return OtherRuns(sources, _keys_of_each_run(keys, run_count=len(sources) + 1))
 
     @property
     def files(self) -> list[Path]:
+        """The files of these runs and of all the keys, which no output may replace."""
         given = filter(is_path, [*self.sources.values(), *self.keys])
         return [Path(path).absolute() for path in given]
 
     def compared(self, corpus: Corpus, inputs: Inputs, match: float) -> Iterator[runs.Compared]:
-        """Each in turn, lined up with `corpus`, which is the first run."""
-        first, our_words = runs.FirstRun.of(corpus), inputs.topic_words(corpus)
-        # With the same flags for reading. The selection reaches them through the join.
+        """Open each run in turn, and match its topics with those of `corpus`, the first run."""
+        first = runs.FirstRun.of(corpus)
+        first_words = inputs.topic_words(corpus)
+        # They are read with the same flags. The selection reaches them through the join.
         keywords = vars(inputs.reading) | vars(inputs.running.local())
-        for number, (name, source) in enumerate(self.sources.items(), 1):
-            own = Inputs(keywords | {"keys": self.keys[number]})
-            with own.open(source, ReadRequest(reread=True, copy=True)) as other, one_blas_thread():
-                run, words, by_words = runs.lined_up(first, other), own.topic_words(other), None
-                if our_words and words:
-                    ours = [our_words.get(topic, Words([])) for topic in corpus.topics]
-                    theirs = [words.get(topic, Words([])) for topic in other.topics]
-                    by_words = runs.word_likeness(ours, theirs, inputs.running.limits)
+        request = ReadRequest(reread=True, copy=True)
+        for number, (name, source) in enumerate(self.sources.items(), start=1):
+            other_inputs = Inputs(keywords | {"keys": self.keys[number]})
+            with other_inputs.open(source, request) as other, one_blas_thread():
+                lined_up = runs.lined_up(first, other)
+                other_words = other_inputs.topic_words(other)
+                by_words = None
+                if first_words and other_words:
+                    by_words = runs.word_likeness(
+                        _words_in_order(first_words, corpus),
+                        _words_in_order(other_words, other),
+                        inputs.running.limits,
+                    )
                 if number == 1:
-                    runs.note_chance_matches(first, run.sample, match)
-                matches = runs.matches_of(run.likeness, match, by_words)
-                yield runs.Compared(name, other.topics, own.name_topics(other), matches, run)
+                    runs.note_chance_matches(first, lined_up.sample, match)
+                matches = runs.matches_of(lined_up.likeness, match, by_words)
+                names = other_inputs.name_topics(other)
+                yield runs.Compared(name, other.topics, names, matches, lined_up)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -42,25 +43,28 @@ class CurateOptions:
 
 
 def several(given: Any) -> list[Any]:
-    """One value or many, as a list."""
+    """An option's values as a list, whether it was given one or many."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 @dataclass(frozen=True)
 class Curation:
+    """A corpus after --merge and --drop, and what its topics are called."""
+
     corpus: Corpus  # with the merges made, and still with the dropped topics
-    name_topics: Callable[[], Names]  # of the corpus as it was read
-    original: Corpus
+    name_topics: Callable[[], Names]  # names the topics of `original`
+    original: Corpus  # as it was read
     merges: list[list[str]] = field(default_factory=list)
     dropped: frozenset[str] = frozenset()
 
     @cached_property
     def names(self) -> Names:
-        """In the order of `corpus.topics`."""
-        names, ids = self.name_topics(), self.original.topics
+        """The topics' names, in the order of `corpus.topics`."""
+        names = self.name_topics()
         if self.merges:
+            ids = self.original.topics
             kept = places(self.corpus.topics, ids).tolist()
-            names = _with_members(names, ids, self.merges).take(kept)
+            names = _with_merged_topics(names, ids, self.merges).take(kept)
         _note_same_labels(self.corpus.topics, names.labels or (), self.dropped)
         return names
 
@@ -73,41 +77,43 @@ class Curation:
         return self.corpus.topics.index(node)
 
     def sentences(self) -> list[str]:
-        """What a picture must declare."""
-        ids = self.original.topics
+        """The sentences in which a picture declares what was left out and what was merged."""
         if not (self.dropped or self.merges):
             return []
-        label = dict(zip(ids, self.name_topics().labels or ids, strict=True))
-        titled = {id_: id_ if text == id_ else f"{text} ({id_})" for id_, text in label.items()}
-        whole = {members[0]: " + ".join(titled[id_] for id_ in members) for members in self.merges}
-        dropped = "; ".join(whole.get(id_, titled[id_]) for id_ in ids if id_ in self.dropped)
-        merged = "; ".join(whole.values())
-        return [f"Left out: {dropped}."] * bool(dropped) + [f"Merged: {merged}."] * bool(merged)
+        ids = self.original.topics
+        labels = self.name_topics().labels or ids
+        titles = {
+            id_: id_ if label == id_ else f"{label} ({id_})"
+            for id_, label in zip(ids, labels, strict=True)
+        }
+        merged_titles = {
+            members[0]: " + ".join(titles[id_] for id_ in members) for members in self.merges
+        }
+        sentences = []
+        if self.dropped:
+            dropped = [merged_titles.get(id_, titles[id_]) for id_ in ids if id_ in self.dropped]
+            sentences.append(f"Left out: {'; '.join(dropped)}.")
+        if self.merges:
+            sentences.append(f"Merged: {'; '.join(merged_titles.values())}.")
+        return sentences
 
 
 def curate(corpus: Corpus, options: CurateOptions, name_topics: Callable[[], Names]) -> Curation:
-    """`name_topics` may be called once the corpus has been scanned, and more than once."""
+    """Apply --merge and --drop to a corpus.
+
+    `name_topics` is called only once the corpus has been scanned, and may be called many times.
+    """
     if not options.needs_topics_first:
-        return Curation(corpus, name_topics, corpus)
-    corpus.scan(len, max, dense=False)
+        return Curation(corpus, name_topics, original=corpus)
+    corpus.scan(len, max, dense=False)  # any pass finds the topics, and this is the cheapest
     ids = corpus.topics
-    unmerged = _Directory.of(ids, name_topics())
-    merges = [unmerged.find_all(merge, "+") for merge in several(options.merge)]
-    members = [id_ for merge in merges for id_ in merge]
-    if any(len(merge) < 2 for merge in merges):
-        raise UsageError("--merge joins two or more topics, as in 2+39.")
-    if len(set(members)) < len(members):
-        raise UsageError("--merge names a topic twice. Join them all at once, as in 2+39+7.")
-    directory = _Directory.of(ids, name_topics(), merges)
-    named = {id_ for given in several(options.drop) for id_ in directory.find_all(given, ",")}
-    both = sorted(named & set(members))
-    refuse_if(both, f"--drop and --merge both name {listed(both)}.")
-    dropped = frozenset(directory.merged.get(id_, id_) for id_ in named)
-    into = {id_: merge[0] for merge in merges for id_ in merge[1:]}
+    merges = _merges(options, _Directory.of(ids, name_topics()))
+    dropped = _dropped(options, _Directory.of(ids, name_topics(), merges), merges)
+    into = {member: first for first, *others in merges for member in others}
     if len(ids) - len(into) - len(dropped) < 2:
         raise UsageError("--drop and --merge leave fewer than two topics.")
     merged = replace(corpus, into=into, _copy=None) if into else corpus
-    return Curation(merged, name_topics, corpus, merges, dropped)
+    return Curation(merged, name_topics, original=corpus, merges=merges, dropped=dropped)
 
 
 @dataclass(frozen=True)
@@ -158,29 +164,63 @@ class _Directory:
         return names
 
 
-def _with_members(names: Names, ids: Sequence[str], merges: list[list[str]]) -> Names:
-    members, words = [""] * len(ids), names.words and list(names.words)
-    labels = names.labels and list(names.labels)
+def _merges(options: CurateOptions, directory: _Directory) -> list[list[str]]:
+    """The ids of the topics that each --merge joins."""
+    merges = [directory.find_all(given, "+") for given in several(options.merge)]
+    members = [id_ for merge in merges for id_ in merge]
+    if any(len(merge) < 2 for merge in merges):
+        raise UsageError("--merge joins two or more topics, as in 2+39.")
+    if len(set(members)) < len(members):
+        raise UsageError("--merge names a topic twice. Join them all at once, as in 2+39+7.")
+    return merges
+
+
+def _dropped(
+    options: CurateOptions, directory: _Directory, merges: list[list[str]]
+) -> frozenset[str]:
+    """The ids of the nodes that --drop names. A merged topic can be dropped only as a whole."""
+    named = {id_ for given in several(options.drop) for id_ in directory.find_all(given, ",")}
+    members = sorted(id_ for merge in merges for id_ in merge if id_ in named)
+    refuse_if(members, f"--drop and --merge both name {listed(members)}.")
+    return frozenset(directory.merged.get(id_, id_) for id_ in named)
+
+
+def _with_merged_topics(names: Names, ids: Sequence[str], merges: list[list[str]]) -> Names:
+    """The names, where each first member has its merged topic's label, words and `members`."""
+    members = [""] * len(ids)
+    labels = copy(names.labels)
+    words = copy(names.words)
     for merge in merges:
-        first, *others = places(merge, ids).tolist()
+        nodes = places(merge, ids).tolist()
+        first = nodes[0]
         members[first] = "+".join(merge)
         if labels:
             labels[first] = names.given.get(merged_id(members[first]), labels[first])
         if words:
-            words[first] = list(dict.fromkeys(w for node in (first, *others) for w in words[node]))
-    own = {f"user_{n}" if n.lower() == "members" else n: c for n, c in names.attributes.items()}
-    return replace(names, labels=labels, words=words, attributes=own | {"members": members})
+            words[first] = list(dict.fromkeys(word for node in nodes for word in words[node]))
+    attributes = {
+        f"user_{title}" if title.lower() == "members" else title: cells
+        for title, cells in names.attributes.items()
+    }
+    return replace(names, labels=labels, words=words, attributes=attributes | {"members": members})
 
 
 def _note_same_labels(ids: Sequence[str], labels: Sequence[str], dropped: frozenset[str]) -> None:
-    by_label = defaultdict(list)
+    """Tell the user of topics that share a label, since they may have been meant as one."""
+    topics_called = defaultdict(list)
     for id_, label in zip(ids, labels, strict=False):
         if id_ not in dropped:
-            by_label[label].append(id_)
-    if same := [(label, own) for label, own in by_label.items() if len(own) > 1]:
-        (label, own), others = same[0], [label for label, _ in same[1:]]
-        more = f" Other shared labels: {listed(others, 4)}." if others else ""
-        notice(
-            f"Topics {listed(own, 5)} share the label {shown(label)}.{more} They stay separate "
-            f"nodes; --merge {'+'.join(own[:20])}{'+...' * bool(own[20:])} would join them."
-        )
+            topics_called[label].append(id_)
+    shared = [label for label, topics in topics_called.items() if len(topics) > 1]
+    if not shared:
+        return
+    label, *other_labels = shared
+    topics = topics_called[label]
+    others = f" Other shared labels: {listed(other_labels, 4)}." if other_labels else ""
+    merge = "+".join(topics[:20])
+    if len(topics) > 20:
+        merge += "+..."
+    notice(
+        f"Topics {listed(topics, 5)} share the label {shown(label)}.{others} They stay separate "
+        f"nodes; --merge {merge} would join them."
+    )

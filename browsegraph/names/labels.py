@@ -37,45 +37,52 @@ from browsegraph.read.detect.names import number_in
 from browsegraph.read.source import is_frame, is_path, open_source
 from browsegraph.read.text import to_number
 
+LABEL_WORDS = 3  # how many of a topic's words name it, where it has no label
+RENAMED_TOPICS = "renamed-topics"  # a page saves the names typed in it as renamed-topics.csv
+
+# The apostrophe that our CSV files put before text that a spreadsheet would take for a formula.
+_GUARD = re.compile(r"^'(?=['\s]*[=+\-@])")
+_TABLE_FILE = re.compile(r".+\.(?:csv|tsv|tab|txt|xlsx?|xlsm|parquet|gz|bz2|xz|zip)", re.I)
+_NOTES_TITLE = re.compile(r".*\b(?:notes?|comments?|remarks?|memos?|private)\b.*")
+# A page writes a byte-order mark, quotes every cell, and ends its lines as Windows does.
+_WRITTEN_BY_PAGE = re.compile(rb'\xef\xbb\xbf"(?:topic|id)",(?:"[^"]*"|,|\r\n)*+(?<=\r\n)')
+
 Entry = TypeVar("Entry")
-
-
-def _number_or_id(id_: str) -> str | int:
-    return id_ if (number := number_in(id_)) is None else number
 
 
 def joined(
     wanted: Sequence[str],
     entries: dict[str, Entry],
     name: str,
+    *,
     all_known: bool,
     left_out: Sequence[str] = (),
     complete: bool = False,
 ) -> list[Entry | None]:
-    """By id, or where no id matches by the number in it: `Topic_7` is topic 7.
+    """Each wanted topic's entry in the file `name`, or None if it has none.
 
-    `all_known`: the model has no topics but `wanted` and `left_out`, so another is a mismatch.
-    `complete`: each that is wanted must have an entry.
+    `all_known` says that the model has no topics but `wanted` and `left_out`, so that any other
+    in the file is a mistake. `complete` says that each wanted topic must have an entry.
     """
     ids = [*wanted, *left_out]
     # BERTopic lists its outliers as topic -1, which has no column.
-    entries = {key: entry for key, entry in entries.items() if key != "-1" or key in ids}
-    own: list[str | int] = list(ids)
-    keys: list[str | int] = list(entries)
-    if entries.keys().isdisjoint(ids):
-        keys = list(map(_number_or_id, entries))
-        if len(set(numbers := list(map(_number_or_id, ids)))) == len(ids):
-            own = list(range(len(ids))) if all_known and numbers == ids else numbers
-    theirs, known = dict(zip(keys, entries.values(), strict=True)), set(own)
-    extra = [given for given, key in zip(entries, keys, strict=True) if key not in known]
-    found = [theirs.get(key) for key in own[: len(wanted)]]
-    shifted = {str(key) for key in known ^ theirs.keys()} == {"0", str(len(ids))}
+    entries = {id_: entry for id_, entry in entries.items() if id_ != "-1" or id_ in ids}
+    model_keys, file_keys = _join_keys(ids, list(entries), all_known=all_known)
+    by_key = dict(zip(file_keys, entries.values(), strict=True))
+    found = [by_key.get(key) for key in model_keys[: len(wanted)]]
+
+    known = set(model_keys)
+    strays = [id_ for id_, key in zip(entries, file_keys, strict=True) if key not in known]
+    unmatched = {str(key) for key in known.symmetric_difference(by_key)}
+    is_off_by_one = len(strays) == 1 and unmatched == {"0", str(len(ids))}
+    has_number_twice = len(by_key) < len(entries)
     advice = "Check that both come from the same model and are numbered alike."
-    if len(extra) == len(entries) or len(theirs) < len(entries):
+    if len(strays) == len(entries) or has_number_twice:
         problem = "matches no topic"
-    elif extra and (all_known or (shifted and len(extra) == 1)):
-        problem = f"has topic {shown(extra[0])}, which the matrix lacks"
-        advice = "If that is a stray row, delete it. " * (None not in found) + advice
+    elif strays and (all_known or is_off_by_one):
+        problem = f"has topic {shown(strays[0])}, which the matrix lacks"
+        if None not in found:
+            advice = f"If that is a stray row, delete it. {advice}"
     elif complete and None in found:
         problem = f"has no topic {wanted[found.index(None)]}"
     else:
@@ -86,15 +93,27 @@ def joined(
     )
 
 
-LABEL_WORDS = 3  # how many of a topic's words name it, where it has no label
-RENAMED_TOPICS = "renamed-topics"  # a page saves the names typed in it as renamed-topics.csv
+def _join_keys(
+    model_ids: list[str], file_ids: list[str], *, all_known: bool
+) -> tuple[Sequence[str | int], Sequence[str | int]]:
+    """What the model's topics and the file's are compared by.
 
-# The apostrophe that our CSV files put before text that a spreadsheet would take for a formula.
-_GUARD = re.compile(r"^'(?=['\s]*[=+\-@])")
-_TABLE_FILE = re.compile(r".+\.(?:csv|tsv|tab|txt|xlsx?|xlsm|parquet|gz|bz2|xz|zip)", re.I)
-_NOTES_TITLE = re.compile(r".*\b(?:notes?|comments?|remarks?|memos?|private)\b.*")
-# A page writes a byte-order mark, quotes every cell, and ends its lines as Windows does.
-_WRITTEN_BY_PAGE = re.compile(rb'\xef\xbb\xbf"(?:topic|id)",(?:"[^"]*"|,|\r\n)*+(?<=\r\n)')
+    That is their ids or, where no id matches, the numbers in them: `Topic_7` is topic 7.
+    """
+    if not set(file_ids).isdisjoint(model_ids):
+        return model_ids, file_ids
+    file_numbers = list(map(_number_or_id, file_ids))
+    model_numbers = list(map(_number_or_id, model_ids))
+    if len(set(model_numbers)) < len(model_ids):  # the numbers do not tell the topics apart
+        return model_ids, file_numbers
+    if all_known and model_numbers == model_ids:  # the ids hold no numbers, so their places count
+        return range(len(model_ids)), file_numbers
+    return model_numbers, file_numbers
+
+
+def _number_or_id(id_: str) -> str | int:
+    number = number_in(id_)
+    return id_ if number is None else number
 
 
 @dataclass(frozen=True)
@@ -110,8 +129,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Names:
-    """What the nodes are called. Each list has an entry for each node, or is None if no file gave
-    any."""
+    """What the nodes are called. Each list is in their order, or None if no file gave it."""
 
     labels: list[str] | None = None
     words: list[list[str]] | None = None
@@ -279,7 +297,7 @@ def name_nodes(
     if not labels:
         return Names(fallbacks, words)
 
-    tables = [_by_topic(table, [*ids, *left_out], all_known) for table in labels]
+    tables = [_by_topic(table, [*ids, *left_out], all_known=all_known) for table in labels]
     given = _latest_labels(tables)
     unlabelled = sum(id_ not in given for id_ in ids)
     if unlabelled:
@@ -362,7 +380,7 @@ def _latest_attributes(tables: Sequence[_TopicTable], ids: Sequence[str]) -> dic
     return {title: [cells.get(id_, "") for id_ in ids] for title, cells in columns.items()}
 
 
-def _by_topic(table: Labels, ids: Sequence[str], all_known: bool) -> _TopicTable:
+def _by_topic(table: Labels, ids: Sequence[str], *, all_known: bool) -> _TopicTable:
     """Find a table's columns of topics and of labels, and join its rows to the topics `ids`."""
     _refuse_missing_file(table, ids)
     titles, body = _titles_and_body(table, ids)
@@ -374,7 +392,7 @@ def _by_topic(table: Labels, ids: Sequence[str], all_known: bool) -> _TopicTable
     rows: dict[str, list[str]] = {}
     single = {cell: row for cell, row in keyed.items() if cell not in merged}
     if single or not keyed:  # a table may name merged topics and nothing else
-        found = joined(ids, single, table.name, all_known)
+        found = joined(ids, single, table.name, all_known=all_known)
         rows = {id_: row for id_, row in zip(ids, found, strict=True) if row}
 
     def filled_cells(column: int) -> dict[str, str]:
@@ -435,18 +453,25 @@ def _by_merged_id(name: str, rows: Iterable[tuple[str, str]]) -> dict[str, str]:
     return labels
 
 
-def _key_column(header: list[str], body: list[list[str]], ids: Sequence[str]) -> int:
-    """The column that holds the most ids, but a named one before an index."""
-    known, numbers = set(ids), {str(number_in(id_)) for id_ in ids}
-    likely = meaning.matching(meaning.TOPIC[:2], dict(enumerate(header)))
+def _key_column(titles: list[str], body: TextRows, ids: Sequence[str]) -> int:
+    """The column that names the topics.
+
+    It is the one that holds the most ids, except that a titled column goes before an index.
+    """
+    known = set(ids)
+    numbers = {str(number_in(id_)) for id_ in ids}
+    titled_as_topics = meaning.matching(meaning.TOPIC[:2], dict(enumerate(titles)))
 
     def fitness(column: int) -> tuple[bool, bool, int]:
         cells = {row[column] for row in body}
-        found = max(len(cells & known), len(cells & numbers))
-        plausible = 2 * found >= min(len(known), len(body)) and 2 * len(cells) > len(body)
-        return plausible and bool(header[column]), plausible and column in likely, found
+        ids_found = max(len(cells & known), len(cells & numbers))
+        is_half_ids = 2 * ids_found >= min(len(known), len(body))
+        is_mostly_distinct = 2 * len(cells) > len(body)
+        if not (is_half_ids and is_mostly_distinct):
+            return False, False, ids_found
+        return bool(titles[column]), column in titled_as_topics, ids_found
 
-    return max(range(len(header)), key=fitness)
+    return max(range(len(titles)), key=fitness)
 
 
 def _label_column(table: Labels, titles: list[str], body: TextRows, key: int) -> int:
@@ -514,12 +539,13 @@ def _page_would_put_first(titles: Mapping[int, str]) -> int:
 
 
 def find_node(name: str, ids: Sequence[str], labels: Sequence[str], noun: str) -> int:
-    """By id, else by label, else by either in any case."""
+    """The place of the node with this id, or else this label, or else either in another case."""
     if name in ids:
         return ids.index(name)
-    found = [i for i, label in enumerate(labels) if label == name] or [
-        i for i in range(len(ids)) if name.casefold() in (labels[i].casefold(), ids[i].casefold())
-    ]
+    found = [i for i, label in enumerate(labels) if label == name]
+    if not found:
+        folded = name.casefold()
+        found = [i for i, id_ in enumerate(ids) if folded in (labels[i].casefold(), id_.casefold())]
     if len(found) > 1:
         same = listed(ids[i] for i in found)
         raise InputError(f"More than one {noun} is called {shown(name)}: {same}. Use an id.")
@@ -530,8 +556,11 @@ def find_node(name: str, ids: Sequence[str], labels: Sequence[str], noun: str) -
 
 @dataclass(frozen=True)
 class Keys:
-    """Each topic's words, by one rule: find where the topics' ids stand, and take the words that go
-    with them. Every way to read the file is tried, and the best is chosen here."""
+    """The file of --keys, which lists each topic's words.
+
+    It is read by one rule: find where the topics' ids stand, and take the words that go with them.
+    Every way to read the file is tried, and the best is chosen here.
+    """
 
     name: str
     sheet: Sheet | None = None
@@ -547,78 +576,108 @@ class Keys:
     ) -> dict[str, Words]:
         """The words of each of `ids`, or of each topic that the file has.
 
-        `all_known`: the model has no topics but `ids` and `left_out`.
-        `unnamed`: the ids only count the matrix's columns, so the file may count from 1.
+        `all_known` says that the model has no topics but `ids` and `left_out`. `unnamed` says that
+        the ids only count the matrix's columns, so that the file may count from 1.
         """
-        every = [*(ids or ()), *left_out]
-        reading = self._reading(every)
-        found = reading.topics
+        every_id = [*(ids or ()), *left_out]
+        reading = self._best_reading(every_id)
+        topics = reading.topics
         if ids is None:
-            return found
+            return topics
         if reading.in_order:
-            found = self._in_order(list(found.values()), every, all_known)
-        elif unnamed and set(found) == {str(i + 1) for i in range(len(every))}:
-            said = "numbers the topics from 1: its topic 1 is topic 0 here."
-            notice(f"{self.name} {said}", f"The file of topic words {said}")
-            found = {str(int(topic) - 1): words for topic, words in found.items()}
-        complete = not any(words.label for words in found.values())  # Labeled LDA omits some
-        own = joined(ids, found, self.name, all_known, left_out, complete)
-        return {id_: words or Words([]) for id_, words in zip(ids, own, strict=True)}
+            topics = self._matched_by_order(list(topics.values()), every_id, all_known=all_known)
+        elif unnamed and set(topics) == {str(i + 1) for i in range(len(every_id))}:
+            remark = "numbers the topics from 1: its topic 1 is topic 0 here."
+            notice(f"{self.name} {remark}", shared=f"The file of topic words {remark}")
+            topics = {str(int(topic) - 1): words for topic, words in topics.items()}
+        may_omit_topics = any(words.label for words in topics.values())  # as Labeled LDA does
+        found = joined(
+            ids,
+            topics,
+            self.name,
+            all_known=all_known,
+            left_out=left_out,
+            complete=not may_omit_topics,
+        )
+        return {id_: words or Words([]) for id_, words in zip(ids, found, strict=True)}
 
     def _readings(self, ids: Collection[str]) -> list[Reading]:
+        """Every way to read the file: as MALLET's, as a table or as printed text."""
         if self.sheet is None:
             return key_text.object_readings(self.value, ids)
         text = b"".join(self.sheet.text()).decode()
-        if found := key_text.from_mallet(text):
-            return found
+        as_mallet = key_text.from_mallet(text)
+        if as_mallet:
+            return as_mallet
         lines = key_text.lines_of(text)
         try:
             rows = key_text.columns_in(lines) or list(self.sheet.rows())
         except InputError:  # printed text need not close its quote marks
-            if not (found := key_text.printed_readings(lines)):
+            as_printed = key_text.printed_readings(lines)
+            if not as_printed:
                 raise
-            return found
-        found = table_readings(rows, ids)
-        has_ids = any(not reading.in_order for reading in found)
-        return found if has_ids else key_text.printed_readings(lines) or found
+            return as_printed
+        as_table = table_readings(rows, ids)
+        has_ids = any(not reading.in_order for reading in as_table)
+        if has_ids:
+            return as_table
+        return key_text.printed_readings(lines) or as_table
 
-    def _reading(self, ids: Sequence[str]) -> Reading:
+    def _best_reading(self, ids: Sequence[str]) -> Reading:
+        """The likeliest way to read the file, with a notice if another is as likely."""
+
         def merit(reading: Reading) -> tuple[bool, ...]:
             """A topic never lists a word twice, which usually tells rows from columns."""
-            sized = len(reading.topics) == len(ids) if ids else reading.is_run
-            return reading.says_topic, not reading.repeats, sized, reading.has_lists
+            has_every_topic = len(reading.topics) == len(ids) if ids else reading.is_run
+            return reading.says_topic, not reading.repeats, has_every_topic, reading.has_lists
 
-        found = [r for r in self._readings(set(ids)) if r.certain or r.has_words]
-        if not found:
+        def preference(reading: Reading) -> tuple[bool, ...]:
+            return *merit(reading), not reading.by_default, reading.where == "row"
+
+        readings = [
+            reading for reading in self._readings(set(ids)) if reading.certain or reading.has_words
+        ]
+        if not readings:
             raise InputError(
                 f"{self.name} holds no topic words that browsegraph can tell apart. --keys takes "
                 'each topic once, with its words, as in "0,war army navy". For a table of your '
                 "own names, use --labels."
             )
-        best = max(found, key=lambda r: (merit(r), not r.by_default, r.where == "row"))
-        rivals = [r for r in found if r.where != best.where and merit(r) == merit(best)]
-        if rivals or (best.where == "column" and best.in_order):
+        best = max(readings, key=preference)
+        has_rival = any(
+            other.where != best.where and merit(other) == merit(best) for other in readings
+        )
+        if has_rival or (best.where == "column" and best.in_order):
             topic, words = next(iter(best.topics.items()))
             notice(
                 f"{self.name} does not say which way its topics run. Took each {best.where} as "
                 f"a topic, so that {topic} is {listed(words.words[:3])}. If that is wrong, head "
                 'the topics "Topic 0", "Topic 1" and so on.',
-                f"The file of topic words is unclear; each {best.where} was taken as a topic.",
+                shared=f"The file of topic words is unclear; each {best.where} was taken as a "
+                "topic.",
             )
         if best.remark:
-            notice(f"{self.name} {best.remark}", "Only part of the file of topic words was used.")
+            notice(
+                f"{self.name} {best.remark}",
+                shared="Only part of the file of topic words was used.",
+            )
         return best
 
-    def _in_order(self, lists: list[Words], ids: list[str], all_known: bool) -> dict[str, Words]:
+    def _matched_by_order(
+        self, lists: list[Words], ids: list[str], *, all_known: bool
+    ) -> dict[str, Words]:
+        """Each topic's words, from lists that have no ids and stand in the order of the topics."""
         numbers = [number for number in map(number_in, ids) if number is not None]
-        if len(set(numbers)) < len(ids):
+        if len(set(numbers)) < len(ids):  # the ids are not numbered, so their places must do
             numbers = list(range(len(ids))) if all_known else []
-        first = min(numbers, default=None)
-        whole = len(lists) == len(ids) and first in (0, 1)
-        if whole and max(numbers) - min(numbers) == len(ids) - 1:
-            return {id_: lists[n - min(numbers)] for id_, n in zip(ids, numbers, strict=True)}
-        if not all_known and first == 0 and max(numbers) < len(lists):  # some never occur
-            return {id_: lists[n] for id_, n in zip(ids, numbers, strict=True)}
+        if numbers:
+            first, last = min(numbers), max(numbers)
+            has_each_once = first in (0, 1) and len(lists) == len(ids) == last - first + 1
+            has_unused_topics = not all_known and first == 0 and last < len(lists)
+            if has_each_once or has_unused_topics:
+                return {
+                    id_: lists[number - first] for id_, number in zip(ids, numbers, strict=True)
+                }
         raise InputError(
             f"{self.name} has {counted(len(lists), 'list')} of words with no topic numbers, and "
             f"the matrix has {counted(len(ids), 'topic')} ({listed(ids, 5)}). Check that both "
@@ -629,8 +688,11 @@ class Keys:
 def read_keys(
     given: Any, limits: Limits, sheet: str | int | None = None, encoding: str | None = None
 ) -> Keys:
+    """Open --keys. How to read it is decided later, once the model's topics are known."""
     if isinstance(given, Mapping | list | tuple) or hasattr(type(given), "tolist"):
         return Keys("keys", value=given)
     opened = read_sheet(Side(given, "--keys", sheet, encoding), limits)
     value = key_text.parsed_object(b"".join(opened.text()), opened.name, limits)
-    return Keys(opened.name, opened if value is None else None, value)
+    if value is None:
+        return Keys(opened.name, sheet=opened)
+    return Keys(opened.name, value=value)
