@@ -18,6 +18,13 @@ function addressOf({ view, tab, opening, top, ranking, heatBy, selection }) {
   return new URLSearchParams(Object.entries(parts).filter(([, value]) => isPresent(value))).toString();
 }
 
+function selectionOf({ node, source, target, color }) {
+  if (node !== undefined) return { node };
+  if (source !== undefined && target !== undefined) return { source, target };
+  return color ? { color } : null;
+}
+
+// Each part that is understood is taken out of the address, and the rest are `missing`.
 function stateOf(address) {
   const parts = new URLSearchParams(address);
   function take(name, things, idOf = (thing) => thing) {
@@ -28,7 +35,9 @@ function stateOf(address) {
   const nodeAt = (name) => take(name, nodes, ({ id }) => id)?.index;
   const [node, source, target] = [noun, "from", "to"].map(nodeAt);
   const color = take("community", data.colorKeys, ({ id }) => id)?.color;
-  const [top, ranking] = [take("top", data.rules[RANKINGS[0]].map((_, i) => i + 1), String), take("rank", RANKINGS)];
+  const tops = data.rules[RANKINGS[0]].map((_, place) => place + 1);
+  const top = take("top", tops, String);
+  const ranking = take("rank", RANKINGS);
   return {
     view: take("group", data.views, ({ group }) => group) ?? data.views[0],
     tab: take("view", ["map", "heat"]) ?? "map",
@@ -36,7 +45,7 @@ function stateOf(address) {
     top: top ?? data.start.top,
     ranking: ranking ?? data.start.ranking,
     heatBy: take("shade", RANKINGS) ?? RANKINGS[0],
-    selection: node >= 0 ? { node } : source >= 0 && target >= 0 ? { source, target } : color ? { color } : null,
+    selection: selectionOf({ node, source, target, color }),
     missing: [...parts].map(([name, value]) => `${name}=${isolated(value)}`),
   };
 }

@@ -7,7 +7,8 @@ function groupChart(title, text, barOf) {
   const bars = data.views.filter((view) => view.group !== null).map((view) => ({ view, ...barOf(view) }));
   if (bars.length < 2) return null;
   const known = bars.flatMap(({ value, low, high }) => [value, low, high]).filter(isPresent);
-  const [least, most] = [Math.min(0, ...known), Math.max(0, ...known)];
+  const least = Math.min(0, ...known);
+  const most = Math.max(0, ...known);
   function span(kind, look, ...ends) {
     const element = html("span", { class: kind });
     if (look) element.style.background = PENS[look].color;

@@ -6,20 +6,27 @@ const NO_EXCERPT = { "-1": "No text was found for it.", "-2": "The page had no r
 function excerptElement(place) {
   if (place < 0) return note(NO_EXCERPT[place]);
   const [topics, ...parts] = behind.excerpts[place];
-  return html("blockquote", { dir: "auto" },
-    parts.map((part, i) => (i % 2 ? html("mark", { class: `of-${topics[i >> 1]}` }, part) : part)));
+  // Plain text and marked words take turns, and `topics` has a digit for each marked word.
+  const marked = (word, place) => html("mark", { class: `of-${topics[Math.floor(place / 2)]}` }, word);
+  return html("blockquote", { dir: "auto" }, parts.map((part, place) => (place % 2 ? marked(part, place) : part)));
 }
 
 const linked = (place, name) =>
   (behind.links?.[place] ? html("a", { href: behind.links[place], target: "_blank", rel: "noopener noreferrer" }, name) : name);
 
-const documentDetails = ([place, , excerpt]) => [
+const documentDetails = (place, excerpt) => [
   behind.facts?.[place] ? html("p", { class: "note about", dir: "auto" }, behind.facts[place]) : null,
   excerpt !== undefined && excerptElement(excerpt),
 ];
 
 const shareRow = (name, share, details) =>
   html("li", {}, html("div", { class: "row" }, rowParts(html("bdi", {}, name), `${(100 * share).toFixed(2)}%`)), details);
+
+// Where the nodes are documents, these rows are of topics.
+function documentRow([place, share, excerpt]) {
+  const name = noun === "topic" ? linked(place, behind.names[place]) : numbered(behind.names[place], "topic");
+  return shareRow(name, share, documentDetails(place, excerpt));
+}
 
 // `kind` is "nodes" or "pairs".
 function behindListings(kind, place, title, explanation, key) {
@@ -28,17 +35,23 @@ function behindListings(kind, place, title, explanation, key) {
   const [documents, suppliers] = found;
   return [
     listing("suppliers", `Supplied most, by ${behind.supplier}`, explanation,
-      suppliers.map(([own, share]) => shareRow(behind.suppliers[own], share))),
-    listing("documents", title, [explanation, key], documents.map((row) =>
-      shareRow(noun === "topic" ? linked(row[0], behind.names[row[0]]) : numbered(behind.names[row[0]], "topic"), row[1], documentDetails(row))))
+      suppliers.map(([supplier, share]) => shareRow(behind.suppliers[supplier], share))),
+    listing("documents", title, [explanation, key], documents.map(documentRow))
       ?? [html("h3", {}, title), note("None.")],
   ];
 }
 
+// A node that is a document has a link, facts and an excerpt.
+function documentItself(index) {
+  const row = behind.own?.[index];
+  if (!row) return null;
+  const [place, , excerpt] = row;
+  return [behind.links?.[place] ? html("p", {}, linked(place, labelOf(index))) : null, documentDetails(place, excerpt)];
+}
+
 function nodeEvidence(index) {
-  const own = behind.own?.[index];
   return [
-    own && [behind.links?.[own[0]] ? html("p", {}, linked(own[0], labelOf(index))) : null, documentDetails(own)],
+    documentItself(index),
     behindListings("nodes", index, noun === "topic" ? "Top documents" : "Main topics", `Each one’s share of this ${noun}.`),
   ];
 }

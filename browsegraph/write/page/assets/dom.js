@@ -8,6 +8,12 @@ const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const tenths = (value) => Math.round(value * 10) / 10;
 const isPresent = (child) => child !== null && child !== undefined && child !== false;
 
+// The value under `key`, which is first set to an empty list if there is none.
+function listIn(map, key) {
+  if (!map.has(key)) map.set(key, []);
+  return map.get(key);
+}
+
 // Right-to-left text would otherwise turn the arrows and numbers around it.
 const isolated = (text) =>
   (/[\u0590-\u08ff\u200f\u202a-\u202e\u2066-\u2069\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u.test(text)
@@ -38,16 +44,18 @@ const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `100px ${FONT}`;
 const textWidth = (text, size) => (ruler.measureText(text).width * size) / 100;
 
-// In the middle, since long labels often begin alike.
+// Shortens a text to fit. The cut is in the middle, since long labels often begin alike.
 function cutTo(text, width, size) {
   const letters = Array.from(text);
-  for (let kept = Math.min(letters.length, width >> 1); kept > 1 && textWidth(text, size) > width; kept--) {
-    text = `${letters.slice(0, kept - (kept >> 1)).join("")}…${letters.slice(-(kept >> 1)).join("")}`;
+  let shown = text;
+  for (let kept = Math.min(letters.length, Math.trunc(width / 2)); kept > 1 && textWidth(shown, size) > width; kept--) {
+    const atEnd = Math.floor(kept / 2);
+    shown = `${letters.slice(0, kept - atEnd).join("")}…${letters.slice(-atEnd).join("")}`;
   }
-  return text;
+  return shown;
 }
 
-// Some scripts have no spaces to break at.
+// Breaks a word that is too wide, since some scripts have no spaces to break at.
 function broken(word, width, size) {
   if (textWidth(word, size) <= width) return [word];
   const parts = [""];
@@ -59,8 +67,10 @@ function broken(word, width, size) {
 }
 
 function wrapped(text, width, size) {
+  const words = text.split(/[^\S\u00a0]+/).filter(Boolean);
+  const widestWord = Math.max(width, 12 * size);
   const lines = [];
-  for (const word of text.split(/[^\S\u00a0]+/).filter(Boolean).flatMap((own) => broken(own, Math.max(width, 12 * size), size))) {
+  for (const word of words.flatMap((whole) => broken(whole, widestWord, size))) {
     const longer = `${lines.at(-1)} ${word}`;
     if (lines.length && textWidth(longer, size) <= width) lines[lines.length - 1] = longer;
     else lines.push(word);

@@ -1,20 +1,26 @@
 // What the reader sees, as an SVG file with its own caption and legend. It is 170 mm wide and holds
 // at most WIDEST pixels of the screen, so that no text prints under 6 points.
 
-const [NARROWEST, WIDEST] = [700, 960];
+const NARROWEST = 700;
+const WIDEST = 960;
 
 // The screen without its empty margins. One that is too wide is drawn smaller, but for its text.
 function mapPicture() {
   drawMap();
-  let [frame, { scene, camera }] = [mapFrame(), mapView];
+  const { camera } = mapView;
+  let { scene } = mapView;
+  let frame = mapFrame();
   const edges = [...scene.spots.flatMap(({ x, r }) => [x - r, x + r]), ...scene.labels.flatMap(({ box }) => [box.left, box.right])];
   let left = clamp(edges.reduce((a, b) => Math.min(a, b)) - 12, 0, frame.width);
   frame.width = clamp(edges.reduce((a, b) => Math.max(a, b)) + 12, left + 1, frame.width) - left;
   const factor = WIDEST / frame.width;
   if (factor < 1) {
     frame = { ...frame, width: WIDEST, height: factor * frame.height };
-    const [scale, fitScale, x, y] = [camera.scale, camera.fitScale, camera.x - left, camera.y].map((own) => factor * own);
-    [scene, left] = [drawScene({ ...camera, scale, fitScale, x, y }, frame, focusedNodes()), 0];
+    const smaller = {
+      ...camera, scale: factor * camera.scale, fitScale: factor * camera.fitScale, x: factor * (camera.x - left), y: factor * camera.y,
+    };
+    scene = drawScene(smaller, frame, focusedNodes());
+    left = 0;
   }
   const { labels, visible } = scene;
   const remarks = [
@@ -29,20 +35,25 @@ function focusName() {
   const { node, source, target, color } = state.selection ?? {};
   if (state.matches) return `the ${noun}s that match “${isolated(byId("search").value)}”`;
   if (color) return colorKey(color).title;
-  return `${node === undefined ? `${labelOf(source)} and ${labelOf(target)}` : `${labelOf(node)} and its neighbours`}, outlined in yellow`;
+  if (node === undefined) return `${labelOf(source)} and ${labelOf(target)}, outlined in yellow`;
+  return `${labelOf(node)} and its neighbours, outlined in yellow`;
 }
 
 // The cells shrink as far as their names allow, and what still does not fit is cut off.
 function heatPicture() {
-  const [{ cell, margin, size }, heat] = [heatView.drawn, byId("heat")];
+  const { cell, margin, size } = heatView.drawn;
+  const heat = byId("heat");
   const [across, down] = [heat.clientWidth, heat.clientHeight].map((room) => Math.min(room, size) - margin);
   const letters = cell < SMALLEST_NAMED_CELL ? 0 : Math.min(12, cell);
   const widest = (WIDEST * (letters || 12)) / 12;
   const factor = clamp((widest - margin) / across, letters / cell, 1);
-  const [scene, left, top] = [drawHeatScene(factor * cell, margin), factor * heat.scrollLeft, factor * heat.scrollTop];
+  const scene = drawHeatScene(factor * cell, margin);
+  const left = factor * heat.scrollLeft;
+  const top = factor * heat.scrollTop;
   placeCursor(scene);
   pinHeatAxes(scene, left, top);
-  const [width, height] = [Math.min(widest, margin + factor * across), margin + factor * down];
+  const width = Math.min(widest, margin + factor * across);
+  const height = margin + factor * down;
   return { width, height, left, top, scene, remarks: [Math.min(width, height) < scene.size - 5 && "This is part of the heat map."] };
 }
 
@@ -54,7 +65,10 @@ function pictureText() {
   let y = 4;
   function write(text, x = 16, room = width - 32, attributes = {}) {
     const isBold = "font-weight" in attributes;
-    for (const line of wrapped(text, isBold ? room / 1.1 : room, 13)) parts.push(svg("text", { x, y: (y += 17), ...attributes }, line));
+    for (const line of wrapped(text, isBold ? room / 1.1 : room, 13)) {
+      y += 17;
+      parts.push(svg("text", { x, y, ...attributes }, line));
+    }
   }
   const title = (text, x, room) => write(text, x, room, { "font-weight": "bold" });
   title(`${pageTitle()} · ${summaryText()}`);
@@ -64,17 +78,21 @@ function pictureText() {
     viewBox: [left, top, picture.width, picture.height].map(tenths).join(" "),
   }, scene.element.cloneNode(true)));
   // Each section goes under the shorter of two columns.
-  const [bottoms, column] = [[0, 0].fill(y + picture.height + 10), width / 2 - 16];
+  const legendTop = y + picture.height + 10;
+  const bottoms = [legendTop, legendTop];
+  const columnWidth = width / 2 - 16;
   for (const section of legendSections(scene)) {
-    const side = Number(bottoms[1] < bottoms[0]);
-    const [x, indent] = [16 + side * column, Math.max(SYMBOL_WIDTH, ...section.entries.map(({ size = 0 }) => size))];
+    const side = bottoms.indexOf(Math.min(...bottoms));
+    const x = 16 + side * columnWidth;
+    const indent = Math.max(SYMBOL_WIDTH, ...section.entries.map(({ size = 0 }) => size));
     y = bottoms[side];
-    title(section.title, x, column - 16);
+    title(section.title, x, columnWidth - 16);
     for (const { symbol, text, size = 0 } of section.entries) {
-      parts.push(svg("g", { transform: `translate(${x + (indent - SYMBOL_WIDTH) / 2} ${(y += 1) + 5})` }, symbol));
+      y += 1;
+      parts.push(svg("g", { transform: `translate(${x + (indent - SYMBOL_WIDTH) / 2} ${y + 5})` }, symbol));
       const around = Math.max(0, size - 14) / 2;
       y += around;
-      write(text, x + indent + 8, column - indent - 24);
+      write(text, x + indent + 8, columnWidth - indent - 24);
       y += around;
     }
     bottoms[side] = y + 8;

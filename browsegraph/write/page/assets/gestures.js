@@ -4,6 +4,12 @@ const ARROWS = new Map([
   ["ArrowLeft", [-1, 0]], ["ArrowRight", [1, 0]], ["ArrowUp", [0, -1]], ["ArrowDown", [0, 1]],
 ]);
 
+// How far each unit of a wheel's turn zooms.
+function wheelRate({ deltaMode, ctrlKey }) {
+  if (deltaMode !== WheelEvent.DOM_DELTA_PIXEL) return 0.06;
+  return ctrlKey ? 0.01 : 0.002; // a pinch on a trackpad arrives as small steps with Ctrl held
+}
+
 function listenToMap() {
   const map = byId("map");
   const pointers = new Map();
@@ -48,8 +54,9 @@ function listenToMap() {
   });
 
   map.addEventListener("pointermove", (event) => {
-    const [before, after] = [pointers.get(event.pointerId), pointOf(event)];
+    const before = pointers.get(event.pointerId);
     if (!before) return hover(event);
+    const after = pointOf(event);
     const [dx, dy] = [after.x - before.x, after.y - before.y];
     if (!press.moved && Math.hypot(dx, dy) <= press.slack) return;
     press.moved = true;
@@ -63,7 +70,9 @@ function listenToMap() {
   map.addEventListener("pointerup", (event) => {
     if (!pointers.delete(event.pointerId) || press.moved) return;
     const { node, link } = press.thing ?? {};
-    select(node ? { node: node.index } : link ? { source: link.source, target: link.target } : null);
+    if (node) select({ node: node.index });
+    else if (link) select({ source: link.source, target: link.target });
+    else select(null);
   });
   map.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
   map.addEventListener("pointerleave", () => showTip(null));
@@ -72,9 +81,7 @@ function listenToMap() {
 
   map.addEventListener("wheel", (event) => {
     event.preventDefault();
-    // A pinch on a trackpad arrives as small steps with Ctrl held.
-    const rate = event.deltaMode ? 0.06 : event.ctrlKey ? 0.01 : 0.002;
-    zoomMap(Math.exp(clamp(-event.deltaY * rate, -0.6, 0.6)), pointOf(event));
+    zoomMap(Math.exp(clamp(-event.deltaY * wheelRate(event), -0.6, 0.6)), pointOf(event));
     showTip(null);
   }, { passive: false });
 
@@ -82,7 +89,8 @@ function listenToMap() {
     const direction = ARROWS.get(event.key);
     if (!direction || event.altKey || event.metaKey) return;
     event.preventDefault();
-    if (event.shiftKey) return panMap(-60 * direction[0], -60 * direction[1]);
+    const [dx, dy] = direction;
+    if (event.shiftKey) return panMap(-60 * dx, -60 * dy);
     const from = state.selection?.node ?? state.selection?.source;
     const next = from === undefined ? [...nodes].sort(bySize)[0] : nodeToward(from, direction);
     if (next) select({ node: next.index }, "arrows");

@@ -8,11 +8,16 @@ const shading = () => state.view.heat.shadings[state.heatBy];
 const heatNodes = () => state.view.heat.nodes;
 
 function heatCells(cell) {
-  const [side, { shades, colors }, { verdicts, heat }] = [heatNodes().length, shading(), state.view];
-  const paths = {};
+  const side = heatNodes().length;
+  const { shades, colors } = shading();
+  const { verdicts, heat } = state.view;
+  const paths = new Map(); // by colour
   heat.cells.verdict.forEach((verdict, place) => {
-    const [x, y, pen] = [place % side, Math.floor(place / side), PENS[verdicts[verdict].look]];
-    if (x !== y) (paths[pen.is_bold ? pen.color : colors[shades[place]]] ??= []).push(`M${x} ${y}${pen.cell}`);
+    const [x, y] = [place % side, Math.floor(place / side)];
+    if (x === y) return;
+    const pen = PENS[verdicts[verdict].look];
+    const color = pen.is_bold ? pen.color : colors[shades[place]];
+    listIn(paths, color).push(`M${x} ${y}${pen.cell}`);
   });
   const communities = heatNodes().map((index) => data.communities?.[index] ?? null);
   const outlines = [...new Set(communities)].filter((c) => c !== null).map((community) => {
@@ -23,7 +28,7 @@ function heatCells(cell) {
     });
   });
   return svg("g", { transform: `scale(${cell})`, "shape-rendering": "crispEdges" },
-    Object.entries(paths).map(([color, cells]) => svg("path", { class: "cells", d: cells.join(""), fill: color })), outlines);
+    [...paths].map(([color, cells]) => svg("path", { class: "cells", d: cells.join(""), fill: color })), outlines);
 }
 
 // Labels that are still the same once cut get their ids.
@@ -33,7 +38,7 @@ function heatNames(room, size) {
     (cut.indexOf(cut[place]) === cut.lastIndexOf(cut[place]) ? cut[place] : cutTo(`${nodes[index].id}: ${nodes[index].label}`, room, size)));
 }
 
-function heatAxis(cell, margin, names, isTop) {
+function heatAxis(cell, margin, names, { isTop }) {
   const size = Math.min(12, cell);
   const turned = (x, y, width, height) =>
     isTop ? { x: y, y: x, width: height, height: width } : { x, y, width, height };
@@ -56,16 +61,18 @@ const heatMargin = (most) =>
 
 function drawHeatScene(cell, margin) {
   const names = cell >= SMALLEST_NAMED_CELL && heatNames(margin - 16, Math.min(12, cell));
-  const axes = [false, true].map((isTop) => heatAxis(cell, margin, names, isTop));
+  const leftAxis = heatAxis(cell, margin, names, { isTop: false });
+  const topAxis = heatAxis(cell, margin, names, { isTop: true });
   const corner = svg("rect", { x: -margin, y: -margin, width: margin, height: margin, fill: "#fff" });
   const cursor = svg("rect", { id: "cursor", width: 0, height: 0, fill: "none", stroke: "#000", "stroke-width": 2 });
-  const element = svg("g", { transform: `translate(${margin} ${margin})` }, heatCells(cell), cursor, axes, corner);
-  return { element, axes, corner, cursor, cell, margin, size: margin + cell * heatNodes().length + 4 };
+  const element = svg("g", { transform: `translate(${margin} ${margin})` }, heatCells(cell), cursor, leftAxis, topAxis, corner);
+  return { element, leftAxis, topAxis, corner, cursor, cell, margin, size: margin + cell * heatNodes().length + 4 };
 }
 
 function heatRoom() {
   const { width, height } = byId("stage").getBoundingClientRect();
-  const [room, margin] = [Math.min(width, height) - 8, heatMargin(Math.min(165, width / 3.4))];
+  const room = Math.min(width, height) - 8;
+  const margin = heatMargin(Math.min(165, width / 3.4));
   const named = Math.min(44, (room - margin) / heatNodes().length);
   const bare = Math.min(SMALLEST_NAMED_CELL - 0.1, (room - 14) / heatNodes().length);
   return { margin, fit: named >= SMALLEST_NAMED_CELL ? named : bare };
@@ -75,18 +82,20 @@ function drawHeat() {
   const { margin, fit } = heatRoom();
   // A small table is worth scrolling for its names. A large one is first seen whole.
   const cell = heatView.cell ?? (heatNodes().length <= 60 ? Math.max(fit, SMALLEST_NAMED_CELL) : fit);
-  const drawn = (heatView.drawn = drawHeatScene(cell, cell >= SMALLEST_NAMED_CELL ? margin : 14));
+  const drawn = drawHeatScene(cell, cell >= SMALLEST_NAMED_CELL ? margin : 14);
+  heatView.drawn = drawn;
   fill(byId("heat"), svg("svg", { width: drawn.size, height: drawn.size }, drawn.element));
   pinHeatAxes(drawn);
   markHeatCell();
 }
 
-function pinHeatAxes({ axes, corner }, x = byId("heat").scrollLeft, y = byId("heat").scrollTop) {
-  axes[0].setAttribute("transform", `translate(${x} 0)`);
-  axes[1].setAttribute("transform", `translate(0 ${y})`);
+function pinHeatAxes({ leftAxis, topAxis, corner }, x = byId("heat").scrollLeft, y = byId("heat").scrollTop) {
+  leftAxis.setAttribute("transform", `translate(${x} 0)`);
+  topAxis.setAttribute("transform", `translate(0 ${y})`);
   corner.setAttribute("transform", `translate(${x} ${y})`);
 }
 
+// The selection's [row, column], or null if the heat map does not hold it.
 function selectedCell() {
   const { node, source = node, target = node } = state.selection ?? {};
   const cell = [source, target].map((end) => state.view.heat.places.get(end));
@@ -127,14 +136,29 @@ function listenToHeat() {
     return row === column ? { node: source } : { source, target };
   }
 
-  // On a name, the cell is that node's own.
+  // A name on an axis selects its node, as that node's cell on the diagonal does.
   function selectionUnder(event) {
     const { cell, margin } = heatView.drawn;
     const box = heat.firstChild.getBoundingClientRect();
     const [x, y] = [event.clientX - box.left - margin, event.clientY - box.top - margin];
     const [row, column] = [Math.floor(y / cell), Math.floor(x / cell)];
-    const place = x < heat.scrollLeft ? [row, row] : y < heat.scrollTop ? [column, column] : [row, column];
+    let place = [row, column];
+    if (x < heat.scrollLeft) place = [row, row];
+    else if (y < heat.scrollTop) place = [column, column];
     return x >= -margin && place.every((i) => i >= 0 && i <= last) ? selectionAt(place) : null;
+  }
+
+  function tipOf(selection) {
+    if ("node" in selection) return labelOf(selection.node);
+    const edge = edgeBetween(selection.source, selection.target);
+    return edge && edgeTip(edge, state.heatBy);
+  }
+
+  function cellAfterStep(dx, dy) {
+    const selected = selectedCell();
+    if (!selected) return [0, 0];
+    const [row, column] = selected;
+    return [clamp(row + dy, 0, last), clamp(column + dx, 0, last)];
   }
 
   heat.addEventListener("scroll", () => pinHeatAxes(heatView.drawn));
@@ -142,16 +166,14 @@ function listenToHeat() {
   heat.addEventListener("pointerleave", () => showTip(null));
   heat.addEventListener("pointermove", (event) => {
     const under = selectionUnder(event);
-    const isNode = under && "node" in under;
-    const edge = under && !isNode && edgeBetween(under.source, under.target);
-    showTip(isNode ? labelOf(under.node) : edge && edgeTip(edge, state.heatBy), event);
+    showTip(under && tipOf(under), event);
   });
   heat.addEventListener("keydown", (event) => {
     const direction = ARROWS.get(event.key);
     if (!direction || event.altKey || event.metaKey) return;
     event.preventDefault();
-    const [[dx, dy], from] = [direction, selectedCell()];
+    const [dx, dy] = direction;
     if (event.shiftKey) return heat.scrollBy(60 * dx, 60 * dy);
-    select(selectionAt(from ? [clamp(from[0] + dy, 0, last), clamp(from[1] + dx, 0, last)] : [0, 0]), "arrows");
+    select(selectionAt(cellAfterStep(dx, dy)), "arrows");
   });
 }

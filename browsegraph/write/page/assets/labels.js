@@ -2,6 +2,7 @@
 
 const LABEL_WIDTHS = [7.5, 4.5, 12]; // in ems: the first is preferred
 const MARGIN = 6; // a font may paint a little wider than it measures
+const LINE_HEIGHT = 1.15; // in ems
 const SIDES = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]];
 
 // The ways to break a label into a few lines, each with its width in ems. An essay is cut.
@@ -32,7 +33,7 @@ function spatialGrid(frame) {
   }
   return {
     add(box, thing) {
-      for (const key of keysOf(box)) (cells.get(key) ?? cells.set(key, []).get(key)).push(thing);
+      for (const key of keysOf(box)) listIn(cells, key).push(thing);
     },
     some: (box, test) => keysOf(box).some((key) => cells.get(key)?.some(test)),
   };
@@ -53,7 +54,8 @@ function lineCrosses(box, a, b) {
 }
 
 function boxBeside(spot, [dx, dy], shape, frame) {
-  const [width, height] = [shape.width, 1.15 * shape.lines.length].map((ems) => ems * frame.fontSize);
+  const width = shape.width * frame.fontSize;
+  const height = LINE_HEIGHT * shape.lines.length * frame.fontSize;
   const reach = (spot.r + 3) * (dx && dy ? 0.75 : 1);
   const wanted = spot.x + dx * (reach + width / 2) - width / 2;
   const left = dx ? wanted : clamp(wanted, MARGIN, frame.width - width - MARGIN);
@@ -68,7 +70,7 @@ function placeLabels(spots, frame, focus) {
     const { x, y } = spots[index];
     return inside({ left: x, right: x, top: y, bottom: y }, 0);
   });
-  const [circles, taken] = [spatialGrid(frame), spatialGrid(frame)];
+  const circles = spatialGrid(frame);
   for (const { index } of visible) {
     const { x, y, r } = spots[index];
     circles.add({ left: x - r, right: x + r, top: y - r, bottom: y + r }, index);
@@ -76,24 +78,30 @@ function placeLabels(spots, frame, focus) {
   const lines = state.links.length <= 600 ? state.links : [];
   const crossings = (box) =>
     lines.filter((link) => lineCrosses(box, spots[link.source], spots[link.target])).length;
-  const rank = ({ index }) => (focus?.has(index) ? 1 + (index === state.selection?.node) : 0);
+  const isInFocus = ({ index }) => Boolean(focus?.has(index));
+  const isSelected = (node) => isInFocus(node) && node.index === state.selection?.node;
+  function importance(node) {
+    if (isSelected(node)) return 2;
+    return isInFocus(node) ? 1 : 0;
+  }
 
   const placed = [];
   const buttons = { left: frame.width - 50, right: frame.width, top: frame.height - 108, bottom: frame.height };
+  const taken = spatialGrid(frame);
   taken.add(buttons, buttons);
-  for (const node of visible.sort((a, b) => rank(b) - rank(a) || bySize(a, b))) {
-    const all = (node.shapes ??= labelShapes(node));
-    const shapes = visible.length > 150 ? all.slice(0, 1) : all;
+  for (const node of visible.sort((a, b) => importance(b) - importance(a) || bySize(a, b))) {
+    node.shapes ??= labelShapes(node);
+    const shapes = visible.length > 150 ? node.shapes.slice(0, 1) : node.shapes;
     // A label may cover faded circles. In a crowd, the first few may cover any, or none would show.
-    const blocks = (index) => !rank(node) || focus.has(index);
+    const blocks = (index) => !isInFocus(node) || focus.has(index);
     const boxes = shapes
       .flatMap((shape) => SIDES.map((side) => boxBeside(spots[node.index], side, shape, frame)))
       .filter((box) => inside(box) && !taken.some(box, (other) => boxesMeet(box, other)));
-    const clear = (least) => boxes.filter((box) => !circles.some(
-      box, (i) => blocks(i) && spots[i].r >= least && coversSpot(box, spots[i])));
-    let free = clear(0);
-    if (!free.length && placed.length < 12) free = clear(6);
-    if (!free.length && rank(node) === 2) free = boxes;
+    const clearOfCircles = (leastRadius) => boxes.filter((box) => !circles.some(
+      box, (i) => blocks(i) && spots[i].r >= leastRadius && coversSpot(box, spots[i])));
+    let free = clearOfCircles(0);
+    if (!free.length && placed.length < 12) free = clearOfCircles(6);
+    if (!free.length && isSelected(node)) free = boxes;
     if (!free.length) continue;
     const costs = free.map((box, place) => crossings(box) + 0.08 * place);
     const box = free[costs.indexOf(Math.min(...costs))];
@@ -103,16 +111,23 @@ function placeLabels(spots, frame, focus) {
   return { labels: placed, visible: visible.length };
 }
 
+// A label that stands to one side of its circle is aligned towards it.
+function anchorOf({ dx, left, right }) {
+  if (dx < 0) return { anchor: "end", x: tenths(right) };
+  if (dx > 0) return { anchor: "start", x: tenths(left) };
+  return { anchor: "middle", x: tenths((left + right) / 2) };
+}
+
 // Each line lies on a pale patch. A halo would need paint-order, which many editors ignore.
 function labelElement({ node, box }, size, color) {
-  const x = tenths([box.right, (box.left + box.right) / 2, box.left][box.dx + 1]);
+  const { anchor, x } = anchorOf(box);
   const patches = box.lines.map((line, row) => {
     const width = tenths(textWidth(line, size));
-    return `M${pointText(x - (width * (1 - box.dx)) / 2, box.top + size * (0.12 + 1.15 * row))}h${width}v${size}h-${width}z`;
+    return `M${pointText(x - (width * (1 - box.dx)) / 2, box.top + size * (0.12 + LINE_HEIGHT * row))}h${width}v${size}h-${width}z`;
   });
   return [
     svg("path", { d: patches.join(""), fill: "#fff", "fill-opacity": 0.8 }),
-    svg("text", { class: "label", "data-node": node.index, "text-anchor": ["end", "middle", "start"][box.dx + 1], fill: color },
-      box.lines.map((line, row) => svg("tspan", { x, y: tenths(box.top + size * (0.9 + 1.15 * row)) }, isolated(line)))),
+    svg("text", { class: "label", "data-node": node.index, "text-anchor": anchor, fill: color },
+      box.lines.map((line, row) => svg("tspan", { x, y: tenths(box.top + size * (0.9 + LINE_HEIGHT * row)) }, isolated(line)))),
   ];
 }

@@ -2,12 +2,12 @@
 
 const SYMBOL_WIDTH = 30;
 
-function lineSymbol(pen, width, hasHead) {
+function lineSymbol(pen, width, heads) {
   const [a, b] = [{ x: -1, y: 7, r: 0 }, { x: SYMBOL_WIDTH, y: 7, r: 0 }];
-  return lineElement(lineShapes(a, b, width, hasHead, false), width, pen, {});
+  return lineElement(lineShapes(a, b, width, heads), width, pen, {});
 }
 
-const penSymbol = (pen) => lineSymbol(pen, pen.is_bold ? 3.4 : 1.1 + pen.weight, false);
+const penSymbol = (pen) => lineSymbol(pen, pen.is_bold ? 3.4 : 1.1 + pen.weight);
 const circleSymbol = (r, looks) => svg("circle", { cx: SYMBOL_WIDTH / 2, cy: Math.max(7, r), r: tenths(r), ...looks });
 const squareSymbol = (fill, stroke) => svg("rect", { x: 4, y: 0.5, width: 22, height: 13, fill, stroke });
 const cellSymbol = (pen, shade) =>
@@ -24,15 +24,16 @@ const mapEntries = () => [
   },
 ];
 
-// Drawn just as large as they are in this scene.
+// The sample lines and circles, drawn just as large as they are in this scene.
 function scaleEntries({ spots, thinning }) {
-  const [{ prevalence, sizes }, { samples, sampled }] = [state.view, shownChoice()];
+  const { prevalence, sizes } = state.view;
+  const { samples, sampled } = shownChoice();
   const used = nodes.filter(({ index }) => !isUnused(index)).sort(bySize);
   const from = isBrowsing ? "Readers go from one to the other" : `From a ${noun} to those most like it`;
   return [
     ...samples.map(([value, width]) =>
-      ({ symbol: lineSymbol(PENS[sampled], lineWidth(width, thinning), false), text: `Width: ${data.rankings[state.ranking]} ${value}` })),
-    data.directed && { symbol: lineSymbol(PENS[sampled], 1.2, true), text: from },
+      ({ symbol: lineSymbol(PENS[sampled], lineWidth(width, thinning)), text: `Width: ${data.rankings[state.ranking]} ${value}` })),
+    data.directed && { symbol: lineSymbol(PENS[sampled], 1.2, { headAtEnd: true }), text: from },
     ...(prevalence && new Set(sizes).size > 1 ? [used.at(-1), used[0]] : []).map(({ index }) => ({
       symbol: circleSymbol(spots[index].r, { fill: "#9aa0a6" }),
       size: 2 * spots[index].r,
@@ -58,17 +59,26 @@ const colorEntries = () => data.colorKeys.map(({ color, text, id, title }) => ({
   text: (title && !data.sides.length ? `${id}: ` : "") + withLabels(text),
 }));
 
+// The colours come first where they show a contrast.
 function legendSections(scene) {
-  const sections = state.tab === "map"
-    ? [["Lines", mapEntries()], ["Scale", scaleEntries(scene)]]
-    : [
-      ["Cells", heatEntries()],
-      [capital(scoreName(state.heatBy)), shading().legend.map(([color, text]) => ({ symbol: squareSymbol(color, "#dcdad4"), text }))],
-      ["Strongest pairs", strongestEntries()],
+  const section = (title, entries) => ({ title, entries: entries.filter(Boolean) });
+  const colors = section(data.colorMeans, colorEntries());
+  const isContrast = data.sides.length > 0;
+  let sections;
+  if (state.tab === "map") {
+    const lines = section("Lines", mapEntries());
+    const scale = section("Scale", scaleEntries(scene));
+    sections = isContrast ? [colors, lines, scale] : [lines, colors, scale];
+  } else {
+    const shades = shading().legend.map(([color, text]) => ({ symbol: squareSymbol(color, "#dcdad4"), text }));
+    const cells = [
+      section("Cells", heatEntries()),
+      section(capital(scoreName(state.heatBy)), shades),
+      section("Strongest pairs", strongestEntries()),
     ];
-  sections.splice(data.sides.length ? 0 : state.tab === "map" ? 1 : 3, 0, [data.colorMeans, colorEntries()]);
-  return sections
-    .map(([title, entries]) => ({ title, entries: entries.filter(Boolean) })).filter(({ entries }) => entries.length);
+    sections = isContrast ? [colors, ...cells] : [...cells, colors];
+  }
+  return sections.filter(({ entries }) => entries.length);
 }
 
 function icon({ symbol, size = 0 }) {

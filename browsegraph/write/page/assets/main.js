@@ -4,21 +4,23 @@ const isMoved = () => nodes.some(({ x, y, index }) => x !== data.x[index] || y !
 
 function showControls() {
   const isMap = state.tab === "map";
-  const isOwn = isMap && showsOwnRule();
+  const isAuthorsRule = isMap && showsAuthorsRule();
   for (const tab of ["map", "heat"]) byId(`show-${tab}`).setAttribute("aria-pressed", tab === state.tab);
   byId("map").toggleAttribute("hidden", !isMap);
   byId("heat").hidden = isMap;
-  byId("top-control").hidden = byId("reset").hidden = !isMap;
-  byId("top-control").classList.toggle("idle", isOwn);
+  byId("top-control").hidden = !isMap;
+  byId("reset").hidden = !isMap;
+  byId("top-control").classList.toggle("idle", isAuthorsRule);
   byId("group").value = data.views.indexOf(state.view);
   byId("top").value = state.top;
-  byId("top-value").textContent = isOwn ? "–" : state.top;
+  byId("top-value").textContent = isAuthorsRule ? "–" : state.top;
   byId("ranking-control").hidden = RANKINGS.length < 2;
   byId("ranking-name").textContent = isMap ? "Rank by" : "Shade by";
   fill(byId("ranking"),
-    isOwn && html("option", { value: "", disabled: "" }, "the author’s rule"),
+    isAuthorsRule && html("option", { value: "", disabled: "" }, "the author’s rule"),
     RANKINGS.map((value) => html("option", { value }, data.rankings[value])));
-  byId("ranking").value = isOwn ? "" : isMap ? state.ranking : state.heatBy;
+  const ranking = isMap ? state.ranking : state.heatBy;
+  byId("ranking").value = isAuthorsRule ? "" : ranking;
   byId("reset").disabled = state.opening && !isMoved();
 }
 
@@ -35,14 +37,15 @@ function drawStage() {
   showCaption();
 }
 
-// All but the details, where a name may be being typed.
+// Draws all but the details, where a name may be being typed.
 function redraw() {
   const { view, missing } = state;
-  document.title = byId("title").textContent = pageTitle();
+  document.title = pageTitle();
+  byId("title").textContent = pageTitle();
   byId("summary").textContent = summaryText();
   byId("headline").textContent = shownHeadline();
   // Its room is kept, or the map would jump between groups.
-  byId("headline").hidden = !shownHeadline() && !data.views.some(({ choices }) => choices.own.said[0].headline);
+  byId("headline").hidden = !shownHeadline() && !data.views.some(({ choices }) => choices[OPENING].said[0].headline);
   fill(byId("missing"), missing.length > 0 &&
     warning(`This page has nothing for ${missing.join(", ")} in the address, so it may not show what was cited.`));
   fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), note(view.method.join(" ")), view.warnings.map(warning));
@@ -62,7 +65,7 @@ function change(changes) {
   showDetails();
 }
 
-// A change that Back undoes.
+// Makes a change that the browser's Back button undoes.
 function go(changes, cause) {
   change({ missing: [], ...changes });
   remember(cause);
@@ -96,7 +99,7 @@ function dismiss() {
 }
 
 function reset() {
-  for (const node of nodes) [node.x, node.y] = [data.x[node.index], data.y[node.index]];
+  for (const node of nodes) Object.assign(node, { x: data.x[node.index], y: data.y[node.index] });
   mapView.isFitted = true;
   go({ opening: true, top: data.start.top, ranking: data.start.ranking });
   byId("map").focus({ preventScroll: true });

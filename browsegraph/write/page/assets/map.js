@@ -9,7 +9,8 @@ function mapFrame() {
 
 function drawMap() {
   clearTimeout(mapView.pending);
-  const [began, frame] = [performance.now(), mapFrame()];
+  const began = performance.now();
+  const frame = mapFrame();
   if (mapView.isFitted) mapView.camera = fitted(frame.width, frame.height);
   const isRescaled = mapView.scene?.camera.scale !== mapView.camera.scale;
   mapView.scene = drawScene(mapView.camera, frame, focusedNodes());
@@ -50,7 +51,8 @@ function fitMap() {
 function reveal() {
   const { node, source = node, target = node } = state.selection ?? {};
   if (state.tab !== "map" || mapView.isFitted || source === undefined) return;
-  const [{ width, height }, spots] = [mapFrame(), spotsOf(mapView.camera)];
+  const { width, height } = mapFrame();
+  const spots = spotsOf(mapView.camera);
   const [a, b] = [spots[source], spots[target]];
   if ([a, b].every(({ x, y }) => x > 12 && y > 12 && x < width - 48 && y < height - 12)) return;
   panMap((width - a.x - b.x) / 2, (height - a.y - b.y) / 2);
@@ -58,10 +60,14 @@ function reveal() {
 }
 
 function nearest(things, distanceOf, reach) {
-  let [found, least] = [null, reach];
+  let found = null;
+  let least = reach;
   for (const thing of things) {
     const distance = distanceOf(thing);
-    if (distance < least) [found, least] = [thing, distance];
+    if (distance < least) {
+      found = thing;
+      least = distance;
+    }
   }
   return found;
 }
@@ -87,7 +93,8 @@ function thingAt(point, reach) {
   if (circle) return { node: circle };
   const label = labels.find(({ box }) => coversSpot(box, { ...point, r: 1 }));
   const link = nearest(state.links, toLine, label ? 1.5 : reach);
-  return link ? { link } : label ? { node: label.node } : null;
+  if (link) return { link };
+  return label ? { node: label.node } : null;
 }
 
 // The node that an arrow key leads to: near, and not far off the key's direction.

@@ -4,11 +4,15 @@
 
 const data = JSON.parse(byId("data").textContent);
 const isBrowsing = data.hasLift;
+const OPENING = "own"; // the data's name for the rule that the page opens with
+const pairOf = (code) => Math.floor(code / 2);
+const isFromHigher = (code) => code % 2 === 1;
+const givenLabel = (index) => (data.labels[index].trim() ? data.labels[index] : data.ids[index]);
 const nodes = data.ids.map((id, index) => ({
   index,
   id,
-  given: data.labels[index].trim() ? data.labels[index] : id,
-  label: data.labels[index].trim() ? data.labels[index] : id, // the reader may change it
+  given: givenLabel(index),
+  label: givenLabel(index), // the reader may change it
   words: data.words?.[index] ?? [],
   color: data.colors[index],
   x: data.x[index],
@@ -20,8 +24,8 @@ for (const view of data.views) {
   view.places = new Map(view.pairs.low.map((node, place) => [pairKey(node, view.pairs.high[place]), place]));
   view.heat.places = new Map(view.heat.nodes.map((node, place) => [node, place]));
 }
-for (const code of data.views[0].choices.own.edges) {
-  for (const end of ["low", "high"]) nodes[data.views[0].pairs[end][code >> 1]].degree++;
+for (const code of data.views[0].choices[OPENING].edges) {
+  for (const end of ["low", "high"]) nodes[data.views[0].pairs[end][pairOf(code)]].degree++;
 }
 const unstable = new Set(data.unstable);
 const PENS = Object.fromEntries(data.pens.map((pen, depth) => [pen.look, { ...pen, depth }]));
@@ -41,14 +45,14 @@ const state = {
   links: [],
 };
 
-const showsOwnRule = () => state.opening && !data.start.isBackbone;
+const showsAuthorsRule = () => state.opening && !data.start.isBackbone;
 const bySize = (a, b) => state.view.sizes[b.index] - state.view.sizes[a.index] || b.degree - a.degree;
 const isUnused = (index) => state.view.prevalence?.[index] === 0;
 const colorKey = (color) => data.colorKeys.find((key) => key.color === color);
 
 const shownStep = () => (state.opening ? 1 : state.top);
-const shownChoice = () => state.view.choices[state.opening ? "own" : state.ranking];
-const shownRule = () => data.rules[state.opening ? "own" : state.ranking][shownStep() - 1];
+const shownChoice = () => state.view.choices[state.opening ? OPENING : state.ranking];
+const shownRule = () => data.rules[state.opening ? OPENING : state.ranking][shownStep() - 1];
 const shownWords = () => shownChoice().said[shownStep() - 1];
 const shownHeadline = () => (state.tab === "map" ? shownWords() : state.view.heat).headline;
 
@@ -59,17 +63,21 @@ function edgeWith(view, source, target, place, get) {
 }
 
 function edgeOf(code, view = state.view) {
-  const [{ pairs, ways }, place] = [view, code >> 1];
-  const ends = [pairs.low[place], pairs.high[place]];
-  return edgeWith(view, ends[code & 1], ends[~code & 1], place, (name) => pairs[name]?.[place] ?? ways[name]?.[code] ?? null);
+  const { pairs, ways } = view;
+  const place = pairOf(code);
+  const [low, high] = [pairs.low[place], pairs.high[place]];
+  const [source, target] = isFromHigher(code) ? [high, low] : [low, high];
+  return edgeWith(view, source, target, place, (name) => pairs[name]?.[place] ?? ways[name]?.[code] ?? null);
 }
 
 // A pair that only the heat map holds has no place, and so no documents or intervals.
 function edgeBetween(source, target, view = state.view) {
-  const [place, { places, cells }] = [view.places.get(pairKey(source, target)), view.heat];
-  if (place !== undefined) return edgeOf(2 * place + (source > target), view);
+  const place = view.places.get(pairKey(source, target));
+  if (place !== undefined) return edgeOf(2 * place + (source > target ? 1 : 0), view);
+  const { places, cells } = view.heat;
+  if (!places.has(source) || !places.has(target)) return null;
   const cell = places.get(source) * places.size + places.get(target);
-  return Number.isNaN(cell) ? null : edgeWith(view, source, target, null, (name) => cells[name]?.[cell] ?? null);
+  return edgeWith(view, source, target, null, (name) => cells[name]?.[cell] ?? null);
 }
 
 function shownEdges() {
@@ -82,7 +90,8 @@ function linksOf(edges) {
   const links = new Map();
   for (const edge of edges) {
     const other = links.get(edge.place);
-    links.set(edge.place, { ...(other?.get("weight") >= edge.get("weight") ? other : edge), both: Boolean(other) });
+    const heavier = other && other.get("weight") >= edge.get("weight") ? other : edge;
+    links.set(edge.place, { ...heavier, both: Boolean(other) });
   }
   return [...links.values()].sort((a, b) => a.pen.depth - b.pen.depth || a.width - b.width);
 }

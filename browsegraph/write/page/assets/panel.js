@@ -1,6 +1,7 @@
 // The details of the selected node, pair or colour.
 
 const NEIGHBOURS = 5;
+const SIDE_PREVALENCES = ["prevalence_a", "prevalence_b"]; // in the two groups of a contrast
 const note = (text) => html("p", { class: "note" }, text);
 const warning = (text) => html("p", { class: "warning" }, text);
 const rowParts = (name, value) =>
@@ -35,7 +36,8 @@ function neighbourListings(index) {
     .slice(0, NEIGHBOURS)
     .map((edge) => edgeRow(edge, index, "weight"));
   if (!data.directed) return listing("next", data.distance ? "Nearest" : "Most alike", `By ${measureName}.`, rows(near, "source", "target"));
-  const [next, previous] = [rows(near, "source"), rows(into, "target")];
+  const next = rows(near, "source");
+  const previous = rows(into, "target");
   return isBrowsing
     ? [
       listing("next", "Where readers go next", `The chance of going from here to each ${noun}.`, next),
@@ -46,7 +48,11 @@ function neighbourListings(index) {
 
 function drawnListing(index) {
   const score = (link) => (data.distance ? -1 : 1) * link.get(state.ranking);
-  const arrow = (link) => (!hasHeads(link) ? "" : link.both ? "↔ " : link.source === index ? "→ " : "← ");
+  function arrow(link) {
+    if (!hasHeads(link)) return "";
+    if (link.both) return "↔ ";
+    return link.source === index ? "→ " : "← ";
+  }
   const rows = linksAt(index).sort((a, b) => score(b) - score(a)).map((link) => edgeRow(link, index, state.ranking, arrow(link)));
   return listing("drawn", "Neighbours on the map", `With their ${scoreName(state.ranking)}.`, rows);
 }
@@ -54,7 +60,9 @@ function drawnListing(index) {
 function nodeDetails(index) {
   const { id, color, words, label, given } = nodes[index];
   const { prevalence, stay } = state.view;
-  const [members, key, found] = [data.members?.[index], colorKey(color), (name) => data.findings[name][index]];
+  const members = data.members?.[index];
+  const key = colorKey(color);
+  const found = (name) => data.findings[name][index];
   return [
     html("h2", { dir: "auto" }, fullName(nodes[index])),
     note([
@@ -67,7 +75,7 @@ function nodeDetails(index) {
     data.naming && unusedNameNotes(nodes[index]),
     words.length > 0 && html("p", { class: "words", dir: "auto" }, words.join(", ")),
     data.differs[index] && answerTo(...data.differs[index], [
-      data.sides.map((side, i) => factRow(`Prevalence in ${isolated(side)}`, percent(found(`prevalence_${"ab"[i]}`)))),
+      data.sides.map((side, i) => factRow(`Prevalence in ${isolated(side)}`, percent(found(SIDE_PREVALENCES[i])))),
       found("p_contrast") !== null && factRow("p", figure(found("p_contrast"))),
     ]),
     html("ul", { class: "facts" },
@@ -82,6 +90,11 @@ function nodeDetails(index) {
   ];
 }
 
+function weightName() {
+  if (isBrowsing) return "Probability";
+  return data.distance ? "Weight, 1 / (1 + distance)" : "Weight";
+}
+
 // `ways` are the pair's edges, one or two.
 function uncertaintyListing(ways) {
   const [{ get, verdict }] = ways;
@@ -89,7 +102,6 @@ function uncertaintyListing(ways) {
   if (get("weight_low") === null) return [html("h3", {}, "How sure is this?"), note("This page holds no intervals for this pair.")];
   const span = (edge, name, text) => `${text(edge.get(`${name}_low`))} to ${text(edge.get(`${name}_high`))}`;
   const way = ({ target }) => (data.directed ? `, to ${labelOf(target)}` : "");
-  const weight = isBrowsing ? "Probability" : data.distance ? "Weight, 1 / (1 + distance)" : "Weight";
   const stable = ways.filter((edge) => edge.get("stability") !== null);
   return [
     listing("uncertainty", "How sure is this?",
@@ -97,7 +109,7 @@ function uncertaintyListing(ways) {
         (stable.length ? " Stability is how often the edge made it onto the map that this page opens with." : ""),
       [
         isBrowsing && factRow("Lift", span(ways[0], "lift", times)),
-        ways.map((edge) => factRow(weight + way(edge), span(edge, "weight", valueText))),
+        ways.map((edge) => factRow(weightName() + way(edge), span(edge, "weight", valueText))),
         stable.map((edge) => factRow(`Stability${way(edge)}`, share(edge.get("stability")))),
       ]),
     verdict.ofInterval ? note(verdict.ofInterval) : null,
@@ -105,7 +117,11 @@ function uncertaintyListing(ways) {
 }
 
 function verdictListing({ verdict, pen, get }) {
-  const text = (name) => (name === "replication" ? share : /^[pq]/.test(name) ? figure : times)(get(name));
+  function text(name) {
+    if (name === "replication") return share(get(name));
+    const isChance = /^[pq]/.test(name); // as q_within or p_contrast
+    return isChance ? figure(get(name)) : times(get(name));
+  }
   const answered = ([question, answer, names]) =>
     answerTo(question, answer, names.map((name) => get(name) !== null && factRow(data.figures[name], text(name))));
   return [
@@ -128,7 +144,7 @@ function pairDetails({ source, target }) {
     state.tab === "map" && !isDrawn && note("The map has no line for this pair."),
     verdictListing(edge),
     isBrowsing && listing("lift", "Lift", liftSentence(edge.get("lift")),
-      RANKINGS.filter((own) => own !== "weight").map((own) => factRow(capital(scoreName(own)), scoreText(edge, own)))),
+      RANKINGS.filter((ranking) => ranking !== "weight").map((ranking) => factRow(capital(scoreName(ranking)), scoreText(edge, ranking)))),
     listing("facts", isBrowsing ? "The chance that a reader goes" : capital(measureName), null,
       ways.map((way) => factRow(`${labelOf(way.source)} ${data.directed ? "→" : "–"} ${labelOf(way.target)}`, scoreText(way, "weight")))),
     pairChart(source, target),
@@ -140,17 +156,23 @@ function pairDetails({ source, target }) {
 function colorDetails(color) {
   const { prevalence } = state.view;
   const members = nodes.filter((node) => node.color === color).sort(bySize);
-  const shares = data.sides.length ? [data.findings.prevalence_a, data.findings.prevalence_b] : [prevalence].filter(Boolean);
+  const shares = data.sides.length ? SIDE_PREVALENCES.map((name) => data.findings[name]) : [prevalence].filter(Boolean);
   return [
     html("h2", {}, colorKey(color).title),
     listing("members", counted(members.length, noun), prevalence && `With their shares of ${data.sides.map(isolated).join(" and of ") || corpusName()}.`,
-      members.map((node) => buttonRow(node, labelOf(node.index), shares.map((own) => percent(own[node.index])).join(" · "), { node: node.index }))),
+      members.map((node) => buttonRow(node, labelOf(node.index), shares.map((ofNodes) => percent(ofNodes[node.index])).join(" · "), { node: node.index }))),
   ];
+}
+
+function detailsOf(selection) {
+  if ("node" in selection) return nodeDetails(selection.node);
+  if ("source" in selection) return pairDetails(selection);
+  return colorDetails(selection.color);
 }
 
 function showDetails() {
   const { selection } = state;
-  byId("details").hidden = byId("close").hidden = !selection;
-  fill(byId("details"), selection && (
-    "node" in selection ? nodeDetails(selection.node) : "source" in selection ? pairDetails(selection) : colorDetails(selection.color)));
+  byId("details").hidden = !selection;
+  byId("close").hidden = !selection;
+  fill(byId("details"), selection && detailsOf(selection));
 }

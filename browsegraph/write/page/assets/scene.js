@@ -14,7 +14,8 @@ function fitted(width, height) {
   const extent = (axis) => nodes.reduce(
     ([low, high], n) => [Math.min(low, n[axis] - radius(n)), Math.max(high, n[axis] + radius(n))],
     [Infinity, -Infinity]);
-  const [[left, right], [top, bottom]] = [extent("x"), extent("y")];
+  const [left, right] = extent("x");
+  const [top, bottom] = extent("y");
   const margin = clamp(width / 22, 14, 50);
   const scale = clamp(
     Math.min((width - 2 * margin) / (right - left), (height - 56) / (bottom - top)), 1e-6, 0.6);
@@ -45,7 +46,7 @@ function spotsOf({ scale, stretch, fitScale, x, y }) {
 const pointText = (x, y) => `${tenths(x)} ${tenths(y)}`;
 const loopOf = ({ x, y, r }) => ({ x: x + 0.8 * r + 2, y: y - 0.8 * r - 2, r: 5 + r / 4 });
 
-function lineShapes(a, b, width, headAtEnd, headAtStart) {
+function lineShapes(a, b, width, { headAtEnd = false, headAtStart = false } = {}) {
   const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
   const [ux, uy] = [(b.x - a.x) / length, (b.y - a.y) / length];
   const at = (along, across = 0) =>
@@ -53,8 +54,9 @@ function lineShapes(a, b, width, headAtEnd, headAtStart) {
   const [start, end] = [a.r + 1, length - b.r - 1];
   const head = clamp((end - start) / 2.5, 0, Math.min(4.5 + 1.9 * width, 7.5 * width));
   const arrow = (tip, base) => `M${at(tip)}L${at(base, 0.42 * head)}L${at(base, -0.42 * head)}Z`;
+  const underHead = head * 0.9;
   return {
-    shaft: `M${at(start + headAtStart * head * 0.9)}L${at(end - headAtEnd * head * 0.9)}`,
+    shaft: `M${at(headAtStart ? start + underHead : start)}L${at(headAtEnd ? end - underHead : end)}`,
     heads: (headAtEnd ? arrow(end, end - head) : "") + (headAtStart ? arrow(start, start + head) : ""),
   };
 }
@@ -73,12 +75,12 @@ function lineElement({ shaft, heads }, width, { color, dashes }, attributes) {
     heads ? svg("path", { d: heads, fill: "currentColor" }) : null);
 }
 
-// What lies under the circles, and what over them. A line never fades, since a faded one would look
-// like chance. Those selected lie between two rails.
+// The lines to draw `under` the circles and `over` them. A line never fades, since a faded one would
+// look like chance. Those selected lie between two rails.
 function edgeElements(spots, frame, thinning) {
-  const { node, source, target } = (!state.matches && state.selection) || {};
-  const shapesOf = ({ source: from, target: to }, width, heads = [false, false]) =>
-    (from === to ? loopShapes(spots[from]) : lineShapes(spots[from], spots[to], width, ...heads));
+  const { node, source, target } = state.matches ? {} : (state.selection ?? {});
+  const shapesOf = ({ source: from, target: to }, width, heads) =>
+    (from === to ? loopShapes(spots[from]) : lineShapes(spots[from], spots[to], width, heads));
   // Lines well outside the frame are left out until the next drawing.
   const isAway = (link, axis, size) =>
     [-1, 1].some((side) => [link.source, link.target].every((end) => side * (spots[end][axis] - size / 2) > size));
@@ -86,16 +88,17 @@ function edgeElements(spots, frame, thinning) {
   const band = (width, color, kind) => (link) => lineElement(shapesOf(link, width), width, { color }, { class: kind });
   function line(link) {
     const width = lineWidth(link.width, link.pen.is_bold ? 1 : thinning);
-    return lineElement(shapesOf(link, width, [hasHeads(link), hasHeads(link) && link.both]), width, link.pen, {
+    const heads = { headAtEnd: hasHeads(link), headAtStart: hasHeads(link) && link.both };
+    return lineElement(shapesOf(link, width, heads), width, link.pen, {
       class: `edge ${link.pen.look}`, "data-source": link.source, "data-target": link.target, "data-both": link.both ? "" : null,
     });
   }
   const links = state.links.filter((link) => !isAway(link, "x", frame.width) && !isAway(link, "y", frame.height));
   const bold = links.filter(({ pen }) => pen.is_bold);
-  return [
-    [chosen.map(band(11, "#ffe45c", "rails")), chosen.map(band(7, "#fff")), links.filter(({ pen }) => !pen.is_bold).map(line)],
-    [bold.map(band(6.5, "#fff")), bold.map(line)],
-  ];
+  return {
+    under: [chosen.map(band(11, "#ffe45c", "rails")), chosen.map(band(7, "#fff")), links.filter(({ pen }) => !pen.is_bold).map(line)],
+    over: [bold.map(band(6.5, "#fff")), bold.map(line)],
+  };
 }
 
 const ringLooks = (color, r) => ({ fill: "#fff", stroke: color, "stroke-width": tenths(clamp(r / 2, 2, 4)) });
@@ -124,7 +127,7 @@ function drawScene(camera, frame, focus) {
   const lettering = svg("g", { "font-family": FONT, "font-size": frame.fontSize },
     labels.map((label) => labelElement(label, frame.fontSize, isFaded(label.node) ? "#92989f" : INK)));
   const thinning = clamp(Math.sqrt(camera.scale * 5), 0.4, 1) * (state.links.length > 5 * nodes.length ? 0.7 : 1);
-  const [under, over] = edgeElements(spots, frame, thinning);
+  const { under, over } = edgeElements(spots, frame, thinning);
   const element = svg("g", {}, under, circles, over, lettering);
   return { element, spots, labels, visible, thinning, camera: { ...camera } };
 }

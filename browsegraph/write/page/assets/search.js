@@ -4,24 +4,34 @@ const MOST_RESULTS = 30;
 // Accents, the vowel marks of Hebrew and Arabic, the hamza and the tatweel.
 const MARKS = /[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u0621\u0640\u064b-\u065f\u0670\u06d6-\u06ed]/g;
 const ALIKE = { "‘": "'", "’": "'", "ς": "σ", "\u0671": "\u0627", "\u0649": "\u064a", "\u06cc": "\u064a", "\u0629": "\u0647", "\u06a9": "\u0643" };
-const folded = (text) => text.normalize("NFKD").replace(MARKS, "").toLowerCase().replace(/[^\w ]/g, (own) => ALIKE[own] ?? own);
+const folded = (text) => text.normalize("NFKD").replace(MARKS, "").toLowerCase().replace(/[^\w ]/g, (letter) => ALIKE[letter] ?? letter);
 const spaced = (text) => ` ${text.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ")} `;
 
-// 0 for a whole word of the text, 1 for the start of one, 2 for any part, and otherwise 3.
-const fit = (term, text) =>
-  (!text.includes(term) ? 3 : spaced(text).includes(spaced(term)) ? 0 : spaced(text).includes(spaced(term).trimEnd()) ? 1 : 2);
+const FITS = { wholeWord: 0, startOfWord: 1, partOfWord: 2, none: 3 };
+const MOST_TEXTS = 100; // more than a node has, so that a rank can hold both a fit and a text's place
+const NAME_TEXTS = 2; // a node's texts are its label, its id and then its words
 
-// Best first: an exact name, then by how well the terms fit, and then by where: the label or id
-// before the topic's words.
+function fit(term, text) {
+  if (!text.includes(term)) return FITS.none;
+  if (spaced(text).includes(spaced(term))) return FITS.wholeWord;
+  if (spaced(text).includes(spaced(term).trimEnd())) return FITS.startOfWord;
+  return FITS.partOfWord;
+}
+
+// The nodes that match, best first: an exact name, then by how well the terms fit, and then by
+// where: the label or id before the topic's words.
 function searchFor(query) {
   const bare = query.replace(new RegExp(`^(?:${noun}[\\s_#]*|#)`), ""); // "Topic 93" is 93
+  const terms = query.split(/\s+/);
   const found = nodes.map((node) => {
-    const texts = (node.folded ??= [node.label, node.id, ...node.words].map(folded));
-    if (texts.slice(0, 2).some((text) => text === query || text === bare)) return { node, rank: -1 };
-    const ranks = query.split(/\s+/).map((term) => Math.min(...texts.map((text, place) => 100 * fit(term, text) + place)));
-    return { node, rank: Math.max(...ranks), words: ranks.flatMap((rank) => node.words[(rank % 100) - 2] ?? []) };
+    node.folded ??= [node.label, node.id, ...node.words].map(folded);
+    const isExact = node.folded.slice(0, NAME_TEXTS).some((text) => text === query || text === bare);
+    if (isExact) return { node, rank: -1 };
+    const ranks = terms.map((term) => Math.min(...node.folded.map((text, place) => MOST_TEXTS * fit(term, text) + place)));
+    const words = ranks.flatMap((rank) => node.words[(rank % MOST_TEXTS) - NAME_TEXTS] ?? []);
+    return { node, rank: Math.max(...ranks), words };
   });
-  return found.filter(({ rank }) => rank < 300).sort((a, b) => a.rank - b.rank || bySize(a.node, b.node));
+  return found.filter(({ rank }) => rank < MOST_TEXTS * FITS.none).sort((a, b) => a.rank - b.rank || bySize(a.node, b.node));
 }
 
 function clearSearch() {
@@ -30,14 +40,20 @@ function clearSearch() {
 }
 
 function listenToSearch() {
-  const [input, list] = [byId("search"), byId("results")];
+  const input = byId("search");
+  const list = byId("results");
   let results = [];
   let active = 0;
 
-  function open(isOpen) {
-    list.hidden = !isOpen;
-    input.setAttribute("aria-expanded", isOpen);
-    if (!isOpen) input.removeAttribute("aria-activedescendant");
+  function openList() {
+    list.hidden = false;
+    input.setAttribute("aria-expanded", "true");
+  }
+
+  function closeList() {
+    list.hidden = true;
+    input.setAttribute("aria-expanded", "false");
+    input.removeAttribute("aria-activedescendant");
   }
 
   function activate(place) {
@@ -49,7 +65,7 @@ function listenToSearch() {
 
   function finish(selection) {
     clearSearch();
-    open(false);
+    closeList();
     if (selection) follow(selection);
     else redraw();
   }
@@ -66,7 +82,8 @@ function listenToSearch() {
           dot(node.color), html("bdi", { class: "name" }, node.label),
           words && html("bdi", { class: "note" }, words.join(", ")))),
       (!found.length || more > 0) && html("li", { class: "note" }, more ? `and ${more} more` : `No ${noun} matches.`));
-    open(Boolean(query));
+    if (query) openList();
+    else closeList();
     if (results.length) activate(0);
     byId("announcer").textContent = query && `${counted(found.length, noun)} found`;
     if (state.tab === "map") drawMap();
@@ -75,12 +92,12 @@ function listenToSearch() {
   input.placeholder = data.words ? "Search topics and their words" : `Search ${noun}s`;
   input.addEventListener("input", update);
   input.addEventListener("focus", () => input.value && update());
-  input.addEventListener("blur", () => open(false));
+  input.addEventListener("blur", closeList);
   list.addEventListener("mousedown", (event) => event.preventDefault()); // or the blur closes it first
   input.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
     if (!input.value) results = [];
-    const step = ARROWS.get(event.key)?.[1];
+    const [, step] = ARROWS.get(event.key) ?? []; // only up and down
     if (step && results.length) activate(active + step);
     else if (event.key === "Enter" && results.length) finish({ node: results[active].node.index });
     else if (event.key === "Escape") finish(null);

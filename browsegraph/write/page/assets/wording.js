@@ -8,24 +8,37 @@ const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count
 
 function figure(value) {
   if (value === null) return "undefined";
+  if (!value) return "0";
   if (Math.abs(value) >= 1000) return Math.round(value).toLocaleString("en");
-  const text = value && Math.abs(value) < 1e-4 ? value.toExponential(1) : value.toPrecision(3);
-  return value ? text.replace("-", "−") : "0";
+  const text = Math.abs(value) < 1e-4 ? value.toExponential(1) : value.toPrecision(3);
+  return text.replace("-", "−");
 }
-const percent = (value) =>
-  value > 0 && value < 1e-5 ? "<0.001%" : value === null ? "undefined" : `${figure(100 * value)}%`;
+
+function percent(value) {
+  if (value === null) return "undefined";
+  return value > 0 && value < 1e-5 ? "<0.001%" : `${figure(100 * value)}%`;
+}
+
 const times = (value) => (value === null ? "undefined" : `${figure(value)}×`);
 const share = (value) => `${tenths(100 * value)}%`;
 const valueText = (value) => (isBrowsing ? percent(value) : figure(value));
 const scoreText = (edge, ranking) => (ranking === "weight" ? valueText : times)(edge.get(ranking));
 // A distance is shown as it is, though it is ranked and drawn by its weight.
 const scoreName = (ranking) => (ranking === "weight" ? measureName : data.rankings[ranking]);
-const corpusName = () => (data.sides.length ? "both groups" : state.view.group === null ? "the corpus" : "the group");
+
+function corpusName() {
+  if (data.sides.length) return "both groups";
+  return state.view.group === null ? "the corpus" : "the group";
+}
+
+function arrowOf(edge) {
+  if (!hasHeads(edge)) return "–";
+  return edge.both ? "↔" : "→";
+}
 
 const numbered = (name, kind) => (/^\d+$/.test(name) ? `${capital(kind)} ${name}` : name);
 const fullName = ({ label }) => numbered(label, noun);
 const labelOf = (index) => isolated(nodes[index].label);
-const arrowOf = (edge) => (!hasHeads(edge) ? "–" : edge.both ? "↔" : "→");
 const edgeName = (edge) => `${labelOf(edge.source)} ${arrowOf(edge)} ${labelOf(edge.target)}`;
 const withLabels = (text) => text.replace(/\ue000(\d+)\ue001/g, (_, index) => isolated(fullName(nodes[index])));
 const edgeTip = (edge, ranking) =>
@@ -42,7 +55,8 @@ function summaryText() {
 }
 
 function heatCaption() {
-  const [which, shown] = [state.view.prevalence ? "most prevalent" : "best linked", state.view.heat.nodes.length];
+  const which = state.view.prevalence ? "most prevalent" : "best linked";
+  const shown = state.view.heat.nodes.length;
   return [
     `${capital(scoreName(state.heatBy))} of each pair${data.sides.length ? " in both groups together" : ""}`,
     data.directed && state.heatBy === "weight" ? ", from row to column" : "",
