@@ -1,14 +1,27 @@
 """Names for the topics, from their keys and from the user's own table of labels."""
 
+import codecs
+import os
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, shown, suggestion
+from browsegraph.core.errors import (
+    InputError,
+    Limits,
+    counted,
+    listed,
+    notice,
+    refuse_if,
+    shown,
+    suggestion,
+)
 from browsegraph.metadata.side_files import (
     Sheet,
     Side,
@@ -21,48 +34,55 @@ from browsegraph.names import key_text
 from browsegraph.names.words import Reading, Words, table_readings, titles_topic
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.names import number_in
-from browsegraph.read.source import is_frame
+from browsegraph.read.source import is_frame, is_path, open_source
 from browsegraph.read.text import to_number
 
+LABEL_WORDS = 3  # how many of a topic's words name it, where it has no label
+RENAMED_TOPICS = "renamed-topics"  # a page saves the names typed in it as renamed-topics.csv
+
+# The apostrophe that our CSV files put before text that a spreadsheet would take for a formula.
+_GUARD = re.compile(r"^'(?=['\s]*[=+\-@])")
+_TABLE_FILE = re.compile(r".+\.(?:csv|tsv|tab|txt|xlsx?|xlsm|parquet|gz|bz2|xz|zip)", re.I)
+_NOTES_TITLE = re.compile(r".*\b(?:notes?|comments?|remarks?|memos?|private)\b.*")
+# A page writes a byte-order mark, quotes every cell, and ends its lines as Windows does.
+_WRITTEN_BY_PAGE = re.compile(rb'\xef\xbb\xbf"(?:topic|id)",(?:"[^"]*"|,|\r\n)*+(?<=\r\n)')
+
 Entry = TypeVar("Entry")
-
-
-def _number_or_id(id_: str) -> str | int:
-    return id_ if (number := number_in(id_)) is None else number
 
 
 def joined(
     wanted: Sequence[str],
     entries: dict[str, Entry],
     name: str,
+    *,
     all_known: bool,
     left_out: Sequence[str] = (),
     complete: bool = False,
 ) -> list[Entry | None]:
-    """By id, or where no id matches by the number in it: `Topic_7` is topic 7.
+    """Each wanted topic's entry in the file `name`, or None if it has none.
 
-    `all_known`: the model has no topics but `wanted` and `left_out`, so another is a mismatch.
-    `complete`: each that is wanted must have an entry.
+    `all_known` says that the model has no topics but `wanted` and `left_out`, so that any other
+    in the file is a mistake. `complete` says that each wanted topic must have an entry.
     """
     ids = [*wanted, *left_out]
     # BERTopic lists its outliers as topic -1, which has no column.
-    entries = {key: entry for key, entry in entries.items() if key != "-1" or key in ids}
-    own: list[str | int] = list(ids)
-    keys: list[str | int] = list(entries)
-    if entries.keys().isdisjoint(ids):
-        keys = list(map(_number_or_id, entries))
-        if len(set(numbers := list(map(_number_or_id, ids)))) == len(ids):
-            own = list(range(len(ids))) if all_known and numbers == ids else numbers
-    theirs, known = dict(zip(keys, entries.values(), strict=True)), set(own)
-    extra = [given for given, key in zip(entries, keys, strict=True) if key not in known]
-    found = [theirs.get(key) for key in own[: len(wanted)]]
-    shifted = {str(key) for key in known ^ theirs.keys()} == {"0", str(len(ids))}
+    entries = {id_: entry for id_, entry in entries.items() if id_ != "-1" or id_ in ids}
+    model_keys, file_keys = _join_keys(ids, list(entries), all_known=all_known)
+    by_key = dict(zip(file_keys, entries.values(), strict=True))
+    found = [by_key.get(key) for key in model_keys[: len(wanted)]]
+
+    known = set(model_keys)
+    strays = [id_ for id_, key in zip(entries, file_keys, strict=True) if key not in known]
+    unmatched = {str(key) for key in known.symmetric_difference(by_key)}
+    is_off_by_one = len(strays) == 1 and unmatched == {"0", str(len(ids))}
+    has_number_twice = len(by_key) < len(entries)
     advice = "Check that both come from the same model and are numbered alike."
-    if len(extra) == len(entries) or len(theirs) < len(entries):
+    if len(strays) == len(entries) or has_number_twice:
         problem = "matches no topic"
-    elif extra and (all_known or (shifted and len(extra) == 1)):
-        problem = f"has topic {shown(extra[0])}, which the matrix lacks"
-        advice = "If that is a stray row, delete it. " * (None not in found) + advice
+    elif strays and (all_known or is_off_by_one):
+        problem = f"has topic {shown(strays[0])}, which the matrix lacks"
+        if None not in found:
+            advice = f"If that is a stray row, delete it. {advice}"
     elif complete and None in found:
         problem = f"has no topic {wanted[found.index(None)]}"
     else:
@@ -73,146 +93,459 @@ def joined(
     )
 
 
-LABEL_WORDS = 3
-# The apostrophe that our CSV files put before text that a spreadsheet would take for a formula.
-_GUARD = re.compile(r"^'(?=['\s]*[=+\-@])")
+def _join_keys(
+    model_ids: list[str], file_ids: list[str], *, all_known: bool
+) -> tuple[Sequence[str | int], Sequence[str | int]]:
+    """What the model's topics and the file's are compared by.
+
+    That is their ids or, where no id matches, the numbers in them: `Topic_7` is topic 7.
+    """
+    if not set(file_ids).isdisjoint(model_ids):
+        return model_ids, file_ids
+    file_numbers = list(map(_number_or_id, file_ids))
+    model_numbers = list(map(_number_or_id, model_ids))
+    if len(set(model_numbers)) < len(model_ids):  # the numbers do not tell the topics apart
+        return model_ids, file_numbers
+    if all_known and model_numbers == model_ids:  # the ids hold no numbers, so their places count
+        return range(len(model_ids)), file_numbers
+    return model_numbers, file_numbers
+
+
+def _number_or_id(id_: str) -> str | int:
+    number = number_in(id_)
+    return id_ if number is None else number
 
 
 @dataclass(frozen=True)
 class Labels:
+    """One table of labels, as it was read and before the model's topics are known."""
+
     name: str
-    rows: list[list[str]]
+    rows: TextRows
+    written_by_page: bool = False
+    # Strings that were taken for labels may be mistyped names of files. This one names no file.
+    missing_file: str | None = None
 
 
 @dataclass(frozen=True)
 class Names:
-    """One entry per node; None where no file gave any."""
+    """What the nodes are called. Each list is in their order, or None if no file gave it."""
 
     labels: list[str] | None = None
     words: list[list[str]] | None = None
-    attributes: dict[str, list[str]] = field(default_factory=dict)
-    # The whole of --labels, under its header: id, label and the other columns. A row such as 1+2
-    # names the node that --merge makes of those topics.
-    sheet: TextRows = field(default_factory=list)
+    attributes: dict[str, list[str]] = field(default_factory=dict)  # the other columns of --labels
+    # The labels that --labels gave, by topic or by `merged_id`, also of topics that are no nodes.
+    given: dict[str, str] = field(default_factory=dict)
+    downloaded: frozenset[str] = frozenset()  # the topics that a renamed-topics.csv labels
 
     def take(self, nodes: Sequence[int]) -> "Names":
-        return Names(
-            self.labels and [self.labels[i] for i in nodes],
-            self.words and [self.words[i] for i in nodes],
-            {name: [cells[i] for i in nodes] for name, cells in self.attributes.items()},
-            self.sheet,
+        """The names of these nodes only."""
+        return replace(
+            self,
+            labels=self.labels and [self.labels[i] for i in nodes],
+            words=self.words and [self.words[i] for i in nodes],
+            attributes={
+                title: [cells[i] for i in nodes] for title, cells in self.attributes.items()
+            },
         )
+
+
+def merged_id(members: str) -> str:
+    """The one spelling of a merged topic: `39+2` and `2 + 39` are both `2+39`."""
+    return "+".join(sorted(member.strip() for member in members.split("+")))
+
+
+def label_tables(given: Any) -> list[Any]:
+    """The tables that `labels=` holds. A list is either several tables or one table's labels."""
+    if given is None:
+        return []
+    if not isinstance(given, list | tuple) or not given:
+        return [given]
+    if all(isinstance(item, str) for item in given):
+        are_files = len(given) == 1 or all(map(_looks_like_file, given))
+        return list(given) if are_files else [given]
+    return list(given) if any(map(_is_table, given)) else [given]
+
+
+def _looks_like_file(text: str) -> bool:
+    is_there = os.path.exists(text) and not os.path.isdir(text)  # noqa: PTH110, PTH112  (any text)
+    return is_there or text == "-" or bool(_TABLE_FILE.fullmatch(text))
+
+
+def _is_table(item: Any) -> bool:
+    """Whether an item of a list is a whole table, and so cannot be one topic's label."""
+    is_container = isinstance(item, os.PathLike | list | tuple | np.ndarray)
+    return is_container or is_frame(item) or hasattr(item, "items") or hasattr(item, "read")
 
 
 def read_labels(
     given: Any, limits: Limits, sheet: str | int | None = None, encoding: str | None = None
-) -> Labels:
-    if isinstance(given, list | tuple | np.ndarray):
-        given = dict(enumerate(given))
-    if hasattr(given, "items") and not is_frame(given):
-        rows = [[str(topic), text_or_blank(label)] for topic, label in given.items()]
-        return Labels("labels", [["id", "label"], *rows])
-    opened = read_sheet(Side(given, "--labels", sheet, encoding), limits)
-    rows = list(below_titles(opened))
+) -> list[Labels]:
+    """Every table of --labels, in order.
+
+    Of several tables, `sheet` applies to the workbooks and `encoding` to the text that does not
+    state its own. So a page's download can follow a file that needs either.
+    """
+    tables = label_tables(given)
+    sides = [Side(table, "--labels", sheet, encoding) for table in tables]
+    sides = [_with_flags_that_suit(side, limits, is_alone=len(sides) == 1) for side in sides]
+    refuse_if(
+        sheet is not None and all(side.sheet is None for side in sides),
+        "--labels-sheet cannot apply, because none of the labels come from a workbook.",
+    )
+    refuse_if(
+        encoding and all(side.encoding is None for side in sides),
+        "--labels-encoding cannot apply, because none of the labels come from a text file whose "
+        "encoding is unknown.",
+    )
+    return [
+        _labels_in_memory(side.given) if _is_in_memory(side.given) else _read_table(side, limits)
+        for side in sides
+    ]
+
+
+def _with_flags_that_suit(side: Side, limits: Limits, *, is_alone: bool) -> Side:
+    """`side` without a sheet or an encoding that must be meant for another table."""
+    if _is_in_memory(side.given) or is_frame(side.given):
+        return Side(side.given, side.flag)
+    if is_alone or not _is_file(side.given):  # a pipe cannot be opened twice
+        return side
+    with ExitStack() as cleanup:
+        source, container = open_source(side.given, cleanup, reread=False, limits=limits)
+        start, _ = source.peek(len(codecs.BOM_UTF8))
+    needs_encoding = container == "text" and not start.startswith(codecs.BOM_UTF8)
+    return replace(
+        side,
+        sheet=side.sheet if container == "workbook" else None,
+        encoding=side.encoding if needs_encoding else None,
+    )
+
+
+def _is_file(given: Any) -> bool:
+    return is_path(given) and os.path.isfile(given)  # noqa: PTH113  (never raises)
+
+
+def _is_in_memory(given: Any) -> bool:
+    """Whether the labels are a list, an array, a dict or a Series."""
+    is_keyed = hasattr(given, "items") and not is_frame(given)
+    return is_keyed or isinstance(given, list | tuple | np.ndarray)
+
+
+def _labels_in_memory(given: Any) -> Labels:
+    pairs = given.items() if hasattr(given, "items") else enumerate(given)
+    rows = [[str(topic), text_or_blank(label)] for topic, label in pairs]
+    return Labels("labels", [["id", "label"], *rows], missing_file=_missing_file(given))
+
+
+def _missing_file(given: Any) -> str | None:
+    """The first string that names no file, in a list that may have been meant as files."""
+    if not isinstance(given, list | tuple) or not all(isinstance(item, str) for item in given):
+        return None
+    # The command line gives its files as a tuple.
+    if isinstance(given, tuple) or any(map(_looks_like_file, given)):
+        return next((text for text in given if not _is_file(text)), None)
+    return None
+
+
+def _read_table(side: Side, limits: Limits) -> Labels:
+    sheet = read_sheet(side, limits)
+    written_by_page = _is_file(side.given) and bool(
+        _WRITTEN_BY_PAGE.fullmatch(Path(side.given).read_bytes())
+    )
+    rows = _of_one_width(list(sheet.rows())) if written_by_page else _rows_from_header(sheet)
     if len(rows[0]) < 2 or (len(rows) < 2 and titles_topic(rows[0][0])):
-        raise InputError(f"{opened.name} has no labels. --labels takes a table of topic,label.")
-    return Labels(opened.name, rows)
+        raise InputError(f"{sheet.name} has no labels. --labels takes a table of topic,label.")
+    return Labels(sheet.name, rows, written_by_page)
+
+
+def _rows_from_header(sheet: Sheet) -> TextRows:
+    """The table without any caption above it.
+
+    A header that leaves a column of notes untitled is short, like a caption. Its titles show it.
+    """
+    table = list(below_titles(sheet))
+    every_row = list(sheet.rows())
+    for place, row in enumerate(every_row[: len(every_row) - len(table)]):
+        if sum(map(bool, row)) > 1 and _titled_as_labels(dict(enumerate(row))):
+            return _of_one_width(every_row[place:])
+    return table
+
+
+def _of_one_width(rows: TextRows) -> TextRows:
+    width = max(map(len, rows))
+    return [row + [""] * (width - len(row)) for row in rows]
 
 
 def name_nodes(
     ids: Sequence[str],
     topics: Mapping[str, Words] | None,
-    labels: Labels | None,
+    labels: Sequence[Labels] | None,
     all_known: bool,
     left_out: Sequence[str] = (),
 ) -> Names:
-    """`all_known`: the model has no topics but `ids` and `left_out`."""
-    if topics is None and labels is None:
+    """Name each node by its label, or else by its first words, or else by its id.
+
+    `all_known` says that the model has no topics but `ids` and `left_out`.
+    """
+    if topics is None and not labels:
         return Names()
-    names, words = list(ids), None
+    fallbacks = list(ids)
+    words = None
     if topics is not None:
+        fallbacks = [_named_by_words(topics[id_]) or id_ for id_ in ids]
         words = [topics[id_].top for id_ in ids]
-        names = [topics[i].label or " ".join(topics[i].words[:LABEL_WORDS]) or i for i in ids]
-    if labels is None:
-        return Names(names, words)
-    every, known = [*ids, *left_out], set(ids)
-    columns, table = _label_table(labels, every)
-    single = {key: key for key in table if key in known or not known.issuperset(key.split("+"))}
-    keys = joined(every, single, labels.name, all_known)
-    rows = [table.pop(key or "", [""] * len(columns)) for key in keys]
-    header = ["id" if "topic" in columns else "topic", *columns]
-    sheet = [
-        header,
-        *([id_, *row] for id_, row in (*zip(every, rows, strict=True), *table.items())),
-    ]
-    rows = rows[: len(ids)]
-    if unlabelled := sum(not row[0] for row in rows):
-        notice(f"{labels.name} has no label for {counted(unlabelled, 'node')}.")
-    attributes = {name: [row[i] for row in rows] for i, name in enumerate(columns) if i and name}
-    names = [row[0] or name for row, name in zip(rows, names, strict=True)]
-    return Names(names, words, attributes, sheet)
+    if not labels:
+        return Names(fallbacks, words)
+
+    tables = [_by_topic(table, [*ids, *left_out], all_known=all_known) for table in labels]
+    given = _latest_labels(tables)
+    unlabelled = sum(id_ not in given for id_ in ids)
+    if unlabelled:
+        files = " and ".join(table.name for table in tables)
+        verb = "has" if len(tables) == 1 else "have"
+        notice(f"{files} {verb} no label for {counted(unlabelled, 'node')}.")
+    downloads = [table for table in tables if Path(table.name).name.startswith(RENAMED_TOPICS)]
+    return Names(
+        labels=[given.get(id_, fallback) for id_, fallback in zip(ids, fallbacks, strict=True)],
+        words=words,
+        attributes=_latest_attributes(tables, ids),
+        given=given,
+        downloaded=frozenset(topic for table in downloads for topic in table.labels),
+    )
 
 
-def name_documents(ids: Sequence[str], labels: Labels | None) -> Names:
-    """Where they are the nodes. The number in a document's name is no topic's."""
-    if labels and (titles_topic(labels.rows[0][0]) or set(ids).isdisjoint(chain(*labels.rows))):
-        raise InputError(
-            f"With --nodes documents, --labels names the documents, such as {listed(ids[:3])}, "
-            f"and {labels.name} seems to name topics. Leave it out, or give a table of "
-            "document,label."
-        )
+def _named_by_words(topic: Words) -> str:
+    return topic.label or " ".join(topic.words[:LABEL_WORDS])
+
+
+def name_documents(ids: Sequence[str], labels: Sequence[Labels]) -> Names:
+    """Name the nodes where they are documents. The number in a document's name is no topic's."""
+    for table in labels:
+        _refuse_missing_file(table, ids)
+        if titles_topic(table.rows[0][0]) or set(ids).isdisjoint(chain(*table.rows)):
+            raise InputError(
+                f"With --nodes documents, --labels names the documents, such as {listed(ids[:3])}, "
+                f"and {table.name} seems to name topics. Leave it out, or give a table of "
+                "document,label."
+            )
     return name_nodes(ids, None, labels, all_known=False)
 
 
-def _label_table(labels: Labels, ids: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """The names of the label column and those after it, and each topic's cells in them."""
-    header, *body = labels.rows
-    if header[0] in ids or number_in(header[0]) is not None:
-        body = labels.rows
-        header = ["topic", "label", *(f"column{i + 1}" for i in range(2, len(header)))]
+def _refuse_missing_file(table: Labels, ids: Sequence[str]) -> None:
+    """Strings that are too few to label every node were meant as files, if they may have been."""
+    if table.missing_file is not None and len(table.rows[1:]) < len(ids):
+        raise InputError(
+            f"--labels names {shown(table.missing_file)}, and there is no such file. Check the "
+            "folder and the whole name, with its ending such as .csv. In Python, a list of the "
+            "labels themselves needs one for each topic."
+        )
+
+
+@dataclass(frozen=True)
+class _TopicTable:
+    """One table of labels, joined to the model. It keeps only the cells that are not blank."""
+
+    name: str
+    labels: dict[str, str]  # by topic, or by `merged_id`
+    attributes: dict[str, dict[str, str]]  # by the column's title, and then by topic
+
+
+def _latest_labels(tables: Sequence[_TopicTable]) -> dict[str, str]:
+    """Each topic's label from the last table that has one.
+
+    A label that is corrected in an earlier table has no effect, so a notice lists those replaced.
+    """
+    latest: dict[str, str] = {}
+    for table in tables:
+        replaced = [
+            f"{topic} is {shown(label)} and not {shown(latest[topic])}"
+            for topic, label in table.labels.items()
+            if latest.get(topic, label) != label
+        ]
+        if replaced:
+            notice(
+                f"{table.name} comes later and replaces {counted(len(replaced), 'label')}: "
+                f"{'; '.join(replaced[:5])}{'; ...' if len(replaced) > 5 else '.'}"
+            )
+        latest |= table.labels
+    return latest
+
+
+def _latest_attributes(tables: Sequence[_TopicTable], ids: Sequence[str]) -> dict[str, list[str]]:
+    """The other columns of all the tables, each cell from the last table that fills it."""
+    columns: dict[str, dict[str, str]] = {}
+    for table in tables:
+        for title, cells in table.attributes.items():
+            columns.setdefault(title, {}).update(cells)
+    return {title: [cells.get(id_, "") for id_ in ids] for title, cells in columns.items()}
+
+
+def _by_topic(table: Labels, ids: Sequence[str], *, all_known: bool) -> _TopicTable:
+    """Find a table's columns of topics and of labels, and join its rows to the topics `ids`."""
+    _refuse_missing_file(table, ids)
+    titles, body = _titles_and_body(table, ids)
+    merged = _merged_topics(chain(*body), ids)
+    key = _key_column(titles, body, [*ids, *merged])
+    label = _label_column(table, titles, body, key)
+    keyed = _keyed_rows(table.name, body, key, label)
+
+    rows: dict[str, list[str]] = {}
+    single = {cell: row for cell, row in keyed.items() if cell not in merged}
+    if single or not keyed:  # a table may name merged topics and nothing else
+        found = joined(ids, single, table.name, all_known=all_known)
+        rows = {id_: row for id_, row in zip(ids, found, strict=True) if row}
+
+    def filled_cells(column: int) -> dict[str, str]:
+        return {id_: row[column] for id_, row in rows.items() if row[column]}
+
+    merged_labels = [(cell, row[label]) for cell, row in keyed.items() if cell in merged]
+    others = [column for column, title in enumerate(titles) if title and column not in (key, label)]
+    return _TopicTable(
+        table.name,
+        labels=filled_cells(label) | _by_merged_id(table.name, merged_labels),
+        attributes={titles[column]: filled_cells(column) for column in others},
+    )
+
+
+def _titles_and_body(table: Labels, ids: Sequence[str]) -> tuple[list[str], TextRows]:
+    """A table that starts with a topic has no header, and its columns are numbered."""
+    titles, *body = table.rows
+    if titles[0] in ids or number_in(titles[0]) is not None:
+        titles = ["topic", *(f"column{number}" for number in range(2, len(titles) + 1))]
+        body = table.rows
     known = set(ids)
-    body = [[cell if cell in known else _GUARD.sub("", cell) for cell in row] for row in body]
-    key = _key_column(header, body, ids)
-    label = _label_column({i: name for i, name in enumerate(header) if i != key}, body)
-    order = [label, *(i for i in range(len(header)) if i not in (key, label))]
-    table: dict[str, list[str]] = {}
+    unguarded = [[cell if cell in known else _GUARD.sub("", cell) for cell in row] for row in body]
+    return titles, unguarded
+
+
+def _merged_topics(cells: Iterable[str], ids: Sequence[str]) -> set[str]:
+    """Those of the cells that join topics with a plus sign, as `2+39` does."""
+
+    def parts(text: str) -> set[str]:
+        return {part.strip() for part in text.split("+")}
+
+    known_parts = {part for id_ in ids for part in parts(id_)}  # an id such as C++ has parts too
+    return {cell for cell in cells if "+" in cell and parts(cell) <= known_parts} - set(ids)
+
+
+def _keyed_rows(name: str, body: TextRows, key: int, label: int) -> dict[str, list[str]]:
+    """Each row under the cell that names its topic."""
+    rows: dict[str, list[str]] = {}
     for row in body:
-        cells = [row[i] for i in order]
-        if row[key] and table.setdefault(row[key], cells) != cells:
-            raise InputError(f"{labels.name} lists {shown(row[key])} twice. Keep one of the rows.")
-    return [header[i] or ("" if i != label else "label") for i in order], table
+        if row[key] and rows.setdefault(row[key], row) != row:
+            raise InputError(f"{name} lists {shown(row[key])} twice. Keep one of the rows.")
+    unused = [shown(row[label]) for row in body if row[label] and not row[key]]
+    if unused:
+        notice(f"{name} gives no topic for {listed(unused, 5)}, so no node gets such a label.")
+    return rows
 
 
-def _key_column(header: list[str], body: list[list[str]], ids: Sequence[str]) -> int:
-    """The column that holds the most ids, but a named one before an index."""
-    known, numbers = set(ids), {str(number_in(id_)) for id_ in ids}
-    likely = meaning.matching(meaning.TOPIC[:2], dict(enumerate(header)))
+def _by_merged_id(name: str, rows: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The labels of merged topics. Of the rows `39+2` and `2+39`, the later one counts."""
+    labels: dict[str, str] = {}
+    for members, label in rows:
+        if not label:
+            continue
+        topic = merged_id(members)
+        if labels.get(topic, label) != label:
+            notice(f"{name} labels {topic} twice. The later label, {shown(label)}, is used.")
+        labels[topic] = label
+    return labels
+
+
+def _key_column(titles: list[str], body: TextRows, ids: Sequence[str]) -> int:
+    """The column that names the topics.
+
+    It is the one that holds the most ids, except that a titled column goes before an index.
+    """
+    known = set(ids)
+    numbers = {str(number_in(id_)) for id_ in ids}
+    titled_as_topics = meaning.matching(meaning.TOPIC[:2], dict(enumerate(titles)))
 
     def fitness(column: int) -> tuple[bool, bool, int]:
         cells = {row[column] for row in body}
-        found = max(len(cells & known), len(cells & numbers))
-        plausible = 2 * found >= min(len(known), len(body)) and 2 * len(cells) > len(body)
-        return plausible and bool(header[column]), plausible and column in likely, found
+        ids_found = max(len(cells & known), len(cells & numbers))
+        is_half_ids = 2 * ids_found >= min(len(known), len(body))
+        is_mostly_distinct = 2 * len(cells) > len(body)
+        if not (is_half_ids and is_mostly_distinct):
+            return False, False, ids_found
+        return bool(titles[column]), column in titled_as_topics, ids_found
 
-    return max(range(len(header)), key=fitness)
+    return max(range(len(titles)), key=fitness)
 
 
-def _label_column(others: dict[int, str], body: list[list[str]]) -> int:
-    for word in ("label", "title", "name"):
-        for column, name in others.items():
-            if re.fullmatch(rf"(?:\w+ )?{word}", meaning.plain(name)):
+def _label_column(table: Labels, titles: list[str], body: TextRows, key: int) -> int:
+    """The column of labels. It is never guessed, since a wrong guess would publish notes."""
+    others = {column: title for column, title in enumerate(titles) if column != key}
+    if titles[:3] == ["", "topic", "label"] and key == 0:
+        raise InputError(
+            f"{table.name} has three columns or more, and its title 'topic' does not stand over "
+            "the topics. Give every column a title."
+        )
+    candidates = _titled_as_labels(others) or _could_hold_labels(others, body)
+    is_clear = len(candidates) == 1 and not meaning.means(_NOTES_TITLE, titles[candidates[0]])
+    if table.written_by_page and key == 0 and _page_would_put_first(others) == 1:
+        if candidates != [1] or not is_clear:
+            notice(
+                f"{table.name} was downloaded from a page, which showed its column "
+                f"{shown(titles[1])} as the labels, so these are used. If the labels are in "
+                'another column, give that one the title "label".'
+            )
+        return 1
+    if is_clear:
+        return candidates[0]
+    choices = " or ".join(shown(titles[column] or f"column{column + 1}") for column in candidates)
+    raise InputError(
+        f"{table.name} does not say which column holds the labels. It could be {choices}, and a "
+        "wrong guess could publish your notes. In a first row of titles, call the right column "
+        '"label" and no other, as in topic,label,notes.'
+    )
+
+
+def _titled_as_labels(titles: Mapping[int, str]) -> list[int]:
+    """The columns titled `label`, or failing those `short label`, `name` or `movie title`.
+
+    A title such as `coder name` is about something else.
+    """
+    surest, likely = [], []
+    for column, title in titles.items():
+        subject, _, noun = meaning.plain(title).rpartition(" ")
+        says_label = noun in ("label", "labels") and " " not in subject
+        is_about_topic = not subject or meaning.matching(meaning.TOPIC, {column: subject})
+        if says_label and not subject:
+            surest.append(column)
+        elif says_label or (noun in ("name", "title") and is_about_topic):
+            likely.append(column)
+    return surest or likely
+
+
+def _could_hold_labels(titles: Mapping[int, str], body: TextRows) -> list[int]:
+    """The columns that hold text, or have a title and are yet to be filled in. Else all of them."""
+
+    def could(column: int) -> bool:
+        cells = [row[column] for row in body if row[column]]
+        return any(to_number(cell) is None for cell in cells) if cells else bool(titles[column])
+
+    return list(filter(could, titles)) or list(titles)
+
+
+def _page_would_put_first(titles: Mapping[int, str]) -> int:
+    """Some pages download all of a user's columns, with this one moved next to the topics."""
+    for noun in ("label", "title", "name"):
+        for column, title in titles.items():
+            if re.fullmatch(rf"(?:\w+ )?{noun}", meaning.plain(title)):
                 return column
-    texts = (c for c in others if any(row[c] and to_number(row[c]) is None for row in body[:20]))
-    return next(texts, next(iter(others)))
+    return min(titles)
 
 
 def find_node(name: str, ids: Sequence[str], labels: Sequence[str], noun: str) -> int:
-    """By id, else by label, else by either in any case."""
+    """The place of the node with this id, or else this label, or else either in another case."""
     if name in ids:
         return ids.index(name)
-    found = [i for i, label in enumerate(labels) if label == name] or [
-        i for i in range(len(ids)) if name.casefold() in (labels[i].casefold(), ids[i].casefold())
-    ]
+    found = [i for i, label in enumerate(labels) if label == name]
+    if not found:
+        folded = name.casefold()
+        found = [i for i, id_ in enumerate(ids) if folded in (labels[i].casefold(), id_.casefold())]
     if len(found) > 1:
         same = listed(ids[i] for i in found)
         raise InputError(f"More than one {noun} is called {shown(name)}: {same}. Use an id.")
@@ -223,8 +556,11 @@ def find_node(name: str, ids: Sequence[str], labels: Sequence[str], noun: str) -
 
 @dataclass(frozen=True)
 class Keys:
-    """Each topic's words, by one rule: find where the topics' ids stand, and take the words that go
-    with them. Every way to read the file is tried, and the best is chosen here."""
+    """The file of --keys, which lists each topic's words.
+
+    It is read by one rule: find where the topics' ids stand, and take the words that go with them.
+    Every way to read the file is tried, and the best is chosen here.
+    """
 
     name: str
     sheet: Sheet | None = None
@@ -240,78 +576,108 @@ class Keys:
     ) -> dict[str, Words]:
         """The words of each of `ids`, or of each topic that the file has.
 
-        `all_known`: the model has no topics but `ids` and `left_out`.
-        `unnamed`: the ids only count the matrix's columns, so the file may count from 1.
+        `all_known` says that the model has no topics but `ids` and `left_out`. `unnamed` says that
+        the ids only count the matrix's columns, so that the file may count from 1.
         """
-        every = [*(ids or ()), *left_out]
-        reading = self._reading(every)
-        found = reading.topics
+        every_id = [*(ids or ()), *left_out]
+        reading = self._best_reading(every_id)
+        topics = reading.topics
         if ids is None:
-            return found
+            return topics
         if reading.in_order:
-            found = self._in_order(list(found.values()), every, all_known)
-        elif unnamed and set(found) == {str(i + 1) for i in range(len(every))}:
-            said = "numbers the topics from 1: its topic 1 is topic 0 here."
-            notice(f"{self.name} {said}", f"The file of topic words {said}")
-            found = {str(int(topic) - 1): words for topic, words in found.items()}
-        complete = not any(words.label for words in found.values())  # Labeled LDA omits some
-        own = joined(ids, found, self.name, all_known, left_out, complete)
-        return {id_: words or Words([]) for id_, words in zip(ids, own, strict=True)}
+            topics = self._matched_by_order(list(topics.values()), every_id, all_known=all_known)
+        elif unnamed and set(topics) == {str(i + 1) for i in range(len(every_id))}:
+            remark = "numbers the topics from 1: its topic 1 is topic 0 here."
+            notice(f"{self.name} {remark}", shared=f"The file of topic words {remark}")
+            topics = {str(int(topic) - 1): words for topic, words in topics.items()}
+        may_omit_topics = any(words.label for words in topics.values())  # as Labeled LDA does
+        found = joined(
+            ids,
+            topics,
+            self.name,
+            all_known=all_known,
+            left_out=left_out,
+            complete=not may_omit_topics,
+        )
+        return {id_: words or Words([]) for id_, words in zip(ids, found, strict=True)}
 
     def _readings(self, ids: Collection[str]) -> list[Reading]:
+        """Every way to read the file: as MALLET's, as a table or as printed text."""
         if self.sheet is None:
             return key_text.object_readings(self.value, ids)
         text = b"".join(self.sheet.text()).decode()
-        if found := key_text.from_mallet(text):
-            return found
+        as_mallet = key_text.from_mallet(text)
+        if as_mallet:
+            return as_mallet
         lines = key_text.lines_of(text)
         try:
             rows = key_text.columns_in(lines) or list(self.sheet.rows())
         except InputError:  # printed text need not close its quote marks
-            if not (found := key_text.printed_readings(lines)):
+            as_printed = key_text.printed_readings(lines)
+            if not as_printed:
                 raise
-            return found
-        found = table_readings(rows, ids)
-        has_ids = any(not reading.in_order for reading in found)
-        return found if has_ids else key_text.printed_readings(lines) or found
+            return as_printed
+        as_table = table_readings(rows, ids)
+        has_ids = any(not reading.in_order for reading in as_table)
+        if has_ids:
+            return as_table
+        return key_text.printed_readings(lines) or as_table
 
-    def _reading(self, ids: Sequence[str]) -> Reading:
+    def _best_reading(self, ids: Sequence[str]) -> Reading:
+        """The likeliest way to read the file, with a notice if another is as likely."""
+
         def merit(reading: Reading) -> tuple[bool, ...]:
             """A topic never lists a word twice, which usually tells rows from columns."""
-            sized = len(reading.topics) == len(ids) if ids else reading.is_run
-            return reading.says_topic, not reading.repeats, sized, reading.has_lists
+            has_every_topic = len(reading.topics) == len(ids) if ids else reading.is_run
+            return reading.says_topic, not reading.repeats, has_every_topic, reading.has_lists
 
-        found = [r for r in self._readings(set(ids)) if r.certain or r.has_words]
-        if not found:
+        def preference(reading: Reading) -> tuple[bool, ...]:
+            return *merit(reading), not reading.by_default, reading.where == "row"
+
+        readings = [
+            reading for reading in self._readings(set(ids)) if reading.certain or reading.has_words
+        ]
+        if not readings:
             raise InputError(
                 f"{self.name} holds no topic words that browsegraph can tell apart. --keys takes "
                 'each topic once, with its words, as in "0,war army navy". For a table of your '
                 "own names, use --labels."
             )
-        best = max(found, key=lambda r: (merit(r), not r.by_default, r.where == "row"))
-        rivals = [r for r in found if r.where != best.where and merit(r) == merit(best)]
-        if rivals or (best.where == "column" and best.in_order):
+        best = max(readings, key=preference)
+        has_rival = any(
+            other.where != best.where and merit(other) == merit(best) for other in readings
+        )
+        if has_rival or (best.where == "column" and best.in_order):
             topic, words = next(iter(best.topics.items()))
             notice(
                 f"{self.name} does not say which way its topics run. Took each {best.where} as "
                 f"a topic, so that {topic} is {listed(words.words[:3])}. If that is wrong, head "
                 'the topics "Topic 0", "Topic 1" and so on.',
-                f"The file of topic words is unclear; each {best.where} was taken as a topic.",
+                shared=f"The file of topic words is unclear; each {best.where} was taken as a "
+                "topic.",
             )
         if best.remark:
-            notice(f"{self.name} {best.remark}", "Only part of the file of topic words was used.")
+            notice(
+                f"{self.name} {best.remark}",
+                shared="Only part of the file of topic words was used.",
+            )
         return best
 
-    def _in_order(self, lists: list[Words], ids: list[str], all_known: bool) -> dict[str, Words]:
+    def _matched_by_order(
+        self, lists: list[Words], ids: list[str], *, all_known: bool
+    ) -> dict[str, Words]:
+        """Each topic's words, from lists that have no ids and stand in the order of the topics."""
         numbers = [number for number in map(number_in, ids) if number is not None]
-        if len(set(numbers)) < len(ids):
+        if len(set(numbers)) < len(ids):  # the ids are not numbered, so their places must do
             numbers = list(range(len(ids))) if all_known else []
-        first = min(numbers, default=None)
-        whole = len(lists) == len(ids) and first in (0, 1)
-        if whole and max(numbers) - min(numbers) == len(ids) - 1:
-            return {id_: lists[n - min(numbers)] for id_, n in zip(ids, numbers, strict=True)}
-        if not all_known and first == 0 and max(numbers) < len(lists):  # some never occur
-            return {id_: lists[n] for id_, n in zip(ids, numbers, strict=True)}
+        if numbers:
+            first, last = min(numbers), max(numbers)
+            has_each_once = first in (0, 1) and len(lists) == len(ids) == last - first + 1
+            has_unused_topics = not all_known and first == 0 and last < len(lists)
+            if has_each_once or has_unused_topics:
+                return {
+                    id_: lists[number - first] for id_, number in zip(ids, numbers, strict=True)
+                }
         raise InputError(
             f"{self.name} has {counted(len(lists), 'list')} of words with no topic numbers, and "
             f"the matrix has {counted(len(ids), 'topic')} ({listed(ids, 5)}). Check that both "
@@ -322,8 +688,11 @@ class Keys:
 def read_keys(
     given: Any, limits: Limits, sheet: str | int | None = None, encoding: str | None = None
 ) -> Keys:
+    """Open --keys. How to read it is decided later, once the model's topics are known."""
     if isinstance(given, Mapping | list | tuple) or hasattr(type(given), "tolist"):
         return Keys("keys", value=given)
     opened = read_sheet(Side(given, "--keys", sheet, encoding), limits)
     value = key_text.parsed_object(b"".join(opened.text()), opened.name, limits)
-    return Keys(opened.name, opened if value is None else None, value)
+    if value is None:
+        return Keys(opened.name, sheet=opened)
+    return Keys(opened.name, value=value)
