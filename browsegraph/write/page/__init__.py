@@ -152,7 +152,6 @@ def content_of(
             **dict.fromkeys(("q", "q_within"), "q"),
             **{name: f"Lift in {side}" for name, side in sides.items()},
             "p_contrast": "p",
-            "replication": "Share of the runs that have it",
         },
         "pens": [
             {"look": look, "cell": CELLS[look][1], **asdict(pen)}

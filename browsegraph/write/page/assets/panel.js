@@ -118,7 +118,6 @@ function uncertaintyListing(ways) {
 
 function verdictListing({ verdict, pen, get }) {
   function text(name) {
-    if (name === "replication") return share(get(name));
     const isChance = /^[pq]/.test(name); // as q_within or p_contrast
     return isChance ? figure(get(name)) : times(get(name));
   }
@@ -127,6 +126,7 @@ function verdictListing({ verdict, pen, get }) {
   return [
     verdict.differs && [answered(verdict.differs), html("h3", {}, "The two groups together")],
     html("p", { class: "verdict row" }, penIcon(pen), verdict.words),
+    verdict.remarks.map(note),
     verdict.answers.map(answered),
     note(state.view.method.join(" ")),
   ];
