@@ -1,5 +1,6 @@
 """One build, from its keywords to its result. The library, the command and `explain` share it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -38,17 +39,17 @@ from browsegraph.names.labels import Names, find_node
 from browsegraph.read.block import ReadRequest, places
 from browsegraph.score import Scored, read_and_score, with_resamples
 from browsegraph.settings import MapOptions, PictureOptions, Settings
-from browsegraph.write.files import (
-    GROUP,
-    KINDS,
-    Output,
-    check_not_a_shard,
-    check_outputs,
-    check_places,
-)
+from browsegraph.write.files import check_not_a_shard, check_places
+from browsegraph.write.formats import GROUP, KINDS, Output
+from browsegraph.write.suitable import check_outputs
 
 if TYPE_CHECKING:
     from browsegraph.map.spacing import Placed
+
+
+# A word between two slashes or backslashes, or the start of an absolute path.
+_FOLDER = re.compile(r"[/\\]\]?[^\W\d][\w .-]+\[?[/\\]|^(?:file:|~?/\w|[A-Za-z]:[/\\])")
+_ESCAPED_LETTER = re.compile(r"\\(.)")  # in a pattern, only a doubled backslash parts folders
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -480,26 +481,37 @@ def _fit_to_share(
 ) -> tuple[Settings, tuple[str, ...]]:
     """The flags, and the sentences on which documents and topics are shown, for a shared file.
 
-    With --no-documents, a value that the user typed may not name a document or a work either.
+    A folder's name is never shared. With --no-documents, nor is any other value that the user
+    typed and that may name a document or a person.
     """
     settings, selecting = plan.settings, plan.inputs.selecting
-    chosen = selecting.description
-    if not settings.styling.documents:
-        naming = set(curation.corpus.naming_columns)
-        if observations and (observations.is_given or observations.are_passages):
-            naming.add(observations.arranged.column)
-        for flag in ("--split-by", "--contrast"):
-            grouping = settings.evidence.groupings.get(flag)
-            refuse_if(
-                grouping and grouping.column in naming,
-                f"{flag} would show the names that --no-documents leaves out. Use another column.",
-            )
-        for condition in selecting.comparisons:
-            if condition.column in naming:
-                chosen[chosen.index(condition.description)] = f"chosen by {condition.column}"
-                settings = replace(settings, flags=settings.flags | {"where": "--where ..."})
+    is_discreet = not settings.styling.documents
+    naming = set(curation.corpus.naming_columns)
+    if observations and (observations.is_given or observations.are_passages):
+        naming.add(observations.arranged.column)
+    for flag in ("--split-by", "--contrast"):
+        grouping = settings.evidence.groupings.get(flag)
+        refuse_if(
+            is_discreet and grouping and grouping.column in naming,
+            f"{flag} would show the names that --no-documents leaves out. Use another column.",
+        )
+
+    flags, chosen = dict(settings.flags), selecting.description
+    for condition in selecting.comparisons:
+        is_bound = condition.orders and condition.column not in naming  # as in year>=1900
+        if any(map(_has_folder, condition.values)) or (is_discreet and not is_bound):
+            chosen[chosen.index(condition.description)] = f"chosen by {condition.column}"
+            flags["where"] = "--where ..."
+    pattern = selecting.name_pattern
+    if pattern and (is_discreet or _has_folder(_ESCAPED_LETTER.sub("\\1", pattern))):
+        flags["name_pattern"] = "--name-pattern ..."
     documents = [f"Documents: {'; '.join(chosen)}."] if chosen else []
-    return settings, (*documents, *curation.sentences())
+    return replace(settings, flags=flags), (*documents, *curation.sentences())
+
+
+def _has_folder(text: str) -> bool:
+    """Whether a value or a pattern spells out a folder. A date such as 3/4/1900 does not."""
+    return bool(_FOLDER.search(text))
 
 
 def _nodes_named(names: Sequence[object], result: Result, curation: Curation) -> list[int]:

@@ -25,7 +25,8 @@ from browsegraph.edges import (
 from browsegraph.evidence.documents import Finder, Texts
 from browsegraph.evidence.options import EVERYONE, Group
 from browsegraph.evidence.verdict import Checks
-from browsegraph.map.map import SIDE_COLORS, Map, colors_of, find_communities, sizes_of
+from browsegraph.map.communities import find_communities
+from browsegraph.map.map import SIDE_COLORS, Map, colors_of, sizes_of
 from browsegraph.measures.compute import mirrored
 from browsegraph.measures.scores import Scores, values_at
 from browsegraph.names.labels import Names

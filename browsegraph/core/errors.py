@@ -131,7 +131,7 @@ LIMITS = {
     "group-values": (250_000_000, "values for groups x topics x topics"),
     "resample-values": (250_000_000, "values for resamples x topics x topics"),
     "edges": (50_000_000, "edges"),
-    "file-edges": (500_000, "edges in a GraphML or JSON file"),
+    "file-edges": (2_000_000, "edges in a GraphML or JSON file"),
     "picture-edges": (50_000, "edges in a picture"),
     "report-edges": (3_000, "edges in a report"),
 }

@@ -212,7 +212,7 @@ def declared(map_: Map, network: Network) -> list[str]:
     settings = map_.settings
     selection = [one_line(sentence, _LONGEST_NOTE) for sentence in map_.selection]
     made = [chosen_edges(settings, settings.map_rule), *caveats(settings, network)]
-    return [" ".join(selection), " ".join(made)]
+    return [" ".join(selection), " ".join(one_line(text, _LONGEST_NOTE) for text in made)]
 
 
 def edge_keys(map_: Map, network: Network) -> dict[Look, str]:

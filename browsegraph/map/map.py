@@ -1,4 +1,4 @@
-"""A map: the edges that pictures show, how they and the nodes look, and the communities."""
+"""A map: the edges that pictures show, and how they and the nodes look."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, Ints, Mask, ratio, row_sums, scale_rows
-from browsegraph.edges import Edges, Network
+from browsegraph.core.arrays import Floats, Ints, Mask
+from browsegraph.edges import Network
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import STABLE, Checks, Look
-from browsegraph.settings import MapOptions, Settings
+from browsegraph.settings import Settings
 
 # Okabe and Ito's colours, then some of Paul Tol's muted ones: colour-blind readers can tell
 # them apart. No twenty colours are safe for all, so a figure gives the second ten another shape.
@@ -49,7 +49,7 @@ PENS: dict[Look, Pen] = {
 
 
 def pens_for(checks: Checks, greyscale: bool = False) -> dict[Look, Pen]:
-    """`checks` are those of the whole corpus."""
+    """The pens of one map. `checks` are those of the whole corpus."""
     pens = dict(PENS)
     if checks.untested:  # these are all the lines, so their widths take the whole range
         pens["untested"] = replace(pens["untested"], color="#5f7285", weight=1.0)
@@ -57,20 +57,29 @@ def pens_for(checks: Checks, greyscale: bool = False) -> dict[Look, Pen]:
         pens["strong"] = Pen("Solid", "#83898f", weight=0.45)
         pens["some"] = replace(pens["some"], color="#b4b9bf", weight=0.15)
     if greyscale:
-        pens = {look: replace(pen, color="#" + pen.color[3:5] * 3) for look, pen in pens.items()}
+        pens = {look: replace(pen, color=_as_grey(pen.color)) for look, pen in pens.items()}
         pens["first"] = Pen("Bold solid", "#111111", is_bold=True)
         pens["second"] = Pen("Bold dashed", "#111111", (4.0, 1.6), is_bold=True)
     return pens
 
 
+def _as_grey(color: str) -> str:
+    """The grey that is as light as the colour's green, which the eye weighs most."""
+    green = color[3:5]
+    return f"#{green}{green}{green}"
+
+
 def pens_of(network: Network, pens: Mapping[Look, Pen]) -> list[Pen]:
-    """Each edge's."""
+    """The pen that draws each edge."""
     return [pens[verdict.look] for verdict in network.verdicts]
 
 
 def colors_of(communities: Ints | None, count: int) -> list[str]:
-    """A node that stands alone is grey. So are communities past the end of the palette, since a
-    repeated colour would link them."""
+    """The colour of each node.
+
+    A node that stands alone is grey. So are communities past the end of the palette, since a
+    repeated colour would link them.
+    """
     if communities is None:
         return [PALETTE[0]] * count
     colored = min(len(PALETTE), np.count_nonzero(np.bincount(communities) > 1))
@@ -98,7 +107,7 @@ def true_sizes_of(network: Network) -> Floats:
 
 @dataclass(frozen=True)
 class Widths:
-    """Width by the square root of strength, so that one outlier does not thin all the rest."""
+    """A line's width goes by the square root of its strength, so one outlier thins no others."""
 
     column: str
     weakest: float
@@ -109,10 +118,10 @@ class Widths:
     @staticmethod
     def spanning(drawn: Sequence[Network], column: str, thinning: float = 1.0) -> "Widths":
         """One scale for several networks. Lines whose width shows no strength do not count."""
-        shown = [
-            own.edges.columns[column][[p.weight > 0 and not p.is_bold for p in pens_of(own, PENS)]]
-            for own in drawn
-        ]
+        shown = []
+        for network in drawn:
+            shows_strength = [pen.weight > 0 and not pen.is_bold for pen in pens_of(network, PENS)]
+            shown.append(network.edges.columns[column][shows_strength])
         values = np.abs(np.concatenate(shown))
         values = values[np.isfinite(values)]
         if not len(values):
@@ -122,11 +131,12 @@ class Widths:
         return Widths(column, weakest, weakest if equal else strongest, thinning)
 
     def of(self, values: Floats, pens: Sequence[Pen]) -> Floats:
+        """The widths of lines that have these strengths and pens."""
         low, span = self.weakest**0.5, self.strongest**0.5 - self.weakest**0.5
         # Values must double to take the whole range, or 1.4 and 1.5 would look far apart.
         full = max(span, (2**0.5 - 1) * low) or 1.0
         share = np.nan_to_num((np.sqrt(np.abs(values)) - low) / full + 0.25 * (1 - span / full))
-        share = np.where([p.is_bold for p in pens], 1.1, share * [p.weight for p in pens])
+        share = np.where([pen.is_bold for pen in pens], 1.1, share * [pen.weight for pen in pens])
         thinnest = max(self.thinning * THINNEST, self.hairline)
         widths: Floats = thinnest + self.thinning * (THICKEST - THINNEST) * share
         return widths
@@ -184,57 +194,3 @@ class Map:
                 if self.colors[node] != OTHER:
                     members.setdefault(int(self.communities[node]), []).append(node)
         return dict(sorted(members.items()))
-
-
-def find_communities(count: int, edges: Edges, styling: MapOptions, seed: int) -> Ints:
-    """Each node's community, numbered from 0 by size. Edges weigh their lift, if any."""
-    strength = edges.columns.get("lift", edges.columns["weight"])
-    links = np.flatnonzero((edges.source != edges.target) & (strength > 0))
-    # A pair that is kept in both directions is one link, of its symmetric lift.
-    links = links[np.unique(edges.pair_keys()[links], return_index=True)[1]]
-    low, high = np.sort([edges.source[links], edges.target[links]], axis=0)
-    strength = strength[links]
-    if styling.communities == "mcl":
-        found = _markov(count, low, high, strength, styling.inflation or 2.0)
-    else:
-        found = _louvain(count, low, high, strength, styling.resolution or 1.0, seed)
-    _, first, group, sizes = np.unique(found, True, True, True)
-    numbers: Ints = np.argsort(np.lexsort((first, -sizes)))[group]
-    return numbers
-
-
-def _louvain(
-    count: int, low: Ints, high: Ints, strength: Floats, resolution: float, seed: int
-) -> Ints:
-    import networkx as nx
-
-    graph = nx.empty_graph(count)
-    graph.add_weighted_edges_from(zip(low.tolist(), high.tolist(), strength.tolist(), strict=True))
-    found = np.arange(count)
-    for members in nx.community.louvain_communities(graph, resolution=resolution, seed=seed):
-        found[list(members)] = min(members)
-    return found
-
-
-def _markov(count: int, low: Ints, high: Ints, strength: Floats, inflation: float) -> Ints:
-    """Flow spreads and sharpens in turn until it settles; what flows together is a cluster."""
-    from scipy.sparse import csr_array, diags_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = csr_array((strength, (low, high)), shape=(count, count))
-    links = links + links.T
-    # A loop as strong as the node's best link stops flow from swinging between two sides.
-    loops = links.max(axis=1).toarray().ravel()
-    flow = csr_array(links + diags_array(np.where(loops > 0, loops, 1.0)))
-    flow = scale_rows(flow, ratio(1, row_sums(flow)))
-    for _ in range(200):
-        spread = flow @ flow
-        spread = scale_rows(spread, ratio(1, spread.max(axis=1).toarray().ravel()))
-        spread.data **= inflation
-        spread.data[spread.data < 1e-4] = 0
-        spread.eliminate_zeros()
-        flow, before = scale_rows(spread, ratio(1, row_sums(spread))), flow
-        if abs(flow - before).max() < 1e-9:
-            break
-    found: Ints = connected_components(flow, connection="weak")[1]
-    return found

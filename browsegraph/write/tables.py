@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
+from math import isnan
 from typing import IO, Any
 
 import numpy as np
@@ -18,32 +18,8 @@ from browsegraph.edges import CHANCE, LEADING, TRAILING, Network
 from browsegraph.names.labels import LABEL_WORDS
 
 BATCH_ROWS = 50_000
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-# Apostrophes already there count too, so that two ids never become one.
-_FORMULA = re.compile(r"['\s]*[=+\-@]")
 
-
-def text_cell(text: str, delimiter: str = ",") -> str:
-    """One that every reader, spreadsheets included, takes as text."""
-    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
-        text = "'" + text
-    if delimiter in text or '"' in text or "\n" in text or "\r" in text:
-        return '"' + text.replace('"', '""') + '"'
-    return text
-
-
-def table_lines(
-    header: Sequence[str], rows: Iterable[Sequence[Any]], delimiter: str = ","
-) -> bytes:
-    def cell(value: Any) -> str:
-        if isinstance(value, str):
-            return text_cell(value, delimiter)
-        spelled = "" if value is None else repr(value)
-        return spelled.lower() if isinstance(value, bool) else spelled
-
-    lines = (delimiter.join(map(cell, row)) + "\n" for part in ([header], rows) for row in part)
-    return "".join(lines).encode(errors="replace")
-
+# --- The columns.
 
 # Names that Gephi, GEXF, networkx or this tool give a meaning to. Cytoscape also needs node
 # and edge attributes to differ.
@@ -58,7 +34,7 @@ _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 
 @dataclass(frozen=True)
 class Coded:
-    """A column of text as positions in a list, so that each text is escaped once."""
+    """A column of text, held as places in a list so that each text is escaped only once."""
 
     texts: Sequence[str]
     codes: Ints
@@ -70,29 +46,38 @@ class Coded:
         return [self.texts[code] for code in self.codes.tolist()]
 
 
+Columns = Mapping[str, Array | Coded]
+
+
 def node_columns(network: Network) -> dict[str, list[Any]]:
-    """Plain Python values, one type per column; None where a cell is empty."""
-    names = network.names
+    """The nodes' columns as plain Python values of one type each, with None for an empty cell."""
     columns: dict[str, list[Any]] = {"label": list(network.labels)}
-    for name, values in (("prevalence", network.prevalence), ("stay", network.stay)):
-        if values is not None:
-            columns[name] = values.tolist()
-    if names.words:
-        columns["words"] = [
-            " ".join(words[LABEL_WORDS:] if label == " ".join(words[:LABEL_WORDS]) else words)
-            for label, words in zip(network.labels, names.words, strict=True)
-        ]
+    if network.prevalence is not None:
+        columns["prevalence"] = network.prevalence.tolist()
+    if network.stay is not None:
+        columns["stay"] = network.stay.tolist()
+    if network.names.words:
+        columns["words"] = list(map(_further_words, network.labels, network.names.words))
     columns |= network.columns
-    last = {}
+
+    # A table only ever gains columns at its end, and `recurrence` came before the contrast's.
+    findings = {}
     for name in sorted(network.findings, key=lambda name: name != "recurrence"):
-        last[name] = [v if v == v else None for v in network.findings[name].tolist()]
-    taken = RESERVED | last.keys()
-    for name, cells in names.attributes.items():
+        findings[name] = [None if isnan(v) else v for v in network.findings[name].tolist()]
+
+    taken = RESERVED | findings.keys()
+    for name, cells in network.names.attributes.items():  # the other columns of --labels
         while name.lower() in taken:
             name = f"user_{name}"
         taken.add(name.lower())
         columns[name] = _typed(cells)
-    return columns | last
+    return columns | findings
+
+
+def _further_words(label: str, words: Sequence[str]) -> str:
+    """A topic's words, less the first few if its label consists of them."""
+    is_label = label == " ".join(words[:LABEL_WORDS])
+    return " ".join(words[LABEL_WORDS:] if is_label else words)
 
 
 def _typed(cells: list[str]) -> list[Any]:
@@ -103,29 +88,36 @@ def _typed(cells: list[str]) -> list[Any]:
 
 
 def edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array | Coded]:
+    """The columns of the edge list, in their order."""
     edges = network.edges
-    same = np.broadcast_to(np.int32(0), len(edges))
+
+    def constant(text: str) -> Coded:
+        return Coded([text], np.broadcast_to(np.int32(0), len(edges)))
+
     columns: dict[str, Array | Coded] = {
         "Source": Coded(network.ids, edges.source),
         "Target": Coded(network.ids, edges.target),
-        "Type": Coded(["Directed" if network.directed else "Undirected"], same),
+        "Type": constant("Directed" if network.directed else "Undirected"),
     }
-    for name in (name for name in LEADING if name in edges.columns):
-        columns["Weight" if name == "weight" else name] = edges.columns[name]
+    for name in LEADING:
+        if name in edges.columns:
+            columns["Weight" if name == "weight" else name] = edges.columns[name]
     if with_group:
-        columns["group"] = Coded([network.group or ""], same)
-    if labels := network.names.labels:
-        columns["source_label"] = Coded(labels, edges.source)
-        columns["target_label"] = Coded(labels, edges.target)
-    known: dict[str, Array | Coded] = {**edges.columns}
-    if with_chance and "q" in known:
-        known["verdict"] = Coded([v.words for v in network.judged.distinct], network.judged.codes)
-    shown = (name for name in TRAILING if name in known and (with_chance or name not in CHANCE))
-    return columns | {name: known[name] for name in shown}
+        columns["group"] = constant(network.group or "")
+    if network.names.labels:
+        columns["source_label"] = Coded(network.names.labels, edges.source)
+        columns["target_label"] = Coded(network.names.labels, edges.target)
+    for name in TRAILING:
+        if name == "verdict" and with_chance and "q" in edges.columns:
+            words = [verdict.words for verdict in network.judged.distinct]
+            columns[name] = Coded(words, network.judged.codes)
+        elif name in edges.columns and (with_chance or name not in CHANCE):
+            columns[name] = edges.columns[name]
+    return columns
 
 
 def plain_edge_columns(network: Network, with_group: bool, with_chance: bool) -> dict[str, Array]:
-    """The edge list's columns, and after them those of the test, if the edge list lacks them."""
+    """The edge list's columns as arrays, followed by those of the test if the list lacks them."""
     columns = edge_columns(network, with_group, with_chance)
     columns |= edge_columns(network, with_group, with_chance=True)
     return {
@@ -134,51 +126,109 @@ def plain_edge_columns(network: Network, with_group: bool, with_chance: bool) ->
     }
 
 
-Columns = Mapping[str, Array | Coded]
+# --- Small tables, a cell at a time.
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+# Apostrophes already there count too, so that two ids never become one.
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
 
 
-def _write_edges(delimiter: str, tables: list[Columns], threads: int, stream: IO[bytes]) -> None:
+def text_cell(text: str, delimiter: str = ",") -> str:
+    """Spell a cell so that every reader, spreadsheets included, takes it as text."""
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    if delimiter in text or '"' in text or "\n" in text or "\r" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def table_lines(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], delimiter: str = ","
+) -> bytes:
+    def cell(value: Any) -> str:
+        if isinstance(value, str):
+            return text_cell(value, delimiter)
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        return "" if value is None else repr(value)
+
+    lines = (delimiter.join(map(cell, row)) + "\n" for row in chain([header], rows))
+    return "".join(lines).encode(errors="replace")
+
+
+def write_nodes(network: Network, delimiter: str, stream: IO[bytes]) -> None:
+    columns = node_columns(network)
+    header = ["Id", *("Label" if name == "label" else name for name in columns)]
+    stream.write(table_lines(header, zip(network.ids, *columns.values(), strict=True), delimiter))
+
+
+# --- Large tables, a column at a time through Arrow.
+
+
+def write_edges(tables: Sequence[Columns], delimiter: str, threads: int, stream: IO[bytes]) -> None:
+    """Write the edge lists of one or more graphs under a single header."""
     escaped = _escaped(tables, delimiter)
     if any(pc.any(pc.match_substring(texts, "\\")).as_py() for texts in escaped.values()):
         notice("Some names hold a backslash, which Gephi misreads in CSV. Use GraphML for Gephi.")
     stream.write(table_lines(list(tables[0]), [], delimiter))
 
-    def lines(batch: tuple[Columns, slice]) -> memoryview:
-        return _lines(_cells(*batch, escaped, _number_cells), delimiter)
+    def lines_of(batch: tuple[Columns, slice]) -> memoryview:
+        table, rows = batch
+        return _lines(_cells(table, rows, escaped, _number_cells), delimiter)
 
-    batches = [(own, rows) for own in tables for rows in slices(len(own["Weight"]), BATCH_ROWS)]
-    for data in in_order(lines, batches, threads):
-        stream.write(data)
+    batches = [
+        (table, rows) for table in tables for rows in slices(len(table["Weight"]), BATCH_ROWS)
+    ]
+    for lines in in_order(lines_of, batches, threads):
+        stream.write(lines)
 
 
 def write_parts(first: Columns, others: Iterable[Columns], stream: IO[bytes]) -> None:
-    """A report's table that comes in parts, with the same bytes as `table_lines` gives."""
+    """Write a table that comes in parts, with the same bytes as `table_lines` would give."""
     stream.write(table_lines(list(first), []))
     escaped = _escaped([first], ",")
     for part in chain([first], others):
-        if len(next(iter(part.values()))):
+        has_rows = len(next(iter(part.values()))) > 0
+        if has_rows:
             stream.write(_lines(_cells(part, slice(None), escaped, _as_python_prints), ","))
 
 
+def write_matrix(ids: Sequence[str], matrix: Floats, stream: IO[bytes]) -> None:
+    count = len(ids)
+    if undefined := int(np.isnan(matrix).sum()):
+        notice(f"{undefined:,} of the matrix's values are undefined, and are written as NaN.")
+    stream.write(table_lines(["", *ids], []))
+    (comma,) = strings([","])
+    for rows in slices(count, 10 * BATCH_ROWS // count):
+        cells = _number_cells(matrix[rows].ravel() + 0.0, "NaN")  # + 0.0 turns -0.0 into 0.0
+        row_starts = to_arrow(np.arange(0, len(cells) + 1, count, dtype=np.int64))
+        values = pc.binary_join(pa.LargeListArray.from_arrays(row_starts, cells), comma)
+        stream.write(_lines([strings([text_cell(id_) for id_ in ids[rows]]), values], ","))
+
+
 def _escaped(tables: Iterable[Columns], delimiter: str) -> dict[int, Any]:
-    """Each list of texts once, by its identity."""
-    texts = {id(c.texts): c.texts for own in tables for c in own.values() if isinstance(c, Coded)}
-    return {key: strings([text_cell(t, delimiter) for t in own]) for key, own in texts.items()}
+    """Escape each list of texts once. They are found again by the identity of the list."""
+    columns = (column for table in tables for column in table.values())
+    lists = {id(column.texts): column.texts for column in columns if isinstance(column, Coded)}
+    return {
+        key: strings([text_cell(text, delimiter) for text in texts]) for key, texts in lists.items()
+    }
 
 
 def _cells(
-    columns: Columns, rows: slice, escaped: dict[int, Any], numbers: Callable[[Array], Any]
+    table: Columns, rows: slice, escaped: dict[int, Any], spell_numbers: Callable[[Array], Any]
 ) -> list[Any]:
+    """An Arrow array of text for each column."""
     return [
         escaped[id(column.texts)].take(to_arrow(column.codes[rows]))
         if isinstance(column, Coded)
-        else numbers(column[rows])
-        for column in columns.values()
+        else spell_numbers(column[rows])
+        for column in table.values()
     ]
 
 
 def _as_python_prints(values: Array) -> Any:
-    """Arrow is far quicker, but turns to an exponent at other sizes."""
+    """Arrow is far quicker than Python, but outside this range they spell numbers differently."""
     if ((values >= 1e-4) & (values < 1e9)).all():
         return _number_cells(values)
     return strings(list(map(repr, values.tolist())))
@@ -196,32 +246,10 @@ def _number_cells(values: Array, undefined: str = "") -> Any:
 
 
 def _lines(columns: list[Any], delimiter: str) -> memoryview:
+    """Join the cells of each row, and give the bytes of all the lines without copying them."""
     between, end, nothing = strings([delimiter, "\n", ""])
     last = pc.binary_join_element_wise(columns[-1], end, nothing)
     lines = pc.binary_join_element_wise(*columns[:-1], last, between)
-    offsets = np.frombuffer(lines.buffers()[1], np.int64, len(lines) + 1)
-    return memoryview(lines.buffers()[2])[offsets[0] : offsets[-1]]
-
-
-def _write_nodes(delimiter: str, network: Network, stream: IO[bytes]) -> None:
-    columns = node_columns(network)
-    rows = zip(network.ids, *columns.values(), strict=True)
-    stream.write(table_lines(["Id", "Label", *list(columns)[1:]], rows, delimiter))
-
-
-def write_matrix(ids: Sequence[str], matrix: Floats, stream: IO[bytes]) -> None:
-    count = len(ids)
-    if undefined := int(np.isnan(matrix).sum()):
-        notice(f"{undefined:,} of the matrix's values are undefined, and are written as NaN.")
-    stream.write(table_lines(["", *ids], []))
-    for rows in slices(count, 10 * BATCH_ROWS // count):
-        cells = _number_cells(matrix[rows].ravel() + 0.0, "NaN")  # + 0.0 turns -0.0 into 0.0
-        bounds = to_arrow(np.arange(0, len(cells) + 1, count, dtype=np.int64))
-        values = pc.binary_join(pa.LargeListArray.from_arrays(bounds, cells), strings([","])[0])
-        stream.write(_lines([strings([text_cell(i) for i in ids[rows]]), values], ","))
-
-
-write_csv = partial(_write_edges, ",")
-write_tsv = partial(_write_edges, "\t")
-write_nodes_csv = partial(_write_nodes, ",")
-write_nodes_tsv = partial(_write_nodes, "\t")
+    _, offset_buffer, text_buffer = lines.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(lines) + 1)
+    return memoryview(text_buffer)[offsets[0] : offsets[-1]]

@@ -115,6 +115,10 @@ def test_any_executor_gives_the_same_numbers(write):
         ("--bootstrap 9 -o x.svg", "--bootstrap"),
         ("--match 0.5", "--against"),
         ("--no-positions -o x.html", "--no-positions"),
+        ("--no-positions", "--no-positions applies"),
+        ("--no-positions --node-table n.csv", "--no-positions applies"),
+        ("--format matrix --self-loops", "--self-loops"),
+        ("--format matrix --measure pearson --negative", "--negative"),
         ("--resample-by year", "--bootstrap"),
         ("--split-by name -o x.graphml", "{group}"),
         ("-o x-{group}.csv", "--split-by"),
@@ -277,7 +281,7 @@ import signal, time, weakref
 from browsegraph import cli
 from browsegraph.write import graphs
 
-def write_graphml(network, stream):
+def write_graphml(network, stream, show_progress):
     weakref.finalize(set(), signal.raise_signal, signal.SIGTERM)
     for _ in range(2000):
         time.sleep(0.01)
@@ -334,7 +338,7 @@ def test_open(program, name, write, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("BROWSEGRAPH_GEPHI", raising=False)
     monkeypatch.setattr("sys.platform", "linux")
-    monkeypatch.setattr("browsegraph.cli.build._usual_places", list)
+    monkeypatch.setattr("browsegraph.cli.opening._usual_places", list)
     arguments = ["build", write(TOY_CSV), "-o", tmp_path / name, "--open"]
     assert "Wrote" in refused(*arguments)
     write('#!/bin/sh\necho "$1" > "$0.got"\n', program).chmod(0o755)
@@ -342,6 +346,24 @@ def test_open(program, name, write, tmp_path, monkeypatch):
     got = tmp_path / f"{program}.got"
     wait_for(lambda: got.exists() and got.read_text(encoding="utf-8"))
     assert got.read_text(encoding="utf-8") == f"{tmp_path / name}\n"
+
+
+@pytest.mark.parametrize(
+    ("names", "opened"),
+    [
+        (["x.graphml", "y.graphml"], ["x.graphml", "y.graphml"]),
+        (["-", "x.csv"], ["x.csv"]),
+        (["x.json", "{group}.gexf"], ["a.gexf"]),
+    ],
+)
+def test_open_takes_each_file_that_was_named_once(names, opened, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    seen = []
+    monkeypatch.setattr("browsegraph.cli.build.open_output", lambda file: seen.append(file.name))
+    split = ["--split-by", "doc"] if "{group}.gexf" in names else []
+    names = [name.replace("x.json", "x{group}.json") for name in names]
+    run("build", write(TOY_CSV), *split, *(f"-o{name}" for name in names), "--open")
+    assert seen == opened
 
 
 def in_python(code, *arguments):

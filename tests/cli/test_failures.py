@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import MODEL, TOY_CSV, process, refused, run
 
-from browsegraph.cli.build import _usual_places
+from browsegraph.cli.opening import _usual_places
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and descriptors")
 has_full_device = pytest.mark.skipif(

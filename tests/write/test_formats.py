@@ -48,7 +48,8 @@ READERS = {
 @pytest.mark.parametrize("format", READERS)
 def test_direction_survives(format, write, tmp_path):
     path = tmp_path / "out"
-    run("build", write(TOY_CSV), "--self-loops", "--format", format, "-o", path)
+    loops = [] if format == "matrix" else ["--self-loops"]  # a matrix always has its diagonal
+    run("build", write(TOY_CSV), *loops, "--format", format, "-o", path)
     expected = {(f"t{i}", f"t{j}"): BROWSING[i, j] for i in range(3) for j in range(3)}
     assert READERS[format](path) == pytest.approx(expected, rel=1e-14)
 
