@@ -11,7 +11,7 @@ from typing import Any
 from browsegraph.core.errors import InputError, Limits, listed, notice, refuse_if
 from browsegraph.read.block import Dialect, LineError, check_encoding
 from browsegraph.read.detect.sample import declared_delimiter, filled_width, guess_delimiter
-from browsegraph.read.source import Source, head_text, is_frame, open_source, pieces
+from browsegraph.read.source import Encoding, Source, head_of, is_frame, open_source, pieces
 from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, sheets_as_text
 from browsegraph.read.text import CHUNK_BYTES, chunks, split_cells
 
@@ -95,12 +95,13 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
         return Sheet(name, limits, text=[sheets[title]].copy)
     if container != "text":
         raise InputError(f"{name} is a matrix, not a table. Give {flag} a CSV file.")
-    head, encoding, source, _ = head_text(source, 1_000_000, side.encoding, f"{flag}-encoding")
+    start = head_of(source, 1_000_000, Encoding.given(side.encoding, f"{flag}-encoding"))
+    head = start.text
     skip, declared = declared_delimiter(head)
     delimiter = declared or guess_delimiter(head + b"\n", mostly_text=True)
     # R separates with spaces, and quotes its text.
     dialect = Dialect(" " if delimiter.encode() not in head and b'" ' in head else delimiter)
-    text = partial(pieces, source, CHUNK_BYTES, encoding, f"{flag}-encoding", cache(notice))
+    text = partial(pieces, start.source, CHUNK_BYTES, start.encoding, cache(notice))
     return Sheet(name, limits, None, text, dialect, skip, typed=False)
 
 

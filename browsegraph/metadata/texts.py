@@ -28,7 +28,15 @@ from browsegraph.metadata.side_files import Sheet, Side, below_titles, check_sid
 from browsegraph.read.block import Dialect
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
-from browsegraph.read.source import Source, head_text, is_frame, is_path, pieces
+from browsegraph.read.source import (
+    GUESSED,
+    Encoding,
+    Source,
+    guess_remark,
+    head_of,
+    is_frame,
+    is_path,
+)
 from browsegraph.read.text import chunks
 
 MOST_LETTERS = 100_000  # of one text; its excerpt comes from these
@@ -112,18 +120,25 @@ class Folder:
             for name in names
             if not name.startswith(".")
         )
-        remarks: list[str] = []
         index = Metadata(self.name, {"name": files}, None)
-        size, flag = 4 * MOST_LETTERS + 4, "--texts-encoding"
+        encoding = Encoding.given(self.encoding, "--texts-encoding")
+        guesses, faults = [], []
         for position, row in _rows_by_name(index, wanted, self.documents).items():
-            source = Source(f"{self.name}/{files[row]}", path := self.path / files[row])
-            if path.is_file() and not source.peek(8)[0].startswith(_NOT_TEXT):
-                with suppress(InputError):  # it has no text, and is counted among those
-                    encoding = head_text(source, 4096, self.encoding)[1]
-                    text = next(pieces(source, size, encoding, flag, remarks.append), b"")
-                    yield position, text.decode()
-        if remarks:
-            notice(remarks[0])
+            path = self.path / files[row]
+            source = Source(f"{self.name}/{files[row]}", path)
+            if not path.is_file() or source.peek(8)[0].startswith(_NOT_TEXT):
+                continue
+            try:
+                head = head_of(source, 4 * MOST_LETTERS + 4, encoding)
+            except InputError as error:  # the document is counted among those with no text
+                faults.append(str(error))
+                continue
+            text = head.text.decode()
+            if head.encoding.name == GUESSED:
+                guesses.append(guess_remark(source.name, text, encoding))
+            yield position, text
+        for remark in guesses[:1] + faults[:1]:
+            notice(remark)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from browsegraph.read.block import (
 )
 from browsegraph.read.parsers import Parsed, all_fine, checked_rows, settle
 from browsegraph.read.shards import LoadedShard, Piece, Shard
-from browsegraph.read.source import Source, damaged, library_errors, pieces
+from browsegraph.read.source import Encoding, Source, damaged, library_errors, pieces
 from browsegraph.read.text import CHUNK_BYTES, chunks
 
 
@@ -187,7 +187,7 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
     """SciPy's own reader can crash the process on a damaged file."""
     from scipy.sparse import csr_array
 
-    text = chunks(pieces(source, CHUNK_BYTES), Dialect(quoted=False), 0, limits)
+    text = chunks(pieces(source, CHUNK_BYTES, Encoding()), Dialect(quoted=False), 0, limits)
     lines = (line for chunk in text for line in chunk.data.decode().splitlines() if line.strip())
     with library_errors(source.name), warnings.catch_warnings(action="ignore"):
         _, _, storage, kind, symmetry = next(lines).lower().split()

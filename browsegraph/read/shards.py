@@ -28,7 +28,7 @@ from browsegraph.read.block import (
 from browsegraph.read.detect.layout import detect_layout, detect_state
 from browsegraph.read.detect.sample import SAMPLE_MIN_ROWS, is_mallet_text, sample_text
 from browsegraph.read.parsers import RAGGED, Entries, Parsed, check_widths, parse_rows
-from browsegraph.read.source import Source, head_text, pieces, reading_errors
+from browsegraph.read.source import Encoding, Head, Source, head_of, raw_pieces, reading_errors
 from browsegraph.read.text import (
     CHUNK_BYTES,
     Chunk,
@@ -169,6 +169,7 @@ class TextPiece:
 class TextShard:
     source: Source
     layout: Layout
+    encoding: Encoding
     opening: object = None
 
     @property
@@ -191,7 +192,7 @@ class TextShard:
         if self.layout.kind == "pairs":  # twice the cells to a byte, and they should stay in cache
             size //= 2
         remarks: list[str] = []
-        data = pieces(self.source, size, dialect.encoding, remark=remarks.append)
+        data = raw_pieces(self.source, size, self.encoding, remarks.append)
         for chunk in chunks(data, dialect, self.layout.data_line, limits):
             yield TextPiece(chunk, remarks.pop() if remarks else "")
 
@@ -204,32 +205,35 @@ def open_text(
     previous: object = None,
 ) -> TextShard:
     """`previous` is the shard before this one. Its layout is taken if the two start alike."""
-    head, encoding, source = _head(source, reading, limits)
+    start = _head(source, reading, limits)
+    head, encoding, source = start.text, start.encoding, start.source
     if isinstance(previous, TextShard) and previous.opening:
         dialect = previous.layout.dialect or Dialect()
-        if encoding == dialect.encoding and opening_of(head, previous.layout) == previous.opening:
+        if encoding == previous.encoding and opening_of(head, previous.layout) == previous.opening:
             # A spreadsheet may have saved one shard again, and quotes what MALLET does not.
             mallet = is_mallet_text(head, dialect)
             layout = replace(
                 previous.layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet)
             )
-            return TextShard(source, layout, previous.opening)
+            return TextShard(source, layout, encoding, previous.opening)
     if state := detect_state(head, reading):
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")
-        return TextShard(source, replace(state, dialect=Dialect(" ", False, ".", encoding)))
-    dialect, sample = sample_text(head, encoding, reading, limits, source.name)
+        dialect = Dialect(" ", quoted=False, encoding=encoding.name)
+        return TextShard(source, replace(state, dialect=dialect), encoding)
+    dialect, sample = sample_text(head, encoding.name, reading, limits, source.name)
     layout = detect_layout(sample, dialect, reading, request.reserved)
-    return TextShard(source, layout, opening_of(head, layout))
+    return TextShard(source, layout, encoding, opening_of(head, layout))
 
 
-def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, str, Source]:
+def _head(source: Source, reading: ReadOptions, limits: Limits) -> Head:
     """Enough whole lines to tell the layout."""
     size = HEAD_BYTES
     skip = reading.skip_rows or 0
     while True:
-        head, encoding, source, is_all = head_text(source, size, reading.encoding)
-        if is_all:
-            return head + b"\n", encoding, source
+        start = head_of(source, size, Encoding.given(reading.encoding, "--encoding"))
+        head, source = start.text, start.source
+        if start.is_whole_file:
+            return replace(start, text=head + b"\n")
         end = last_row_end(head, Dialect(quoted=False))
         lines = count_lines(head[:end]) - skip
         if len(head) - end > limits["line-bytes"]:
@@ -238,7 +242,7 @@ def _head(source: Source, reading: ReadOptions, limits: Limits) -> tuple[bytes, 
         # Texts with line breaks in them take many lines to a row.
         rows = len(re.findall(rb'[0-9\]"][\r\n]', head[:end])) if b'"' in head else lines
         if min(lines, rows) > SAMPLE_MIN_ROWS or (lines > 2 and size > 2_000_000):
-            return head[:end], encoding, source
+            return replace(start, text=head[:end])
         size = min(4 * size, size + limits["line-bytes"] // 3 + 1)
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -27,6 +27,7 @@ from browsegraph.core.errors import (
     notice,
     shown,
 )
+from browsegraph.read.block import LineError
 
 PACKINGS = {  # by the module that unpacks each, where Python has one
     b"\x1f\x8b": "gzip",
@@ -248,79 +249,168 @@ GUESSED = "windows-1252"  # as opposed to cp1252, which is what it is called whe
 _NOT_ASCII = bytes(range(128, 256))
 
 
-def _encoding_of(data: bytes, name: str, flag: str) -> str:
-    if data.isascii() and b"\0" not in data:
-        return "utf-8"  # nothing to tell apart yet, and chardet takes long to load
-    from chardet import detect
+@dataclass(frozen=True)
+class Encoding:
+    """How a file's bytes become text. One that the user named is obeyed, whatever the bytes."""
 
-    found = detect(data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False)
-    if not (encoding := found["encoding"]):
-        raise InputError(
-            f"{name} is a binary file of a kind that browsegraph cannot read. Export it as CSV "
-            f"or, if it is text, name its encoding with {flag}."
+    name: str = "utf-8"
+    is_named: bool = False
+    flag: str = "--encoding"
+
+    @staticmethod
+    def given(name: str | None, flag: str) -> "Encoding":
+        if name is None:
+            return Encoding(flag=flag)
+        return Encoding(codecs.lookup(name).name, is_named=True, flag=flag)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether bytes further on may yet show another encoding."""
+        return self.name == "utf-8" and not self.is_named
+
+    def settled_by(self, data: bytes, file_name: str) -> "Encoding":
+        """The encoding that chardet finds in `data`, unless this one is settled already."""
+        if not self.is_open:
+            return self
+        if data.isascii() and b"\0" not in data:
+            return self  # there is nothing to tell apart yet, and chardet takes long to load
+        from chardet import detect
+
+        detected = detect(
+            data,
+            max_bytes=len(data),
+            include_encodings=ENCODINGS,
+            no_match_encoding="utf-8",  # whose decoder then shows where the fault is
+            compat_names=False,
+        )["encoding"]
+        if not detected:
+            raise InputError(
+                f"{file_name} is a binary file of a kind that browsegraph cannot read. Export it "
+                f"as CSV or, if it is text, name its encoding with {self.flag}."
+            )
+        return replace(self, name={"cp1252": GUESSED, "utf-8-sig": "utf-8"}.get(detected, detected))
+
+
+class Decoder:
+    """Turns a file's bytes into UTF-8 with no byte-order mark, a piece at a time."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.encoding = encoding
+        self.decoder = codecs.getincrementaldecoder(encoding.name)()
+        self.is_at_start = True
+
+    def decode(self, data: bytes) -> Iterator[bytes]:
+        """Gives the text up to any fault, and then raises it. Empty `data` ends the file."""
+        state = self.decoder.getstate()
+        try:
+            text = self.decoder.decode(data, final=not data)
+        except UnicodeError as error:
+            self.decoder.setstate(state)
+            text = self._text_before(error, data)
+            yield text.encode()
+            raise LineError(0, self._problem(text, is_at_end=not data)) from None
+        if text and self.is_at_start:
+            text = text.removeprefix("\ufeff")
+            self.is_at_start = False
+        yield text.encode(errors="replace")
+
+    def _text_before(self, error: UnicodeError, data: bytes) -> str:
+        if not isinstance(error, UnicodeDecodeError):  # UTF-16 that lacks its byte-order mark
+            return ""
+        unread = len(error.object) - error.start
+        try:
+            return self.decoder.decode(data[:-unread])
+        except UnicodeError:
+            return ""
+
+    def _problem(self, text_before: str, is_at_end: bool) -> str:
+        name, flag = self.encoding.name, self.encoding.flag
+        if is_at_end:
+            return (
+                f"the last character is not valid {name}, so the file may have been cut short. "
+                f"Export it again, or name its real encoding with {flag}."
+            )
+        words_before = re.split(r"[\r\n]", text_before[-30:])[-1]
+        which = f"the character after {shown(words_before)}" if words_before else "a character"
+        return (
+            f"{which} is not valid {name}. Type it again and save the file, or name the file's "
+            f"real encoding with {flag}."
         )
-    return {"cp1252": GUESSED, "utf-8-sig": "utf-8"}.get(encoding, encoding)
 
 
-def pieces(
-    source: Source,
-    size: int,
-    encoding: str = "utf-8",
-    flag: str = "--encoding",
-    remark: Callable[[str], object] = notice,
+def raw_pieces(
+    source: Source, size: int, encoding: Encoding, remark: Callable[[str], object]
 ) -> Iterator[bytes]:
-    """The text in pieces of UTF-8, with no byte-order mark. `remark` hears of a guess."""
+    """The text in pieces of UTF-8. `remark` is told if the encoding is a guess.
+
+    A bad character raises a `LineError` just after the text before it, for a caller that counts
+    the lines anyway.
+    """
     decoder = None
     with source.open() as stream:
         while data := stream.read(size):
-            if decoder is None and encoding in ("utf-8", GUESSED) and data.isascii():
-                yield data
-                continue
             if decoder is None:
-                if encoding == "utf-8":  # the first accent may come long after the file's head
+                if encoding.name in ("utf-8", GUESSED) and data.isascii():
+                    yield data
+                    continue
+                if encoding.is_open:  # the first accent may come long after the file's head
                     data += stream.read(3)
-                    encoding = _encoding_of(data, source.name, flag)
-                if encoding == GUESSED:
-                    remark(_guessed(source.name, data, flag))
-                decoder = _decoder(encoding, source.name, flag)
-            yield decoder(data)
+                    encoding = encoding.settled_by(data, source.name)
+                if encoding.name == GUESSED:
+                    remark(guess_remark(source.name, data.decode("cp1252", "replace"), encoding))
+                decoder = Decoder(encoding)
+            yield from decoder.decode(data)
     if decoder:
-        yield decoder(b"")
+        yield from decoder.decode(b"")
 
 
-def head_text(
-    source: Source, size: int, encoding: str | None, flag: str = "--encoding"
-) -> tuple[bytes, str, Source, bool]:
-    """The text's start as UTF-8, its encoding, a source that still has it, and if that is all."""
-    raw, source = source.peek(size)
-    if not (is_all := len(raw) < size):
-        raw = raw.rstrip(_NOT_ASCII) or raw  # half a letter would look like another encoding
-    if (encoding := codecs.lookup(encoding or "utf-8").name) == "utf-8":
-        encoding = _encoding_of(raw, source.name, flag)
-    return _decoder(encoding, source.name, flag)(raw), encoding, source, is_all
+def pieces(
+    source: Source, size: int, encoding: Encoding, remark: Callable[[str], object] = notice
+) -> Iterator[bytes]:
+    """The text in pieces of UTF-8. A bad character is reported with its file and its line."""
+    return _with_faults_placed(raw_pieces(source, size, encoding, remark), source.name)
 
 
-def _decoder(encoding: str, name: str, flag: str) -> Callable[[bytes], bytes]:
-    decoder = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
-
-    def as_utf8(data: bytes) -> bytes:
-        try:
-            return decoder.decode(data, final=not data).encode()
-        except UnicodeError as error:
-            raise InputError(
-                f"{name} is not valid {encoding} text ({getattr(error, 'reason', error)}). "
-                f"It may be cut short; or name its encoding with {flag}."
-            ) from None
-
-    return as_utf8
+def _with_faults_placed(text: Iterable[bytes], name: str) -> Iterator[bytes]:
+    line_feeds = returns = 0
+    try:
+        for piece in text:
+            line_feeds += piece.count(b"\n")
+            if not line_feeds:  # old Macs end their lines with a return alone
+                returns += piece.count(b"\r")
+            yield piece
+    except LineError as error:
+        raise InputError(f"{name}, line {(line_feeds or returns) + 1}: {error.problem}") from None
 
 
-def _guessed(name: str, data: bytes, flag: str) -> str:
-    cells = re.finditer(rb'[^,;\t\r\n"]{1,60}', data)
-    sample = next(cell[0] for cell in cells if not cell[0].isascii()).decode("cp1252", "replace")
+@dataclass(frozen=True)
+class Head:
+    """The start of a text file."""
+
+    text: bytes  # in UTF-8
+    encoding: Encoding
+    source: Source  # this still starts with the head, even if it is a stream
+    is_whole_file: bool
+
+
+def head_of(source: Source, size: int, encoding: Encoding) -> Head:
+    data, source = source.peek(size)
+    is_whole_file = len(data) < size
+    if not is_whole_file and (whole_letters := data[-1000:].rstrip(_NOT_ASCII)):
+        data = data[:-1000] + whole_letters  # half a letter would look like another encoding
+    encoding = encoding.settled_by(data, source.name)
+    if encoding.name != "utf-8" or not data.isascii():
+        data = b"".join(_with_faults_placed(Decoder(encoding).decode(data), source.name))
+    return Head(data, encoding, source, is_whole_file)
+
+
+def guess_remark(name: str, text: str, encoding: Encoding) -> str:
+    """The notice for a file that was taken to be Windows-1252, with a sample of its `text`."""
+    cells = re.finditer(r'[^,;\t\r\n"]{1,60}', text)
+    sample = next((cell[0] for cell in cells if not cell[0].isascii()), "")
     return (
         f"{name} is not UTF-8, and was read as Windows-1252, which gives {shown(sample)}. If that "
-        f"looks wrong, name its encoding, as in {flag} cp1251 for Cyrillic."
+        f"looks wrong, name its encoding, as in {encoding.flag} cp1251 for Cyrillic."
     )
 
 

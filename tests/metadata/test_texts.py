@@ -187,3 +187,12 @@ def test_row_numbers_do_not_find_texts_once_some_were_dropped():
     with pytest.raises(InputError, match="wrong documents"):
         excerpts(numbered, pd.DataFrame({"doc": range(1, 6), "text": "Some of the words"}))
     assert excerpts(numbered, {1: "one", 4: "four"}) == {"1": "one", "2": "", "3": "", "4": "four"}
+
+
+def test_a_file_of_a_folder_that_is_not_in_the_named_encoding(tmp_path, caplog):
+    for name in "abc":
+        (tmp_path / f"{name}.txt").write_text("Un café", "utf-8")
+    (tmp_path / "d.txt").write_bytes("Un café\net un ".encode() + b"th\xe9 vert")
+    found = excerpts(NAMED, tmp_path, texts_encoding="utf-8")
+    assert found == {"a": "Un café", "b": "Un café", "c": "Un café", "d": ""}
+    assert "d.txt, line 2: the character after 'et un th'" in caplog.text

@@ -79,19 +79,23 @@ def test_skip_rows(write):
     assert_toy(write("9,9,9,9\n8,8,8,8\n" + TOY_CSV), "--skip-rows", 2)
 
 
-@pytest.mark.parametrize("flags", [[], ["--encoding", "utf-8"]])
 @pytest.mark.parametrize("before", [0, 20_000])
 @pytest.mark.parametrize(
     "rows", ["name,t0,t1\n|{},0.25,0.75\n", "doc,topic,n\n|{0},1,2\n{0},2,3\n"]
 )
-def test_text_that_is_not_utf8_is_shown_once(rows, before, flags, write):
+def test_text_that_is_not_utf8_is_shown_once(rows, before, write):
     header, row = rows.split("|")
     names = [*(f"d{i}" for i in range(before)), "Война", "Мир", "z"]
     path = write((header + "".join(map(row.format, names))).encode("cp1251"))
     with block_size(100_000):
-        said = run("build", path, "--bootstrap", 2, *flags).stderr
+        said = run("build", path, "--bootstrap", 2).stderr
     assert said.count("Windows-1252") == 1 and "'Âîéíà'" in said and "--encoding cp1251" in said
     assert "1252" not in run("build", path, "--encoding", "cp1251").stderr
+    line = (header + "".join(map(row.format, names[:before]))).count("\n") + 1
+    with block_size(100_000):
+        assert f"line {line}: a character is not valid utf-8" in refused(
+            "build", path, "--encoding", "utf-8"
+        )
 
 
 def test_utf8_cut_between_pieces_is_no_cause_for_a_notice_but_a_side_file_can_be(write):
@@ -100,3 +104,46 @@ def test_utf8_cut_between_pieces_is_no_cause_for_a_notice_but_a_side_file_can_be
     labels = write("topic,label\nt0,a\nt1,b\nt2,Café".encode("cp1252"), "labels.csv")
     said = run("build", write(TOY_CSV), "--labels", labels).stderr
     assert "labels.csv is not UTF-8" in said and "'Café'" in said
+
+
+SIDE_FILES = {
+    "--labels": "topic,label\nt0,café\nt1,b\nt2,th?\n",
+    "--keys": "topic,words\n0,café au lait\n1,war army navy\n2,th? vert noir\n",
+    "--metadata": "doc,drink\na,café\nb,milk\nc,th?\nd,ale\n",
+    "--texts": "doc,text\na,café au lait\nb,milk and honey\nc,th? vert noir\nd,ale and beer\n",
+}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("flag", SIDE_FILES)
+def test_a_named_encoding_is_obeyed_and_a_stray_byte_is_placed(flag, line_end, write):
+    sound = SIDE_FILES[flag].replace("\n", line_end).encode()
+    command = ["explain", write(TOY_CSV), "t0", flag, write(sound.replace(b"?", b"\xe9"), "s.csv")]
+    message = refused(*command, f"{flag}-encoding", "utf-8")
+    assert "s.csv, line 4: the character after '" in message and ",th' is not valid" in message
+    assert f"{flag}-encoding" in message and "cut short" not in message
+
+
+def test_a_stray_byte_far_down_a_side_file(write):
+    rows = "".join(f"other{i},{'tea ' * 30}\n" for i in range(40_000))
+    table = write(f"doc,drink\na,café\n{rows}".encode() + b"b,th\xe9 vert\n", "s.csv")
+    command = ["build", write(TOY_CSV), "--metadata", table, "--metadata-encoding", "utf-8"]
+    assert "s.csv, line 40003:" in refused(*command)
+
+
+def test_bytes_that_fit_no_encoding_are_placed(write):
+    path = write(TOY_CSV.encode().replace(b"\nb,", b"\n_\xe2\x80_b\xe2\x80\x9d,"))
+    message = refused("build", path)
+    assert "line 3: the character after '_'" in message and "cut short" not in message
+
+
+def test_a_file_that_ends_in_half_a_letter(write):
+    path = write((TOY_CSV + "é").encode()[:-1])
+    message = refused("build", path, "--encoding", "utf-8")
+    assert "line 6" in message and "cut short" in message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_under_a_named_encoding(encoding, write):
+    path = write("\ufefft0,t1,t2\n.5,.5,0\n.8,0,.2\n.2,.2,.6\n1,0,0\n".encode(encoding))
+    assert_toy(path, "--encoding", encoding, ids="t0 t1 t2")
