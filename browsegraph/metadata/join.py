@@ -23,6 +23,7 @@ INDEX = "index"  # the title of names that were taken from a pandas index that h
 IN_NAME = "(works)"  # as `Metadata.via`: the key is the work that a document's name shows
 _ABSOLUTE = re.compile(r"file:|[/\\]|[A-Za-z]:[/\\]")
 _UNTITLED = re.compile("column[0-9]+")
+_DIGITS = re.compile("[0-9]+")
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,18})(?:\.0)?\D*")
 
 Listed = Mapping[int, str]  # some documents' names, by their position in the input
@@ -111,6 +112,7 @@ class Metadata:
     clues: Mapping[str, str] = field(default_factory=dict)  # of the file, to its decimal mark
     insists: bool = False  # the key was named, so row numbers are taken for names
     by_name: "Metadata | None" = None  # by row order: a join by name, which must not differ
+    first_line: tuple[str, ...] = ()  # the row of a file that was taken to be its header
 
     @property
     def keys(self) -> list[str]:
@@ -180,9 +182,17 @@ class Metadata:
             f"{counted(documents, 'document')}"
         )
         if self.key is None:
+            if documents == self.size + 1 and self.first_line:
+                raise InputError(
+                    f"{self.name} seems to have no header. Its first row "
+                    f"({listed(map(shown, self.first_line), 4)}) was taken as the titles of its "
+                    f"columns, which leaves {counted(self.size, 'row')} for "
+                    f"{counted(documents, 'document')}. Add a row of titles above it. If those "
+                    "are the titles, a document lacks its row, and --metadata-by-row cannot pair "
+                    "them."
+                )
             if documents != self.size:
-                hint = " If it has no header, add one." * (documents == self.size + 1)
-                raise InputError(f"{sizes}, so --metadata-by-row cannot pair them.{hint}")
+                raise InputError(f"{sizes}, so --metadata-by-row cannot pair them.")
             return
         if not matches.matched:
             raise InputError(
@@ -251,6 +261,7 @@ def titled(header: Sequence[str]) -> list[str]:
 def read_metadata(options: SelectOptions, id_name: str, limits: Limits) -> Metadata:
     """Not yet joined. `id_name` is the title of the documents' names."""
     name, clues = "metadata", {"stated": "."}
+    first_line: tuple[str, ...] = ()
     if isinstance(options.metadata, Mapping):
         header, *body = _rows_of(options.metadata)
     else:
@@ -265,20 +276,34 @@ def read_metadata(options: SelectOptions, id_name: str, limits: Limits) -> Metad
         if not sheet.table and _is_data(header, body[:1000]):
             notice(f"{name} has no header, so its columns are called column1, column2 and so on.")
             header, body = [""] * len(header), [header, *body]
+        elif not sheet.table:
+            first_line = tuple(header)
     if not body:
         raise InputError(f"{name} has no rows under its header.")
     if len(set(titles := titled(header))) < len(titles):
         raise InputError(f"{name}: two columns have the same name ({listed(titles)}). Rename one.")
     columns = {title: [row[i] for row in body] for i, title in enumerate(titles)}
-    return Metadata(name, columns, None, clues=clues)
+    return Metadata(name, columns, None, clues=clues, first_line=first_line)
 
 
 def _is_data(first: list[str], body: list[list[str]]) -> bool:
-    """A header has no word of the rows below it, or else it has no number over their numbers."""
+    """Whether the first row is a document like those under it, and so no header."""
     columns = list(zip(first, zip(*body, strict=True), strict=False))
-    over_numbers = [top.isdecimal() for top, cells in columns if "".join(cells).isdecimal()]
-    recurs = any(top in cells for top, cells in columns if top and not top.isdecimal())
-    return recurs and any(over_numbers) and all(over_numbers)
+    tops_of_numbers = [top for top, cells in columns if "".join(cells).isdecimal()]
+    if not all(top.isdecimal() for top in tops_of_numbers):
+        return False
+    a_word_recurs = any(top in cells for top, cells in columns if top and not top.isdecimal())
+    if tops_of_numbers and a_word_recurs:
+        return True
+    return any(_is_numbered_alike(top, cells) for top, cells in columns)
+
+
+def _is_numbered_alike(top: str, cells: Sequence[str]) -> bool:
+    """Whether `top` is a name such as art0.txt, over others that differ only in their numbers."""
+    words = _DIGITS.split(top)
+    if len(words) == 1 or len(cells) < 2 or not any(map(str.isalpha, top)):
+        return False
+    return all(_DIGITS.split(cell) == words for cell in cells)
 
 
 def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:

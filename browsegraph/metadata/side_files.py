@@ -8,12 +8,18 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
-from browsegraph.core.errors import InputError, Limits, listed, notice, refuse_if
+from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
 from browsegraph.read.block import Dialect, LineError, check_encoding
 from browsegraph.read.detect.sample import declared_delimiter, filled_width, guess_delimiter
 from browsegraph.read.source import Encoding, Source, head_of, is_frame, open_source, pieces
 from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, sheets_as_text
-from browsegraph.read.text import CHUNK_BYTES, chunks, split_cells
+from browsegraph.read.text import (
+    CHUNK_BYTES,
+    advice_on_quotes,
+    chunks,
+    has_escaped_quotes,
+    split_cells,
+)
 
 TextRows = list[list[str]]
 SAMPLE_ROWS = 100
@@ -148,9 +154,10 @@ def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:
         yield header
     width = len(header)
     for number, row in enumerate(chain(body, rest), start=first + 2):
-        if len(row) > width and filled_width(row) > width:
+        is_long = len(row) > width and filled_width(row) > width
+        if is_long or (len(row) < width and has_escaped_quotes(row)):
             raise InputError(
-                f"{sheet.name}, row {number}: {row[0]!r} has {filled_width(row)} cells and the "
-                f"table has {width}. Put quotes around any text that holds the delimiter."
+                f"{sheet.name}, row {number}: {shown(row[0])} has {counted(filled_width(row), 'cell')} "
+                f"and the table has {width}. {advice_on_quotes(row)}"
             )
         yield row if len(row) == width else (row + [""] * width)[:width]

@@ -21,7 +21,14 @@ from browsegraph.read.block import (
     Table,
     rows_per_block,
 )
-from browsegraph.read.text import MISSING, Cells, split_cells, to_number
+from browsegraph.read.text import (
+    MISSING,
+    Cells,
+    advice_on_quotes,
+    has_escaped_quotes,
+    split_cells,
+    to_number,
+)
 
 # From a value's index in its array to its row, its text and what to call its place.
 Locate = Callable[..., tuple[int, str, str]]
@@ -89,8 +96,8 @@ def check_widths(cells: Cells, layout: Layout) -> None:
     raise cells.fault(
         row,
         f"this row has {counted(int(filled[row]), 'cell')} and the table has {needed}: {start}. "
-        "Put quotes around text that holds the delimiter, or see --delimiter and --input-format."
-        if filled[row] > needed
+        f"{advice_on_quotes(cells.row(row))} Or see --delimiter and --input-format."
+        if filled[row] > needed or has_escaped_quotes(cells.row(row))
         else f"this row is too short, with {counted(int(cells.width[row]), 'cell')} of "
         f"{layout.row_width}: {start}. Complete or delete it; the file may have been cut short.",
     )

@@ -350,6 +350,26 @@ def cell_texts(cells: list[bytes], quoted: bool) -> list[str]:
     return list(map(str.strip, texts))
 
 
+def has_escaped_quotes(row: Sequence[str]) -> bool:
+    """Whether a backslash stands before a quote mark, as R's write.table and MySQL put it."""
+    return any('\\"' in cell for cell in row)
+
+
+def advice_on_quotes(row: Sequence[str]) -> str:
+    """What to do about a row that was cut into the wrong number of cells."""
+    if has_escaped_quotes(row):
+        return (
+            'It has a backslash before a quote mark (\\"), where CSV doubles the mark (""). '
+            'Replace every \\" with "", or in R save the table with write.csv.'
+        )
+    if any('"' in cell for cell in row):
+        return (
+            "Its quote marks do not pair up. Text that holds the delimiter needs one at each end, "
+            'and any quote mark inside that text must be doubled ("").'
+        )
+    return "Put quotes around any text that holds the delimiter."
+
+
 def split_cells(data: bytes, dialect: Dialect, keep_bare_separators: bool = False) -> Cells:
     """`data` is whole rows. Empty rows are dropped, and cells lose their padding and quotes."""
     delimiter = delimiter_byte(dialect)

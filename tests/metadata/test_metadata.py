@@ -227,3 +227,36 @@ def test_a_column_may_itself_be_called_like_a_date_bin():
         "1900",
         "c. 1850",
     ]
+
+
+@pytest.mark.parametrize(
+    ("title", "cause"),
+    [
+        (r'"\"Home\": letters, 1900"', "backslash before a quote mark"),
+        ('"\\"Home\\":\nletters"', "backslash before a quote mark"),
+        ('"The "Home" letters, 1900"', "quote marks do not pair up"),
+        ("Letters, 1900", "Put quotes around"),
+    ],
+)
+def test_a_row_that_its_quotes_cut_wrongly_is_given_its_cause(title, cause, write):
+    text = f'"doc","title","party"\n"a","A","W"\n"b",{title},"T"\n"c","C","W"\n"d","D","T"\n'
+    command = [write(TOY_CSV), "--metadata", write(text, "m.csv"), "--where", "party=T"]
+    message = refused("build", *command)
+    assert "m.csv, row 3" in message and cause in message
+    if "backslash" in cause:
+        write(text.replace('\\"', '""'), "m.csv")
+        assert_rows([1, 3], *command)
+
+
+def test_a_backslash_before_a_quote_mark_in_the_matrix(write):
+    path = write(TOY_CSV.replace("\nc,", '\n"\\"Home\\", again",'))
+    assert "backslash before a quote mark" in refused("build", path)
+
+
+def test_a_table_of_text_with_no_header(write):
+    table = write("art1.txt,Whig\nart2.txt,Tory\nart3.txt,Whig\nart10.txt,Tory\n", "m.csv")
+    command = [write(TOY_CSV), "--metadata", table, "--metadata-by-row"]
+    assert_rows([0, 2], *command, "--where", "column2=Whig")
+    write("Adams,Whig\nBurr,Tory\nClay,Free Soil\nDavis,Tory\n", "m.csv")
+    message = refused("build", *command)
+    assert "seems to have no header" in message and "('Adams', 'Whig')" in message
