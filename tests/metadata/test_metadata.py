@@ -260,3 +260,24 @@ def test_a_table_of_text_with_no_header(write):
     write("Adams,Whig\nBurr,Tory\nClay,Free Soil\nDavis,Tory\n", "m.csv")
     message = refused("build", *command)
     assert "seems to have no header" in message and "('Adams', 'Whig')" in message
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}§{:04}.txt", "{}~{}", "{}|{}", "{}+{}", "{} – {}", "{} ({})", "{}[{}]", "{1}§{0}", "{}_{}"],
+)
+@pytest.mark.parametrize("works", [("nov001", "nov002"), ("Emma (1815)", "Cafe\u0301")])
+def test_any_mark_before_the_number_ends_the_name_of_the_work(form, works, write):
+    if form.startswith("{1}"):
+        works = ("Emma", "Persuasion")  # or their own numbers would be the last
+    names = [form.format(work, number) for work in works for number in (1, 2)]
+    matrix = pd.DataFrame(THETA, names).add_prefix("t").to_csv(index_label="name")
+    table = write(f"idno,genre\n{works[0]},crime\n{works[1]},history\n", "works.csv")
+    assert_rows([0, 1], write(matrix), "--metadata", table, "--where", "genre=crime")
+
+
+def test_a_title_keeps_the_mark_that_ends_it(write):
+    names = ["O Pioneers!_1", "O Pioneers!_2", "Who?_1", "Who?_2"]
+    matrix = pd.DataFrame(THETA, names).add_prefix("t").to_csv(index_label="name")
+    table = write("title,genre\nWho?,crime\nO Pioneers!,history\n", "works.csv")
+    assert_rows([2, 3], write(matrix), "--metadata", table, "--where", "genre=crime")

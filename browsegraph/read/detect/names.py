@@ -1,6 +1,7 @@
 """What the titles of columns and the names of documents show, such as a passage's work."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from urllib.parse import unquote
 
@@ -90,7 +91,9 @@ def number_in(name: str) -> int | None:
 
 
 EXTENSION = re.compile(r"\.(?:[a-z][a-z0-9]{0,4}|[A-Z]{3,4})$")
-_LAST_NUMBER = re.compile(r"(.*?)[-_.:,#/\\ ]*[0-9]+([^0-9]*)", re.S)
+_LAST_NUMBER = re.compile(r"(?P<before>.*[^0-9]|)[0-9]+(?P<after>[^0-9]*)", re.S)
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_ENDS_A_TITLE = ")]}?!'\"’”»+"  # as in Emma (1815), O Pioneers! and C++
 _PATH = re.compile(
     r"^(?:file:|[/\\]|[A-Za-z]:[/\\])|[/\\].*\.[a-zA-Z]\w{1,4}$|^\D[^/\\]*[/\\].+[/\\]"
 )
@@ -109,10 +112,30 @@ POSITION = re.compile(
 
 
 def work_of(name: str) -> str:
-    """A name without its last run of digits: fed19 of fed19_08, and Emma of Emma0012.txt."""
+    """The name without its last number and the marks that set that number off.
+
+    The work of fed19_08 is fed19, and that of Emma0012.txt, Emma§12 or Emma (12) is Emma.
+    """
     stem = EXTENSION.sub("", name)
-    found = _LAST_NUMBER.fullmatch(stem)
-    return (found[1] + found[2]).strip("-_. ") if found else stem
+    match = _LAST_NUMBER.fullmatch(stem)
+    if not match:
+        return stem
+    before, after = match["before"], match["after"]
+    if before[-1:] in _CLOSING:
+        after = after.removeprefix(_CLOSING[before[-1]])
+    # Even a mark that may end a title is none of it, if it is all that stands before the number.
+    if before and _is_mark(before[-1]) and before[-1] not in _CLOSING.values():
+        before = before[:-1]
+    while before and _is_mark(before[-1]) and before[-1] not in _ENDS_A_TITLE:
+        before = before[:-1]
+    if not before and after and _is_mark(after[0]):  # the number comes first, as in 12§Emma
+        after = after[1:]
+    return (before + after).strip("-_. ")
+
+
+def _is_mark(character: str) -> bool:
+    """Whether it is punctuation, a symbol or a space. An accent belongs to its letter."""
+    return unicodedata.category(character)[0] in "PSZ"
 
 
 def short_names(names: Sequence[str]) -> list[str]:
