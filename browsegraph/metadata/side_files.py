@@ -10,7 +10,13 @@ from typing import Any
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
 from browsegraph.read.block import Dialect, LineError, check_encoding
-from browsegraph.read.detect.sample import declared_delimiter, filled_width, guess_delimiter
+from browsegraph.read.detect.sample import (
+    MOST_TITLE_ROWS,
+    declared_delimiter,
+    filled_width,
+    guess_delimiter,
+    orange_type_rows,
+)
 from browsegraph.read.source import Encoding, Source, head_of, is_frame, open_source, pieces
 from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, sheets_as_text
 from browsegraph.read.text import (
@@ -56,20 +62,28 @@ class Sheet:
     typed: bool = True  # its numbers were numbers, and are written with a decimal point
 
     def rows(self) -> Iterator[list[str]]:
-        """As they stream by. An empty line of text is no row."""
+        """The rows as they stream by, without those in which Orange describes the columns."""
+        rows = self.all_rows()
+        first_rows = list(islice(rows, MOST_TITLE_ROWS))
+        if not first_rows:
+            raise InputError(f"{self.name} is empty.")
+        del first_rows[orange_type_rows(first_rows)]
+        yield from first_rows
+        yield from rows
+
+    def all_rows(self) -> Iterator[list[str]]:
+        """Every row, as they stream by. An empty line of text is no row."""
+        if self.table:
+            yield from self.table.rows()
+            return
         count = 0
         try:
-            for row in self.table.rows() if self.table else filter(any, self._cut()):
-                count += 1
-                yield row
+            for chunk in chunks(self.text(), self.dialect, self.skip, self.limits):
+                for row in filter(any, split_cells(chunk.data, self.dialect).rows()):
+                    count += 1
+                    yield row
         except LineError as error:
             raise InputError(f"{self.name}, after row {count}: {error.problem}") from None
-        if not count:
-            raise InputError(f"{self.name} is empty.")
-
-    def _cut(self) -> Iterator[list[str]]:
-        for chunk in chunks(self.text(), self.dialect, self.skip, self.limits):
-            yield from split_cells(chunk.data, self.dialect).rows()
 
 
 def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = True) -> Sheet:

@@ -251,7 +251,7 @@ def _is_table(sheet: Sheet) -> bool:
     """MALLET's lines have no header and quote nothing, and any comma in them is the text's."""
     rows: list[list[str]] = []
     with suppress(InputError):  # a quote that never ends
-        rows.extend(islice(sheet.rows(), SAMPLE_ROWS))
+        rows.extend(islice(sheet.all_rows(), SAMPLE_ROWS))
     if any(_names_a_text(row) and (len(row) > 1 or row is rows[0]) for row in rows[:5]):
         return True
     if not rows or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows[:-1]):

@@ -291,7 +291,7 @@ _WEIGHT_TITLE = re.compile(r".*(?:beta|phi|weight|prob|score|value|importance).*
 
 def table_readings(rows: TextRows, known: Collection[str]) -> list[Reading]:
     """The columns are tried as the rows are, by turning the table."""
-    rows = _tidied(rows)
+    rows = _with_labels_first(_tidied(rows))
     if not rows:
         return []
     found = _along(rows, known, "row")
@@ -316,6 +316,24 @@ def _tidied(rows: TextRows) -> TextRows:
         # Polylingual: a line per language under each topic. The first gives the words.
         return [[*a, b[3]] for a, b in pairwise(rows) if len(a) == 2 and len(b) == 4]
     return rows
+
+
+def _with_labels_first(rows: TextRows) -> TextRows:
+    """Orange may put the names of a table's rows after its weights, and adds each topic's share."""
+    if len(rows) < 2 or len(rows[0]) < 3 or any(len(row) != len(rows[0]) for row in rows):
+        return rows
+    header, body = rows[0], rows[1:]
+    kept = [c for c, title in enumerate(header) if title != "Marginal Topic Probability"]
+    labels = [c for c in kept if not is_number(body[0][c])]
+    if len(labels) != 1:
+        return rows
+    (label,) = labels
+    weights = [c for c in kept if c != label]
+    names_topics = titles_topic(header[label])
+    names_words = all(titles_topic(header[c].rstrip("0123456789")) for c in weights)
+    if not (names_topics or (names_words and len(weights) > 1)):
+        return rows
+    return [[row[c] for c in (label, *weights)] for row in rows]
 
 
 def _with_weights_beside(columns: TextRows) -> TextRows:

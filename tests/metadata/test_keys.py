@@ -384,3 +384,26 @@ def test_a_cell_or_an_item_is_one_phrase():
     for text in (frame.to_csv(index_label="topic_id"), frame.T.to_csv(), listed.to_csv()):
         topics = read_keys(io.StringIO(text), Limits()).topics(list("012"))
         assert [topic.words for topic in topics.values()] == phrases
+
+
+def as_orange(frame, metas):
+    types = ["continuous" if kind.kind == "f" else "string" for kind in frame.dtypes]
+    roles = ["meta" if title in metas else "" for title in frame]
+    header = "".join(",".join(row) + "\n" for row in (frame.columns, types, roles))
+    return header + frame.to_csv(index=False, header=False)
+
+
+@pytest.mark.parametrize("metas_first", [False, True])
+@pytest.mark.parametrize("by_word", [False, True])
+def test_the_topics_of_orange(metas_first, by_word, write):
+    titles = ["Topic 1", "Topic 2", "Topic 3"]
+    weights = PHI.set_axis(titles)
+    if by_word:
+        weights, metas = weights.T, {"Word": list(weights.columns)}
+    else:
+        metas = {"Topics": titles, "Marginal Topic Probability": [0.5, 0.3, 0.2]}
+    parts = [weights.reset_index(drop=True), pd.DataFrame(metas)]
+    keys = as_orange(pd.concat(parts[::-1] if metas_first else parts, axis=1), metas)
+    matrix = as_orange(pd.DataFrame(THETA, columns=titles).assign(Title=list("abcd")), ["Title"])
+    graph = browsegraph.build(write(matrix), keys=write(keys, "topics.csv"))
+    assert graph.nodes.label.tolist() == LABELS

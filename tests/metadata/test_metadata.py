@@ -281,3 +281,9 @@ def test_a_title_keeps_the_mark_that_ends_it(write):
     matrix = pd.DataFrame(THETA, names).add_prefix("t").to_csv(index_label="name")
     table = write("title,genre\nWho?,crime\nO Pioneers!,history\n", "works.csv")
     assert_rows([2, 3], write(matrix), "--metadata", table, "--where", "genre=crime")
+
+
+def test_a_table_that_orange_saved(write):
+    text = "Genre,Title\nFable Saga,string\nclass,meta\nFable,A\nSaga,B\nFable,C\nSaga,D\n"
+    command = [write(TOY_CSV), "--metadata", write(text, "m.csv"), "--metadata-by-row"]
+    assert_rows([1, 3], *command, "--where", "Genre=Saga")

@@ -23,6 +23,12 @@ SAME = {
     "no-break spaces": TOY_CSV.replace(",0.8", ",\xa00.8"),
     "title rows": "Topic shares, by chapter\nExported,2024-01-02,,\nRows,4,,\n,,,\n" + TOY_CSV,
     "two-row header": ",Topics,,\n" + TOY_CSV,
+    "Orange's types and roles": TOY_CSV.replace(
+        "\na,", "\na b c d,continuous,continuous,continuous\nmeta title=True,,,\na,"
+    ),
+    "Orange's types, with no roles": TOY_CSV.replace(
+        "\na,", "\nstring,continuous,continuous,continuous\n,,,\na,"
+    ),
     "empty rows": TOY_CSV.replace("\nb", "\n\n,,,\n   \nb") + ",,,\n\n",
     "trailing separators": TOY_CSV.replace("\n", ",\n"),
     "empty first column": "".join(f",{line}\n" for line in TOY_CSV.splitlines()),

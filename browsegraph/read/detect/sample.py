@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -184,10 +185,33 @@ def sample_text(
     rows = [cells.row(row) for row in range(min(count, SAMPLE_ROWS, len(cells)))]
     starts = [0, *cells.starts[cells.first[: len(rows)]].tolist()]
     lines = np.cumsum([count_lines(head[a:b]) for a, b in pairwise(starts)])
-    sample = Sample(name, rows, (skip + lines).astype(int).tolist())
+    line_numbers = (skip + lines).astype(int).tolist()
+    types = orange_type_rows(rows)
+    del rows[types], line_numbers[types]
+    sample = Sample(name, rows, line_numbers)
     decimal = reading.decimal_mark or _decimal_mark(sample, dialect)
     dialect = replace(dialect, decimal=decimal, thousands=reading.decimal is not None)
     return dialect, replace(sample, decimal=decimal)
+
+
+_ORANGE_TYPES = {"continuous", "discrete", "string"}
+_ORANGE_ROLES = re.compile(r"(?:class|meta|weight|ignore)(?: .+=.*)?|\S+=.*|")
+
+
+def orange_type_rows(rows: Sequence[list[str]]) -> slice:
+    """The rows in which Orange gives each column's type and role, just under the header.
+
+    The row of roles may be empty, and is then not among `rows`. Other tables give an empty slice.
+    """
+    for at, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        if at == 0 or _ORANGE_TYPES.isdisjoint(row):
+            continue
+        if at + 1 < len(rows) and all(map(_ORANGE_ROLES.fullmatch, rows[at + 1])):
+            return slice(at, at + 2)
+        if row.count("continuous") > max(1, len(row) / 2):
+            return slice(at, at + 1)
+        break
+    return slice(0, 0)
 
 
 def _cells(head: bytes, dialect: Dialect) -> Cells:
