@@ -18,7 +18,13 @@ from browsegraph.read.detect.sample import (
     orange_type_rows,
 )
 from browsegraph.read.source import Encoding, Source, head_of, is_frame, open_source, pieces
-from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, sheets_as_text
+from browsegraph.read.tables import (
+    ColumnarShard,
+    decoded,
+    frame_shard,
+    parquet_shard,
+    sheets_as_text,
+)
 from browsegraph.read.text import (
     CHUNK_BYTES,
     advice_on_quotes,
@@ -144,7 +150,7 @@ def read_sheet(side: Side, limits: Limits) -> Sheet:
 def text_or_blank(value: object) -> str:
     """None, and each of NumPy's and pandas' ways to say it, is a blank."""
     missing = value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
-    return "" if missing else str(value)
+    return "" if missing else str(decoded(value))
 
 
 def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:

@@ -37,6 +37,7 @@ from browsegraph.read.source import (
     is_frame,
     is_path,
 )
+from browsegraph.read.tables import decoded
 from browsegraph.read.text import chunks
 
 MOST_LETTERS = 100_000  # of one text; its excerpt comes from these
@@ -204,8 +205,9 @@ def open_texts(
 
     def rows() -> Iterator[list[str]]:
         for key, text in given.items() if keyed else enumerate(given):
+            text = decoded(text)
             words = " ".join(map(str, text)) if isinstance(text, list | tuple) else text
-            yield [str(key), words if isinstance(words, str) else ""]
+            yield [str(decoded(key)), words if isinstance(words, str) else ""]
 
     return Table("texts", rows, documents, not (keyed and documents.named))
 

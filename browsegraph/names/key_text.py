@@ -32,6 +32,7 @@ from browsegraph.names.words import (
     written_by_code,
 )
 from browsegraph.read.detect import names as meaning
+from browsegraph.read.tables import decoded
 
 _PRINTED_ID = r"(-1|[0-9]{1,9})(?:th|st|nd|rd)?(?![0-9]|\.[0-9])"
 # From the most telling to the least: "Top words of topic #7:", "7 0.25", "T07:".
@@ -248,7 +249,7 @@ def _literal(text: str) -> Any:
 
 def object_readings(value: Any, known: Collection[str], depth: int = 0) -> list[Reading]:
     if getattr(value, "ndim", 0) == 2:  # an array does not say which way its topics run
-        return table_readings([list(map(str, row)) for row in value.tolist()], known)
+        return table_readings([list(map(str, row)) for row in _plain(value)], known)
     value = _plain(value)
     if isinstance(value, dict):
         found = topic_ids(list(map(str, value)), known)
@@ -292,7 +293,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping) or hasattr(value, "iloc"):
         return dict(value.items())
     value = value.tolist() if hasattr(value, "tolist") else value
-    return list(value) if isinstance(value, tuple) else value
+    return decoded(list(value) if isinstance(value, tuple) else value)
 
 
 def _field(record: dict[Any, Any], title: re.Pattern[str]) -> Any:

@@ -97,12 +97,25 @@ def text_of(value: object) -> str:
     if isinstance(value, dict) and "values" in value and not value.get("indices"):
         value = value["values"]  # Spark's dense vector
     if isinstance(value, list):
-        return str([list(item.values()) if isinstance(item, dict) else item for item in value])
+        items = [list(item.values()) if isinstance(item, dict) else item for item in value]
+        return str(decoded(items))
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(decoded(value)).strip()
+
+
+def decoded(value: Any) -> Any:
+    """The value with any bytes in it as text: Impala, Hive and HDF5 store their text as bytes.
+
+    Bytes that are not UTF-8 are spelled out, so that different names stay different.
+    """
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list):
+        return [decoded(item) for item in value]
+    return value
 
 
 def _periods(array: Any, field: Any) -> list[str] | None:
@@ -231,7 +244,7 @@ def frame_shard(frame: Any) -> ColumnarShard:
     index = frame.index
     counts_rows = index.names == [None] and np.array_equal(index, np.arange(len(index)))
     levels = [] if counts_rows else [index.get_level_values(i) for i in range(index.nlevels)]
-    names = [str(level.name or "") for level in levels] + [str(name) for name in frame.columns]
+    names = [str(level.name or "") for level in levels] + [str(decoded(n)) for n in frame.columns]
     arrays = [column(series) for series in (*levels, *(series for _, series in frame.items()))]
     table = pa.table(arrays, names=names).combine_chunks()
     return ColumnarShard(

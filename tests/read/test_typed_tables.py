@@ -59,3 +59,22 @@ def test_full_texts_in_parquet_take_little_memory(command, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     np.testing.assert_allclose(browsegraph.build(path).matrix, naive_browsing(theta))
+
+
+def test_text_that_is_stored_as_bytes(given):
+    names = ["café", "b", "c", "d"]
+    encoded = [name.encode() for name in names]
+    wide = pd.DataFrame(THETA).add_prefix("t").assign(doc=encoded, party=[b"W", b"W", b"T", b"T"])
+    assert list(browsegraph.build(given(wide), nodes="documents").nodes["id"]) == names
+    assert list(browsegraph.build(given(wide), split_by="party").groups) == ["T", "W"]
+    long = pd.DataFrame({"user": ["x", "x", "y", "y"], "item": encoded})
+    assert list(browsegraph.build(given(long)).nodes["id"]) == names
+
+
+def test_words_that_are_stored_as_bytes(given):
+    words = [[b"war", b"arm\xc3\xa9e"], [b"tax", b"gold"], [b"god", b"hymn"]]
+    lists = pd.DataFrame({"topic": range(3), "words": words})
+    for keys in (lists, lists.explode("words", ignore_index=True)):
+        labels = browsegraph.build(THETA, keys=given(keys)).nodes.label
+        assert list(labels) == ["war armée", "tax gold", "god hymn"]
+    assert list(browsegraph.build(THETA, keys=words).nodes.label) == list(labels)
