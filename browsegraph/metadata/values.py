@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -288,8 +289,7 @@ class Meaning:
         if is_odd:
             raise InputError(
                 f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. "
-                "It may be one of Excel's day numbers, a Unix time or a year cut short. Write "
-                f"dates like 1950-12-31 (in Excel, format the cells as dates). {way_out}"
+                f"{_what_it_may_be(cells.get(largest) or 0)} {way_out}"
             )
 
     def note(self) -> None:
@@ -300,6 +300,19 @@ class Meaning:
                 "decimal, write it without its last 0.",
                 f"Column {shown(self.column)} was read with marks between thousands.",
             )
+
+
+def _what_it_may_be(number: float) -> str:
+    """Advice on a number that stands for a date. R and Excel count days from different years."""
+    if not 100 <= abs(number) < 200_000:
+        return "It may be a Unix time or a year cut short. Write dates like 1950-12-31."
+    in_r = date(1970, 1, 1) + timedelta(days=number)
+    in_excel = date(1899, 12, 30) + timedelta(days=number)
+    return (
+        "It may be a count of days, and dates must be written like 1950-12-31. If R wrote it, it "
+        f'means {in_r}: convert the column with as.Date(x, origin = "1970-01-01"). If Excel did, '
+        f"it means {in_excel}: format the cells as dates."
+    )
 
 
 def settled_dates(cells: Sequence[str]) -> dict[str, str]:

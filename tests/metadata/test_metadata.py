@@ -287,3 +287,10 @@ def test_a_table_that_orange_saved(write):
     text = "Genre,Title\nFable Saga,string\nclass,meta\nFable,A\nSaga,B\nFable,C\nSaga,D\n"
     command = [write(TOY_CSV), "--metadata", write(text, "m.csv"), "--metadata-by-row"]
     assert_rows([1, 3], *command, "--where", "Genre=Saga")
+
+
+def test_a_count_of_days_is_given_as_r_and_as_excel_mean_it(write):
+    table = write("doc,date\na,17183\nb,17183\nc,17183\nd,17183\n", "m.csv")
+    message = refused("build", write(TOY_CSV), "--metadata", table, "--where", "date>=2017")
+    assert "If R wrote it, it means 2017-01-17" in message and "as.Date" in message
+    assert "If Excel did, it means 1947-01-16" in message
