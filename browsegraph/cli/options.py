@@ -154,12 +154,19 @@ def command(function: Any, *own: Option, everyday: str) -> Callable[[Callable[..
 
 
 def _expanded(ctx: click.Context, param: click.Parameter, names: Sequence[str]) -> tuple[str, ...]:
-    """Windows shells leave `shard-*.csv` for the program to expand."""
+    """Windows shells leave patterns such as `shard-*.csv` for the program to expand."""
+    return tuple(file for name in names for file in _files_matching(name))
 
-    def matches(name: str) -> list[str]:
-        return sorted(glob(name)) if "*" in name and not os.path.lexists(name) else []  # noqa: PTH207
 
-    return tuple(found for name in names for found in matches(name) or [name])
+def _files_matching(name: str) -> list[str]:
+    """The files that a pattern matches. Any other name comes back as it is."""
+    if not set(name) & set("*?[") or os.path.lexists(name):
+        return [name]
+    # Brackets may be part of a real name, as in `model [2020]/*.csv`, so that is tried first.
+    for pattern in (name.replace("[", "[[]"), name):
+        if files := glob(pattern):  # noqa: PTH207  (the pattern may be absolute)
+            return sorted(files)
+    return [name]
 
 
 INPUTS = click.argument(

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import MODEL, TOY_CSV, process, refused, run
+from helpers import MODEL, TOY_CSV, assert_toy, process, refused, run
 
 from browsegraph.cli.build import _usual_places
 
@@ -152,3 +152,20 @@ def test_the_newest_gephi_comes_first(tmp_path, monkeypatch):
         program.touch()
     monkeypatch.setenv("ProgramFiles", str(tmp_path))
     assert [path for path in _usual_places() if tmp_path in path.parents] == programs
+
+
+@pytest.mark.parametrize(
+    "pattern", ["s?.csv", "s[12].csv", "s[!3].c*", "old [[]1]/s?.csv", "old [1]/s?.csv"]
+)
+def test_every_kind_of_pattern_that_the_shell_left_alone(pattern, write, tmp_path):
+    header, *rows = TOY_CSV.splitlines(keepends=True)
+    (tmp_path / "old [1]").mkdir()
+    for folder in (".", "old [1]"):
+        write("".join([header, *rows[:2]]), f"{folder}/s1.csv")
+        write("".join([header, *rows[2:]]), f"{folder}/s2.csv")
+    assert_toy(tmp_path / pattern)
+
+
+def test_a_file_whose_name_looks_like_a_pattern(write):
+    write("not this one", "s1.csv")
+    assert_toy(write(TOY_CSV, "s[1].csv"))
