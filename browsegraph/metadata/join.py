@@ -184,12 +184,10 @@ class Metadata:
         if self.key is None:
             if documents == self.size + 1 and self.first_line:
                 raise InputError(
-                    f"{self.name} seems to have no header. Its first row "
-                    f"({listed(map(shown, self.first_line), 4)}) was taken as the titles of its "
-                    f"columns, which leaves {counted(self.size, 'row')} for "
-                    f"{counted(documents, 'document')}. Add a row of titles above it. If those "
-                    "are the titles, a document lacks its row, and --metadata-by-row cannot pair "
-                    "them."
+                    f"{self.name} has a row for each of the {documents:,} documents only if its "
+                    f"first row ({listed(map(shown, self.first_line), 4)}) is one of them, and "
+                    "that was taken as its header. If it has no header, add a row of titles above "
+                    "it. Otherwise a row is missing, and --metadata-by-row cannot pair them."
                 )
             if documents != self.size:
                 raise InputError(f"{sizes}, so --metadata-by-row cannot pair them.")

@@ -176,8 +176,9 @@ def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:
     for number, row in enumerate(chain(body, rest), start=first + 2):
         is_long = len(row) > width and filled_width(row) > width
         if is_long or (len(row) < width and has_escaped_quotes(row)):
+            cells = counted(filled_width(row), "cell")
             raise InputError(
-                f"{sheet.name}, row {number}: {shown(row[0])} has {counted(filled_width(row), 'cell')} "
+                f"{sheet.name}, row {number}: {shown(row[0])} has {cells} "
                 f"and the table has {width}. {advice_on_quotes(row)}"
             )
         yield row if len(row) == width else (row + [""] * width)[:width]

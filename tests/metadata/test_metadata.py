@@ -259,7 +259,7 @@ def test_a_table_of_text_with_no_header(write):
     assert_rows([0, 2], *command, "--where", "column2=Whig")
     write("Adams,Whig\nBurr,Tory\nClay,Free Soil\nDavis,Tory\n", "m.csv")
     message = refused("build", *command)
-    assert "seems to have no header" in message and "('Adams', 'Whig')" in message
+    assert "taken as its header" in message and "('Adams', 'Whig')" in message
 
 
 @pytest.mark.parametrize(
