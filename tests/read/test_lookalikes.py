@@ -94,7 +94,7 @@ ADVISED = {
     "a header that is one short": ("id,t1,t2,t3\n" + ROWS, SHARES, r"--skip-rows.*"),
     "the same, under a title": ("Shares\n\nnovel,t1,t2,t3\n" + ROWS, SHARES, r"--skip-rows.*"),
     "three header rows": (
-        "name,a,b,c,d\nstring,real,real,real,real\nmeta,,,,\n" + ROWS,
+        "name,a,b,c,d\ntext,real,real,real,real\nkey,,,,\n" + ROWS,
         SHARES,
         r"--skip-rows.*",
     ),
@@ -264,3 +264,69 @@ def test_sentences_with_one_topic_each(write):
     path = write(frame.assign(Probability=SHARES.ravel()[:60], doc_id=works).to_csv(index=False))
     assert '--columns "doc_id,Topic"' in refused("build", path)
     assert_reads(pd.crosstab(works, topics).to_numpy(), path, "--columns", "doc_id,Topic")
+
+
+LARGEST = SHARES.argmax(axis=1)
+
+
+def numbered_table(main, titles=range(4)):
+    return pd.DataFrame(SHARES, columns=list(titles)).assign(Topic=main).to_csv()
+
+
+@pytest.mark.parametrize(
+    "main",
+    [
+        np.array([0, 2, 3, 1])[LARGEST],
+        np.array([0, 1, 3, 2])[LARGEST],
+        LARGEST - 1,  # the outliers have a column of their own
+        np.arange(30) % 4,
+        np.array(["1_sea_ship", "0_tax_bank", "3_god_hymn", "2_war_army"])[LARGEST],
+    ],
+)
+def test_numbered_topics_that_disagree_with_the_main_topic(main, write):
+    path = write(numbered_table(main))
+    message = refused("build", path)
+    assert "does not agree" in message and "--keys could mislabel" in message
+    assert_reads(SHARES, path, "--topic-columns", "0,1,2,3")
+
+
+@pytest.mark.parametrize("titles", [range(4), [f"Topic {k}" for k in range(1, 5)]])
+@pytest.mark.parametrize(
+    "main",
+    [
+        LARGEST,
+        LARGEST + 1,
+        np.where(np.arange(30) % 2, -1, LARGEST),
+        np.where(np.arange(30) % 3, LARGEST, np.arange(30) % 4),  # from another method
+    ],
+)
+def test_numbered_topics_that_agree_with_the_main_topic(main, titles, write):
+    assert_reads(SHARES, write(numbered_table(main, titles)))
+
+
+@pytest.mark.parametrize("rows", [5, 30])
+@pytest.mark.parametrize(
+    "figures",
+    [
+        {"n": COUNTS[:, 0] + 2, "scaled": SHARES[:, 1] * 9, "size": COUNTS[:, 2] + 2},
+        {"n": COUNTS[:, 0] + 1, "era": 1800 + COUNTS[:, 1], "size": COUNTS[:, 2] + 1},
+        {"gewicht": SHARES[:, 0], "mittel": 200 + SHARES[:, 1], "streuung": SHARES[:, 2] * 3},
+    ],
+)
+def test_columns_of_unlike_scale(figures, rows, write):
+    frame = pd.DataFrame(figures, [f"{WORDS[i % 4]} {i}" for i in range(30)])[:rows]
+    path = write(frame.to_csv(index_label="name"))
+    assert "--topic-columns" in refused("build", path)
+    assert_reads(frame.to_numpy(), path, "--topic-columns", "2:4")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        COUNTS * [9, 1, 1, 0] + np.eye(30, 4, -20, int),
+        np.column_stack([COUNTS[:, :2] % 5 + 0.5, COUNTS[:, 2] % 5 + 1, COUNTS[:, 3] % 5 + 0.5]),
+        SHARES * [3, 0.01, 2, 2],
+    ],
+)
+def test_rare_topics_and_half_stars_are_of_one_scale(values, write):
+    assert_reads(values, write(table(values).to_csv()))

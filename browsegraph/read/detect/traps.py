@@ -3,13 +3,15 @@
 import re
 from bisect import bisect_left
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
+from browsegraph.core.arrays import Floats, Mask
 from browsegraph.core.errors import InputError, listed, shown
 from browsegraph.read.block import HOW_TO_EXPORT, Layout, seems_transposed
 from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.columns import families_in, misfit, stays_under_one
+from browsegraph.read.detect.columns import ENOUGH_ROWS, families_in, misfit, stays_under_one
 from browsegraph.read.detect.names import means
 from browsegraph.read.detect.sample import Sample, is_cut_vector
 
@@ -77,6 +79,8 @@ def check_wide(layout: Layout, body: Sample, header: list[str] | None) -> None:
     _check_rows_are_documents(layout, body)
     if header:
         _check_main_topic_agrees(layout, body, header)
+    if layout.unconfirmed:
+        _check_scales_are_alike(layout, body)
 
 
 def _check_no_share_is_glued_on(layout: Layout, body: Sample) -> None:
@@ -117,22 +121,107 @@ def _check_rows_are_documents(layout: Layout, body: Sample) -> None:
         raise row_per_topic(body.name, layout.names[first])
 
 
+def _check_scales_are_alike(layout: Layout, body: Sample) -> None:
+    """A summary has a row of figures for each topic, such as a count, a year and a ratio."""
+    if len(body) < 3:
+        return
+    topics = list(layout.topic_columns)
+    unlike = _whole_beside_fractions(body, topics)
+    # With no header, nothing but fractions is a program's own matrix, whatever their sizes.
+    if not unlike and (layout.header or not body.fractional[topics].all()):
+        unlike = _far_apart(body, topics)
+    if unlike:
+        first, second = (
+            f"{shown(layout.names[column])} ({listed(body.column(column)[:3])})"
+            for column in sorted(unlike)
+        )
+        raise InputError(
+            f"{body.name}: columns {first} and {second} are of unlike scale, and neither names nor "
+            "row sums show that they are topics. This may be a summary, with a row for each topic. "
+            f"If it has a column for each, name them with --topic-columns. If not: {HOW_TO_EXPORT}"
+        )
+
+
+def _whole_beside_fractions(body: Sample, columns: list[int]) -> tuple[int, int] | None:
+    """A column of counts, and one that is nearly all fractions. Half stars are no fractions."""
+    values = body.values[:, columns]
+    filled = np.count_nonzero(values, axis=0)
+    are_counts = ~body.fractional[columns] & (np.count_nonzero(values > 1, axis=0) > len(body) / 2)
+    are_fractions = (np.count_nonzero(values % 0.5, axis=0) > 0.7 * filled) & (filled > 2)
+    if are_counts.any() and are_fractions.any():
+        return columns[np.argmax(are_counts)], columns[np.argmax(are_fractions)]
+    return None
+
+
+def _far_apart(body: Sample, columns: list[int]) -> tuple[int, int] | None:
+    """A column whose every value is far above all those of another, and that other."""
+    sizes = np.abs(body.values[:, columns])
+    is_rare = np.count_nonzero(sizes, axis=0) <= len(body) / 2  # a rare topic is mostly 0
+    lowest = sizes.min(axis=0)
+    highest = np.where(is_rare, np.inf, sizes.max(axis=0))
+    factor = 2 if len(body) >= ENOUGH_ROWS else 10  # a few rows fall apart by chance
+    if lowest.max() > max(1, factor * highest.min()):
+        return columns[np.argmax(lowest)], columns[np.argmin(highest)]
+    return None
+
+
 def _check_main_topic_agrees(layout: Layout, body: Sample, header: list[str]) -> None:
-    """Shares of sentiment or of languages also sum to 1, but do not explain the main topic."""
+    """Shares of sentiment also sum to 1, and BERTopic may renumber topics but not their columns."""
     topics = list(layout.topic_columns)
     taken = set(topics)
-    whole = (c for c in range(len(header)) if c not in taken and not body.fractional[c])
-    main = [column for column in whole if _is_main(header[column], body, column)]
-    if not main or any(family.is_likely for family in families_in(body, header, topics)):
+    others = [c for c in range(len(header)) if c not in taken and not body.fractional[c]]
+    main_columns = [column for column in others if _is_main(header[column], body, column)]
+    if not main_columns:
         return
-    largest = body.values[:, topics].argmax(axis=1).tolist()
-    if not any(_explains(largest, body.column(column)) for column in main):
+    shares = body.values[:, topics]
+    if any(family.is_likely for family in families_in(body, header, topics)):
+        numbers = [meaning.number_in(header[column]) for column in topics]
+        agrees = any(_names_the_largest(shares, numbers, body.column(c)) for c in main_columns)
+        doubt = "the two number the topics differently, and --keys could mislabel them"
+        way_out = "If the columns are numbered rightly"
+    else:
+        largest = shares.argmax(axis=1).tolist()
+        agrees = any(_explains(largest, body.column(column)) for column in main_columns)
+        doubt = "those seem not to be the topics"
+        way_out = "If they are"
+    if not agrees:
         raise InputError(
-            f"{body.name}: column {shown(header[main[0]])} gives each document's dominant topic, "
-            f"and does not agree with the largest of {listed((header[c] for c in topics), 6)}, so "
-            "those seem not to be the topics. If they are, name them with --topic-columns. "
-            f"Otherwise: {HOW_TO_EXPORT}"
+            f"{body.name}: column {shown(header[main_columns[0]])} gives each document's dominant "
+            f"topic, and does not agree with the largest of {listed(layout.topics, 6)}, so "
+            f"{doubt}. {way_out}, name them with --topic-columns. Otherwise: {HOW_TO_EXPORT}"
         )
+
+
+def _names_the_largest(shares: Floats, numbers: list[int | None], main: list[str]) -> bool:
+    """Whether the main topics point to the largest shares, by the columns' numbers or positions."""
+    # BERTopic calls its outliers topic -1.
+    named = [None if cell.startswith("-") else meaning.number_in(cell) for cell in main]
+    rows = [row for row, number in enumerate(named) if number is not None and shares[row].any()]
+    if len(rows) < ENOUGH_ROWS:
+        return True
+    is_largest = shares[rows] == shares[rows].max(axis=1, keepdims=True)
+    count = len(numbers)
+    for numbering in (numbers, range(count), range(1, count + 1)):
+        is_named = np.array([named[row] for row in rows])[:, None] == np.array(numbering)
+        if _mostly_coincide(is_named, is_largest):
+            return True
+    return False
+
+
+def _mostly_coincide(is_named: Mask, is_largest: Mask) -> bool:
+    """Both are rows × topics. Other methods pick other main topics, so this asks for little."""
+    agrees = (is_named & is_largest).any(axis=1)
+    by_chance = is_named.mean(axis=0) @ is_largest.mean(axis=0)
+    if agrees.mean() < by_chance + (1 - by_chance) / 4:
+        return False
+    # Two topics that have changed places leave all the other rows in agreement.
+    pairs = zip(is_named.argmax(axis=1).tolist(), is_largest.argmax(axis=1).tolist(), strict=True)
+    is_miss = np.asarray(~agrees & is_named.any(axis=1))
+    misses = Counter(compress(pairs, is_miss.tolist()))
+    rows_naming = is_named.sum(axis=0)
+    return not any(
+        count >= max(5, 0.9 * rows_naming[topic]) for (topic, _), count in misses.items()
+    )
 
 
 def _is_main(title: str, body: Sample, column: int) -> bool:
