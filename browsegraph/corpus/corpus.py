@@ -1,7 +1,8 @@
 """The documents of one or more inputs, and the checks that only a whole read can make."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -23,7 +24,7 @@ from browsegraph.read.block import (
     dominant_only,
     in_node_order,
 )
-from browsegraph.read.detect.names import shows_works
+from browsegraph.read.detect.names import row_number, shows_works
 from browsegraph.read.shards import LoadedShard, Shard, from_blocks
 
 NOT_SHARDS = (
@@ -41,11 +42,6 @@ def _review(corpus: "Corpus", outcome: Outcome[Any]) -> Tally:
     links = layout.kind == "long" and layout.value_column is None
     if not (reading.transpose or reading.input_format or reading.columns or links):
         scan.check_orientation(tally, name)
-    if layout.topics and (extra := set(tally.topics) - set(layout.topics)):
-        raise InputError(
-            f"Several inputs must be shards of one model, but {name} do not agree on their "
-            f"topics: the first lacks {listed(sorted(extra), 5)}."
-        )
     if tally.empty == tally.documents:
         raise InputError(f"{name}: every document is empty. Export the matrix again.")
     if corpus.request.between_topics and not tally.has_pairs:
@@ -105,19 +101,72 @@ def note_graph_as_input(layout: Layout, block: Block, name: str) -> None:
         )
 
 
-def note_shared_names(shards: list[str], lowest_names: list[tuple[str, ...]]) -> None:
+@dataclass(frozen=True)
+class ShardSummary:
+    """What the first pass keeps of a shard, to tell whether it belongs with the others."""
+
+    name: str
+    documents: int
+    topics: tuple[str, ...]
+    lowest_names: tuple[str, ...]  # shards of the same documents have the same, in any order
+
+    @property
+    def only_numbers_its_rows(self) -> bool:
+        """Whether its names are such as 0, 1, 2 or text1, text2, and so could be any documents'."""
+        numbers = [row_number(name) for name in self.lowest_names]
+        in_range = all(number is not None and number <= self.documents for number in numbers)
+        return in_range and (0 in numbers or 1 in numbers)
+
+
+def _check_topics_are_shared(shards: list[ShardSummary], complete: Shard | None) -> None:
+    """`complete` is a shard that lists all the model's topics. Others list those that occur."""
+    shards = [shard for shard in shards if shard.topics]
+    lists = Counter(shard.topics for shard in shards)  # most shards have the very same list
+    shards_with = Counter[str]()
+    for topics, count in lists.items():
+        shards_with.update(dict.fromkeys(topics, count))
+    for shard in shards:
+        if len(shards) > 1 and all(shards_with[topic] == 1 for topic in shard.topics):
+            neighbour = shards[1] if shard is shards[0] else shards[0]
+            raise no_shared_topic(shard.name, shard.topics, neighbour.name, neighbour.topics)
+    if complete and (extra := shards_with.keys() - set(complete.layout.topics)):
+        name = next(shard.name for shard in shards if not extra.isdisjoint(shard.topics))
+        raise InputError(
+            f"Several inputs must be shards of one model, but {complete.name} and {name} do not "
+            f"agree on their topics: the first lacks {listed(sorted(extra), 5)}."
+        )
+
+
+def no_shared_topic(
+    name: str, topics: Iterable[str], neighbour: str, neighbours_topics: Iterable[str]
+) -> InputError:
+    return InputError(
+        f"Several inputs must be shards of one model, but {name} shares no topic with the rest: it "
+        f"has {listed(topics, 5)}, and {neighbour} has {listed(neighbours_topics, 5)}. Give only "
+        "one of them or, if they are parts of one corpus, put their rows in one file."
+    )
+
+
+def _check_documents_differ(shards: list[ShardSummary], as_it_stands: bool) -> None:
     """Two runs of a model look like two shards, but for the documents' names."""
-    first_in: dict[str, int] = {}
-    for shard, names in enumerate(lowest_names):
-        own = set(filter(None, names))
-        shared = sorted(own & first_in.keys())
-        if 2 * len(shared) > len(names):
-            notice(
-                f"{shards[first_in[shared[0]]]} and {shards[shard]} both have documents named "
-                f"{listed(shared[:3])}. They were pooled as parts of one corpus. {NOT_SHARDS}"
-            )
-            return
-        first_in.update(dict.fromkeys(own, shard))
+    shard_of: dict[str, ShardSummary] = {}
+    remark = ""
+    for shard in shards:
+        names = set(filter(None, shard.lowest_names))
+        shared = sorted(name for name in names if name in shard_of)
+        if 2 * len(shared) > len(shard.lowest_names):
+            earlier = shard_of[shared[0]]
+            both = f"{earlier.name} and {shard.name} both have documents named {listed(shared[:3])}"
+            if not (as_it_stands or len(shared) == 1 or shard.only_numbers_its_rows):
+                raise InputError(
+                    f"{both}, so they seem not to be parts of one corpus. {NOT_SHARDS} If these "
+                    "are different documents under the same names, name the layout with "
+                    "--input-format to pool them; browsegraph inspect shows it."
+                )
+            remark = remark or f"{both}. They were pooled as parts of one corpus. {NOT_SHARDS}"
+        shard_of.update(dict.fromkeys(names, shard))
+    if remark:
+        notice(remark)
 
 
 def _describe_reading(layout: Layout, name: str, reading: ReadOptions) -> None:
@@ -285,19 +334,24 @@ class Corpus:
 
     def _run(self, job: Job[Value]) -> Outcome[Value]:
         total: Outcome[Value] = Outcome()
-        starts, lowest_names, before = [], [], 0
-        for outcome in self._outcomes(job):
+        starts, summaries, before = [], [], 0
+        for outcome, shard in zip(self._outcomes(job), self.shards, strict=True):
             total = scan.combine(job, total, outcome)
             starts.append(list(accumulate(outcome.counts, initial=before)))  # of its pieces
             before = starts[-1][-1]
-            lowest_names.append(outcome.lowest_names)
+            if job.compare_names and (tally := outcome.tally):
+                summaries.append(
+                    ShardSummary(shard.name, tally.documents, tally.topics, outcome.lowest_names)
+                )
         last = self._last_pass
         if last and not (last.same_as(total.tally) and starts == self._starts):
             moved = zip(self.shards, starts, self._starts, strict=True)
             name = next((shard.name for shard, now, was in moved if now != was), self.name)
             raise InputError(f"{name} changed while it was being read. Run this again.")
         self._starts, self._last_pass = starts, total.tally
-        note_shared_names([shard.name for shard in self.shards], lowest_names)
+        complete = next((shard for shard in self.shards if shard.layout.topics), None)
+        _check_topics_are_shared(summaries, complete)
+        _check_documents_differ(summaries, as_it_stands=self.reading.input_format is not None)
         return total
 
     def _outcomes(self, job: Job[Value]) -> Iterator[Outcome[Value]]:

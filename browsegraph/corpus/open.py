@@ -1,9 +1,11 @@
 """From whatever the user gave to a corpus: its shards and its metadata."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +15,14 @@ import pyarrow as pa
 from browsegraph.core.arrays import Matrix, is_sparse
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
 from browsegraph.core.workers import RunOptions, progress_bar
-from browsegraph.corpus.corpus import NOT_SHARDS, Corpus, has_names, note_graph_as_input, total_size
+from browsegraph.corpus.corpus import (
+    NOT_SHARDS,
+    Corpus,
+    has_names,
+    no_shared_topic,
+    note_graph_as_input,
+    total_size,
+)
 from browsegraph.corpus.scan import parse_shard
 from browsegraph.metadata.conditions import Grouping, SelectOptions
 from browsegraph.metadata.join import INDEX, Metadata, joined, names_things, read_metadata
@@ -29,17 +38,19 @@ from browsegraph.read.block import (
     in_node_order,
 )
 from browsegraph.read.detect.names import WORK, means
-from browsegraph.read.parsers import GATHERED, Parsed
+from browsegraph.read.parsers import GATHERED, Entries, Parsed
 from browsegraph.read.shards import (
     LoadedShard,
     Shard,
     TextShard,
+    coded,
     from_blocks,
     from_entries,
     open_text,
     turned,
 )
 from browsegraph.read.source import Source, is_frame, is_path, open_source
+from browsegraph.read.text import cell_texts
 
 
 def inputs_of(source: Any) -> list[Any]:
@@ -348,46 +359,126 @@ def _loaded(
 ) -> list[Shard]:
     """Long and transposed inputs have no document until they have been read to the end."""
     request = replace(request, names=True)
-    # A document's rows may be spread over several long files.
-    together = all(shard.layout.kind == "long" for shard in shards)
-    loaded: list[Shard] = []
     with progress_bar(running.progress, total_size(shards)) as advance:
-        for group in [shards] if together else [[shard] for shard in shards]:
-            name, layout = group[0].name, group[0].layout
-            parsed = _parsed(group, request, running, advance)
-            block: Block
-            if entries := [piece.entries for piece in parsed if piece.entries]:
-                block, repeats = from_entries(entries, layout, request, running.threads)
-                _note_repeats(repeats, name, request, pooled=len(group) > 1)
-                note_graph_as_input(layout, block, name)
-                _check_not_sentences(layout, block, name, request)
-            elif blocks := [block for piece in parsed for block in piece.blocks]:
-                topics = layout.topics or in_node_order(t for b in blocks for t in b.topics)
-                block = from_blocks(blocks, topics)
-            else:
-                raise InputError(f"{name} has no documents. Export it again.")
-            if reading.transpose:
-                block = turned(block, name)
-                topics = block.topics if layout.topics else ()
-                layout = replace(layout, topics=topics, transposed=True)
-            loaded.append(LoadedShard(name, layout, block))
-    return loaded
+        if len(shards) > 1 and all(shard.layout.kind == "long" for shard in shards):
+            files = _read_whole(shards, request, running, advance)
+            loaded = _long_files(files, request, running.threads)
+        else:
+            loaded = [
+                _gathered(_read_whole([shard], request, running, advance), request, running.threads)
+                for shard in shards
+            ]
+    return [_turned(shard) if reading.transpose else shard for shard in loaded]
 
 
-def _parsed(
+@dataclass(frozen=True)
+class WholeFile:
+    """A shard, and all its pieces as they were parsed."""
+
+    shard: Shard
+    pieces: list[Parsed]
+
+    @property
+    def entries(self) -> list[Entries]:
+        return [piece.entries for piece in self.pieces if piece.entries]
+
+
+def _long_files(files: list[WholeFile], request: ReadRequest, threads: int) -> list[LoadedShard]:
+    """A document's rows may be spread over several long files, so they are gathered as one.
+
+    Files that each hold whole documents stay apart if their names collide. They are two runs, or
+    shards that number their rows alike, and are then judged as wide files would be.
+    """
+    files_with_rows = [file for file in files if file.entries]
+    if len(files_with_rows) > 1:
+        _check_long_files_meet(files_with_rows)
+        if all(_holds_whole_documents(file) for file in files_with_rows) and _collide(files):
+            return [_gathered([file], request, threads) for file in files_with_rows]
+    return [_gathered(files, request, threads)]
+
+
+def _check_long_files_meet(files: list[WholeFile]) -> None:
+    """A file for each topic shares its documents, and a file for each year shares its topics."""
+    topics = [_distinct(part.topics for part in file.entries) for file in files]
+    if not (apart := _with_nothing_in_common(topics)):
+        return
+    documents = [_distinct(part.documents for part in file.entries) for file in files]
+    for at in sorted(apart & _with_nothing_in_common(documents)):
+        neighbour = 1 if at == 0 else 0
+        raise no_shared_topic(
+            files[at].shard.name, topics[at], files[neighbour].shard.name, topics[neighbour]
+        )
+
+
+def _distinct(columns: Iterable[Any]) -> list[str]:
+    """The texts in some dictionary-encoded parts of a column, each once."""
+    texts = pa.chunked_array([column.dictionary for column in columns]).unique()
+    return cell_texts(texts.to_pylist(), quoted=True)
+
+
+def _with_nothing_in_common(lists: list[list[str]]) -> set[int]:
+    counts = Counter(chain.from_iterable(map(set, lists)))
+    return {at for at, texts in enumerate(lists) if all(counts[text] == 1 for text in texts)}
+
+
+def _holds_whole_documents(file: WholeFile) -> bool:
+    """Whether a typical document's shares add up to about 1, or 100, within this file."""
+    if not any((part.values % 1).any() for part in file.entries):
+        return False
+    rows, _ = coded([part.documents for part in file.entries], quoted=True)
+    sums = np.bincount(rows, np.concatenate([part.values for part in file.entries]))
+    typical = float(np.median(sums))
+    return any(0.7 * whole < typical < 1.05 * whole for whole in (1, 100))  # some are thresholded
+
+
+def _collide(files: list[WholeFile]) -> bool:
+    """Whether most documents of some file are also in another."""
+    names = [_distinct(part.documents for part in file.entries) for file in files if file.entries]
+    counts = Counter(chain.from_iterable(names))
+    return any(2 * sum(counts[name] > 1 for name in part) > len(part) for part in names)
+
+
+def _gathered(files: list[WholeFile], request: ReadRequest, threads: int) -> LoadedShard:
+    """The files as one matrix in memory, under the name of the first."""
+    name, layout = files[0].shard.name, files[0].shard.layout
+    if entries := [part for file in files for part in file.entries]:
+        block, repeats = from_entries(entries, layout, request, threads)
+        _note_repeats(repeats, name, request, pooled=len(files) > 1)
+        note_graph_as_input(layout, block, name)
+        _check_not_sentences(layout, block, name, request)
+        return LoadedShard(name, layout, block)
+    blocks = [block for file in files for piece in file.pieces for block in piece.blocks]
+    if not blocks:
+        raise InputError(f"{name} has no documents. Export it again.")
+    topics = layout.topics or in_node_order(topic for block in blocks for topic in block.topics)
+    return LoadedShard(name, layout, from_blocks(blocks, topics))
+
+
+def _turned(shard: LoadedShard) -> LoadedShard:
+    block = turned(shard.block, shard.name)
+    topics = block.topics if shard.layout.topics else ()
+    return LoadedShard(shard.name, replace(shard.layout, topics=topics, transposed=True), block)
+
+
+def _read_whole(
     shards: list[Shard], request: ReadRequest, running: RunOptions, advance: Callable[[int], None]
-) -> list[Parsed]:
-    parsed, held = [], 0
+) -> list[WholeFile]:
+    files = []
+    values_held = 0
     for shard in shards:
         way_out = f"{shard.name} is read whole. Save it with a row per document"
+        pieces = []
         for piece in parse_shard(shard, request, running.limits, running.threads, advance):
-            held += len(piece.entries.values) if piece.entries else 0
-            held += sum(block.values.size for block in piece.blocks)
-            running.limits.check("held-values", held, way_out)
-            parsed.append(piece)
-    if remark := next((piece.remark for piece in parsed if piece.remark), ""):
-        notice(remark)
-    return parsed
+            if piece.entries:
+                values_held += len(piece.entries.values)
+            values_held += sum(block.values.size for block in piece.blocks)
+            running.limits.check("held-values", values_held, way_out)
+            pieces.append(piece)
+        files.append(WholeFile(shard, pieces))
+    remarks = [piece.remark for file in files for piece in file.pieces if piece.remark]
+    if remarks:
+        notice(remarks[0])
+    return files
 
 
 def _check_not_sentences(layout: Layout, block: Block, name: str, request: ReadRequest) -> None:

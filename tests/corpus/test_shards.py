@@ -66,13 +66,64 @@ def test_a_shard_with_a_small_topic_in_place_of_the_names(write):
     assert "shards of one model" in refused("build", write(first, "a.csv"), write(second, "b.csv"))
 
 
+@pytest.mark.parametrize("names", [FRAME.index, pd.Index(np.arange(60) * 3 + 7000)])
 @pytest.mark.parametrize("kind", SAVE)
-def test_two_runs_are_pointed_out(kind, tmp_path):
-    other = pd.DataFrame(random_theta(60, 3, seed=1), FRAME.index[::-1], FRAME.columns)
-    SAVE[kind](FRAME, tmp_path / "a")
+def test_two_runs_are_refused(kind, names, tmp_path):
+    other = pd.DataFrame(random_theta(60, 3, seed=1), names[::-1], FRAME.columns)
+    SAVE[kind](FRAME.set_axis(names), tmp_path / "a")
     SAVE[kind](other, tmp_path / "b")
+    command = ["build", tmp_path / "a", tmp_path / "b"]
+    layout = ["--input-format", "long" if kind == "long" else "wide"]
     with block_size(600):
-        assert run("build", tmp_path / "a", tmp_path / "b").stderr.count("browsegraph compare") == 1
+        message = refused(*command)
+        assert message.count("browsegraph compare") == 1 and "--input-format" in message
+        assert run(*command, *layout).stderr.count("browsegraph compare") == 1
+    np.testing.assert_allclose(
+        matrix_of(*command[1:], *layout)[1], naive_browsing(np.vstack([FRAME, other]))
+    )
+
+
+@pytest.mark.parametrize(("form", "first"), [("{}", 0), ("text{}", 1), ("Document {:03}", 1)])
+@pytest.mark.parametrize("kind", SAVE)
+def test_shards_that_only_number_their_rows_alike_are_pooled(kind, form, first, tmp_path):
+    paths = [tmp_path / "a", tmp_path / "b"]
+    for part, path in zip((FRAME[:35], FRAME[35:]), paths, strict=True):
+        SAVE[kind](part.set_axis([form.format(first + i) for i in range(len(part))]), path)
+    np.testing.assert_allclose(matrix_of(*paths)[1], naive_browsing(FRAME.to_numpy()))
+    assert run("build", *paths).stderr.count("browsegraph compare") == 1
+
+
+PAIRS = "docId,filename,toptopics...\n0,a,0,0.5,1,0.3,2,0.2\n1,b,2,0.6,0,0.3,1,0.1\n"
+LONG = "doc,topic,gamma\na,0,0.5\na,1,0.5\nb,0,0.8\nb,1,0.2\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        (PAIRS, "docId,filename,0 war,1 tax,2 god\n0,c,0.5,0.3,0.2\n1,d,0.3,0.1,0.6\n"),
+        (PAIRS, "docId,filename,toptopics...\n0,c,7,0.5,8,0.3,9,0.2\n1,d,9,0.6,7,0.3,8,0.1\n"),
+        (LONG, TOY_CSV),
+        (LONG, LONG.replace(",0,", ",war,").replace(",1,", ",tax,")),
+        (LONG, "doc,topic,n\nc,war,5\nc,tax,2\nd,war,8\nd,tax,1\n"),
+    ],
+)
+def test_inputs_that_share_no_topic_are_no_shards(texts, order, write):
+    paths = [write(text, f"{i}.csv") for i, text in enumerate(texts[::order])]
+    assert "shares no topic" in refused("build", *paths)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_pairs_with_a_topic_that_the_wide_shard_lacks(order, write):
+    paths = [write(PAIRS, "pairs.csv"), write("doc,0,1\nc,0.5,0.5\nd,0.3,0.7\n", "wide.csv")]
+    assert "the first lacks 2" in refused("build", *paths[::order])
+
+
+def test_a_long_file_for_each_topic(tmp_path):
+    for topic in FRAME:
+        SAVE["long"](FRAME[[topic]], tmp_path / f"{topic}.csv")
+    found = matrix_of(tmp_path / "*.csv", "--columns", "doc,topic,gamma")[1]
+    np.testing.assert_allclose(found, naive_browsing(FRAME.to_numpy()))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +162,7 @@ def test_tiny_shards_give_what_one_file_gives(tiny_shards):
     assert run("build", *paths, "--jobs", 1).stdout == run("build", *paths, "--jobs", 9).stdout
     assert "compare" not in run("build", *paths).stderr
     paths[90].write_bytes(paths[7].read_bytes())
-    assert re.search("35.csv and .*450.csv both", run("build", *paths).stderr)
+    assert re.search("35.csv and .*450.csv both", refused("build", *paths))
 
 
 @pytest.mark.parametrize("last", ["x,0.5,oops,0.5", "Mean,{mean}", "x,{total}"])

@@ -49,6 +49,7 @@ MODELS_TOPIC = re.compile(  # `topic_id` or `lda_topic`, but not `second_topic` 
     rf"(?!second|third|next|runner|true|gold|actual|manual|n |num)(?:\w+ )*topic(?: label|{_ID})"
 )
 RANK = re.compile(r"1|.*\b(?:top(?!ic)|rank|first|1st|best|main|primary|dominant|choice|place).*")
+_ROW_NUMBER = re.compile(r"(?:text|doc|document|row|csvline|example|array)? ?([0-9]{1,18})")
 _NUMBERED = re.compile(r"(\D*)(\d+)(.*)", re.S)
 
 
@@ -77,6 +78,12 @@ def names_a_document(name: str) -> bool:
 
 def names_metadata(name: str) -> bool:
     return not name or means(_METADATA, name)
+
+
+def row_number(name: str) -> int | None:
+    """The number in a name that programs give to a row that has none: 7, text7 or Document 7."""
+    match = _ROW_NUMBER.fullmatch(plain(name))
+    return int(match[1]) if match else None
 
 
 def around_number(name: str) -> tuple[str, str] | None:
