@@ -217,27 +217,64 @@ def _connect(address: str) -> Any:
     from distributed import Client
 
     try:
+        _check_is_scheduler(address)
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError):
         raise BrowsegraphError(
-            f"No Dask scheduler answers at {address}. Check the address that `dask scheduler` "
-            "printed, or leave out --scheduler to run here."
+            f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` "
+            'printed after "Scheduler at", which is not the dashboard\'s, or leave out --scheduler '
+            "to run here."
         ) from None
 
 
-def _check_dask_versions(address: str) -> None:
-    """Only after a failure, since neighbouring versions often work together."""
-    import asyncio
+def _check_is_scheduler(address: str) -> None:
+    """A client would wait for ever on a dashboard's port, and fail obscurely on a worker's."""
+    if address.startswith(("tls://", "wss://")) and not _connection_arguments()["ssl_context"]:
+        raise BrowsegraphError(
+            f"{address} needs certificates, and Dask has been given none. Name their files under "
+            "distributed.comm.tls in Dask's configuration: ca-file, client.cert and client.key."
+        )
+    identity = _ask(address, "identity")
+    if identity["type"] != "Scheduler":
+        raise BrowsegraphError(
+            f"{address} is a Dask {identity['type'].lower()}, not the scheduler. Give --scheduler "
+            f"{identity.get('scheduler', 'the address that `dask scheduler` printed')}"
+        )
 
-    import distributed
 
-    async def ask() -> Any:  # without a client, which may be what could not connect
-        async with distributed.rpc(address, timeout=CONNECT_SECONDS) as scheduler:
-            return await asyncio.wait_for(scheduler.versions(), CONNECT_SECONDS)
+def _connection_arguments() -> Any:
+    from distributed import Security
 
     try:
-        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
-            theirs = thread.submit(asyncio.run, ask()).result()["packages"]["distributed"]
+        return Security().get_connection_args("client")
+    except OSError as error:
+        raise BrowsegraphError(
+            f"Dask cannot load its certificates ({error.strerror}). Check the files that its "
+            "configuration names under distributed.comm.tls."
+        ) from None
+
+
+def _ask(address: str, question: str) -> Any:
+    """The answer of whatever listens there, within a time limit that covers the handshake too."""
+    import asyncio
+
+    from distributed import rpc
+
+    async def ask() -> Any:
+        connection = rpc(address, timeout=CONNECT_SECONDS, connection_args=_connection_arguments())
+        async with connection as server:
+            return await asyncio.wait_for(getattr(server, question)(), CONNECT_SECONDS)
+
+    with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
+        return thread.submit(asyncio.run, ask()).result()
+
+
+def _check_dask_versions(address: str) -> None:
+    """This is asked only after a failure, since neighbouring versions often work together."""
+    import distributed
+
+    try:
+        theirs = _ask(address, "versions")["packages"]["distributed"]
     except OSError:
         return
     if theirs != distributed.__version__:

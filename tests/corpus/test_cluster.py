@@ -6,6 +6,7 @@ import socket
 import time
 from pathlib import Path
 
+import dask
 import distributed
 import pandas as pd
 import pytest
@@ -131,6 +132,34 @@ def test_unreachable_scheduler(monkeypatch):
         assert "No Dask scheduler" in refused(
             "build", MODEL, "--scheduler", f"127.0.0.1:{closed.getsockname()[1]}"
         )
+
+
+@pytest.mark.parametrize("scheme", ["", "tcp://", "http://"])
+def test_the_port_of_the_dashboard(scheme, client, monkeypatch):
+    monkeypatch.setattr("browsegraph.core.workers.CONNECT_SECONDS", 0.5)
+    address = f"{scheme}127.0.0.1:{client.cluster.scheduler.http_server.port}"
+    assert "not the dashboard's" in refused("build", MODEL, "--scheduler", address)
+
+
+def test_the_address_of_a_worker(client):
+    worker, about = next(iter(client.scheduler_info()["workers"].items()))
+    message = refused("build", MODEL, "--scheduler", worker)
+    assert message.endswith(
+        f"worker, not the scheduler. Give --scheduler {client.scheduler.address}"
+    )
+    assert "not the scheduler" in refused("build", MODEL, "--scheduler", about["nanny"])
+
+
+def test_tls_with_no_certificates(client):
+    address = client.scheduler.address.replace("tcp://", "tls://")
+    assert "distributed.comm.tls" in refused("build", MODEL, "--scheduler", address)
+
+
+def test_certificates_that_are_not_there(client):
+    address = client.scheduler.address.replace("tcp://", "tls://")
+    files = {"distributed.comm.tls.ca-file": "no.pem", "distributed.comm.tls.client.cert": "no.pem"}
+    with dask.config.set(files):
+        assert "certificates" in refused("build", MODEL, "--scheduler", address)
 
 
 @pytest.fixture
