@@ -31,6 +31,8 @@ from browsegraph.read.shards import LoadedShard, Piece, Shard
 from browsegraph.read.source import Encoding, Source, damaged, library_errors, pieces
 from browsegraph.read.text import CHUNK_BYTES, chunks
 
+MAPPED_FROM_BYTES = 200_000_000
+
 
 @dataclass(frozen=True)
 class ArrayShard:
@@ -58,8 +60,9 @@ def load_matrix(source: Source, container: str, file: Any, limits: Limits) -> Ma
     with library_errors(source.name):
         if container == "npy":
             # Mapping keeps memory low, but on Windows it also locks the file.
-            large = isinstance(file, Path) and file.stat().st_size > 200_000_000
-            return np.load(file, mmap_mode="r" if large else None)
+            large = isinstance(file, Path) and file.stat().st_size > MAPPED_FROM_BYTES
+            is_temporary = source.readers is not None
+            return np.load(file, mmap_mode="r" if large and not is_temporary else None)
         with np.load(file) as archive:
             way_out = f"{source.name} is unpacked whole. Save it with numpy.save, which is not"
             if "format" in archive:

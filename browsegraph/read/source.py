@@ -87,6 +87,16 @@ class Replay(io.RawIOBase):
         return len(data)
 
 
+class Readers(ExitStack):
+    """Whatever has opened a temporary copy, to be closed before the copy is deleted.
+
+    An error leaves files open in the middle of a read, and Windows deletes no open file.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Readers, ()  # another process closes its own
+
+
 @dataclass(frozen=True)
 class Source:
     """A file, bytes in memory, or a stream that can be read once."""
@@ -97,6 +107,7 @@ class Source:
     stream: IO[bytes] | None = None
     packings: tuple[str, ...] = ()  # from the outside in
     start: bytes = b""  # the first unpacked bytes, as `open_source` saw them
+    readers: Readers | None = None  # only a temporary copy has these
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -104,6 +115,8 @@ class Source:
         with ExitStack() as stack, reading_errors(self.name):
             if self.path:
                 raw: IO[bytes] = stack.enter_context(self.path.open("rb"))
+                if self.readers:
+                    self.readers.callback(raw.close)
             else:
                 raw = self.stream or io.BytesIO(self.data or b"")
             for packing in self.packings:
@@ -217,7 +230,7 @@ def _spooled(source: Source, cleanup: ExitStack) -> Source:
             f"folder {tempfile.tempdir or ''} ({error.strerror}). Make room there, set TMPDIR to "
             "another folder, or give the input as a file."
         ) from None
-    return Source(source.name, path)
+    return Source(source.name, path, readers=cleanup.enter_context(Readers()))
 
 
 def _located(given: Any, cleanup: ExitStack) -> Source:

@@ -4,6 +4,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -29,7 +30,7 @@ from browsegraph.read.detect.layout import detect_layout
 from browsegraph.read.detect.sample import SAMPLE_CELLS, SAMPLE_MIN_ROWS, SAMPLE_ROWS, Sample
 from browsegraph.read.parsers import RAGGED, Parsed, parse_rows
 from browsegraph.read.shards import Piece
-from browsegraph.read.source import Source, library_errors
+from browsegraph.read.source import Readers, Source, library_errors
 from browsegraph.read.text import split_cells, to_number
 
 
@@ -148,6 +149,7 @@ class ColumnarShard:
     schema: Any = None  # of the file
     batch_rows: int = SAMPLE_ROWS
     cells: int = 0  # of the file
+    readers: Readers | None = None  # if the file is a temporary copy
 
     def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]:
         return self.batches(self.batch_rows, _needed(self.layout, request))
@@ -159,9 +161,12 @@ class ColumnarShard:
 
     def batches(self, rows: int, needed: set[int] | None = None) -> Iterator[Batch]:
         """Columns that are not needed may come as nulls."""
-        with library_errors(self.name):
+        with library_errors(self.name), ExitStack() as stack:
             if self.table is None:
-                batches = _file_batches(_parquet_file(self.path, self.data), rows, needed)
+                file = stack.enter_context(_parquet_file(self.path, self.data))
+                if self.readers:
+                    self.readers.callback(file.close)
+                batches = _file_batches(file, rows, needed)
             else:
                 batches = self.table.to_batches(rows)
             for batch in batches:
@@ -203,9 +208,9 @@ def parquet_shard(source: Source, limits: Limits, folder: Path | None = None) ->
     path, data = (file, None) if isinstance(file, Path) else (None, file.read())
     folders = path.relative_to(folder.absolute()).parts[:-1] if path and folder else ()
     pairs = (name.split("=", 1) for name in folders if "=" in name)
-    with library_errors(source.name):
-        parquet = _parquet_file(path, data)
+    with library_errors(source.name), _parquet_file(path, data) as parquet:
         schema = parquet.schema_arrow
+        row_count = parquet.metadata.num_rows
         index = (schema.pandas_metadata or {}).get("index_columns", ())
     return ColumnarShard(
         source.name,
@@ -215,7 +220,8 @@ def parquet_shard(source: Source, limits: Limits, folder: Path | None = None) ->
         data=data,
         index=tuple(i for i, name in enumerate(schema.names) if name in index),
         schema=schema,
-        cells=parquet.metadata.num_rows * len(schema),
+        cells=row_count * len(schema),
+        readers=source.readers,
     )
 
 

@@ -1,13 +1,18 @@
 """Streams, folders and files that fail, and what Windows does differently."""
 
 import errno
+import gzip
+import io
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from helpers import MODEL, TOY_CSV, assert_toy, process, refused, run
+from helpers import MODEL, TOY_CSV, assert_toy, block_size, process, random_theta, refused, run
 
 from browsegraph.cli.build import _usual_places
 
@@ -169,3 +174,47 @@ def test_every_kind_of_pattern_that_the_shell_left_alone(pattern, write, tmp_pat
 def test_a_file_whose_name_looks_like_a_pattern(write):
     write("not this one", "s1.csv")
     assert_toy(write(TOY_CSV, "s[1].csv"))
+
+
+@pytest.fixture
+def held_when_deleted(monkeypatch):
+    """For each temporary folder that is deleted, its files that were still open or mapped."""
+    psutil = pytest.importorskip("psutil")
+    held, cleanup = [], tempfile.TemporaryDirectory.cleanup
+
+    def checked_cleanup(folder):
+        this = psutil.Process()
+        files = [*this.open_files(), *getattr(this, "memory_maps", list)()]
+        held.append([file.path for file in files if Path(folder.name).name in file.path])
+        cleanup(folder)
+
+    monkeypatch.setattr(tempfile.TemporaryDirectory, "cleanup", checked_cleanup)
+    monkeypatch.setattr("browsegraph.read.arrays.MAPPED_FROM_BYTES", 0)
+    return held
+
+
+def as_npy(values):
+    np.save(file := io.BytesIO(), values)
+    return file.getvalue()
+
+
+SHARES = random_theta(3000, 3)
+SPOILT = np.where(np.arange(3000)[:, None] == 1500, [0.5, -1, 0.5], SHARES)
+PIPED = {
+    "text": lambda values: pd.DataFrame(values).add_prefix("t").to_csv().encode(),
+    "gzip": lambda values: gzip.compress(PIPED["text"](values)),
+    "long": lambda values: (
+        pd.DataFrame(values).stack().rename_axis(["doc", "topic"]).rename("gamma").to_csv()
+    ),
+    "parquet": lambda values: pd.DataFrame(values).add_prefix("t").to_parquet(),
+    "npy": as_npy,
+}
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+@pytest.mark.parametrize("kind", PIPED)
+def test_the_copy_of_piped_input_is_closed_before_it_is_deleted(kind, is_sound, held_when_deleted):
+    piped = PIPED[kind](SHARES if is_sound else SPOILT)
+    with block_size(5000, 300):
+        run("build", "-", "--bootstrap", 2, input=piped, exit_code=int(not is_sound))
+    assert held_when_deleted and not any(held_when_deleted)
