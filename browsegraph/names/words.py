@@ -320,20 +320,32 @@ def _tidied(rows: TextRows) -> TextRows:
 
 def _with_labels_first(rows: TextRows) -> TextRows:
     """Orange may put the names of a table's rows after its weights, and adds each topic's share."""
-    if len(rows) < 2 or len(rows[0]) < 3 or any(len(row) != len(rows[0]) for row in rows):
+    top = next((at for at, row in enumerate(rows[:MOST_TITLES]) if any(map(_is_marginal, row))), 0)
+    table = rows[top:]
+    if len(table) < 2 or len(table[0]) < 3:
         return rows
-    header, body = rows[0], rows[1:]
-    kept = [c for c, title in enumerate(header) if title != "Marginal Topic Probability"]
-    labels = [c for c in kept if not is_number(body[0][c])]
-    if len(labels) != 1:
+    header, first_row = table[0], _padded(table[1], len(table[0]))
+    kept = [column for column, title in enumerate(header) if not _is_marginal(title)]
+    weights = [column for column in kept if is_number(first_row[column])]
+    labels = [column for column in kept if not is_number(first_row[column])]
+    if len(kept) < len(header):
+        labels = [column for column in labels if titles_topic(header[column])][:1]
+    elif len(labels) != 1 or any(len(row) != len(header) for row in table):
         return rows
-    (label,) = labels
-    weights = [c for c in kept if c != label]
-    names_topics = titles_topic(header[label])
-    names_words = all(titles_topic(header[c].rstrip("0123456789")) for c in weights)
-    if not (names_topics or (names_words and len(weights) > 1)):
-        return rows
-    return [[row[c] for c in (label, *weights)] for row in rows]
+    else:
+        names_words = all(titles_topic(header[column].rstrip("0123456789")) for column in weights)
+        if not (names_words or titles_topic(header[labels[0]])):
+            return rows
+    padded = (_padded(row, len(header)) for row in table)
+    return [[row[column] for column in labels + weights] for row in padded]
+
+
+def _is_marginal(title: str) -> bool:
+    return title.lower() == "marginal topic probability"
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
 
 
 def _with_weights_beside(columns: TextRows) -> TextRows:

@@ -405,5 +405,10 @@ def test_the_topics_of_orange(metas_first, by_word, write):
     parts = [weights.reset_index(drop=True), pd.DataFrame(metas)]
     keys = as_orange(pd.concat(parts[::-1] if metas_first else parts, axis=1), metas)
     matrix = as_orange(pd.DataFrame(THETA, columns=titles).assign(Title=list("abcd")), ["Title"])
-    graph = browsegraph.build(write(matrix), keys=write(keys, "topics.csv"))
-    assert graph.nodes.label.tolist() == LABELS
+    texts = [keys]
+    if not by_word:
+        noted = "".join(f"{line},{'note' * (i == 0)}\n" for i, line in enumerate(keys.splitlines()))
+        texts += ["My topics\n\n" + keys, keys.replace("Marginal Topic", "MARGINAL TOPIC"), noted]
+    for text in texts:
+        graph = browsegraph.build(write(matrix), keys=write(text, "topics.csv"))
+        assert graph.nodes.label.tolist() == LABELS
