@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 from typing import Any
 
 from browsegraph.core.errors import InputError, UsageError, counted, listed, notice
@@ -339,10 +339,10 @@ class Corpus:
             total = scan.combine(job, total, outcome)
             starts.append(list(accumulate(outcome.counts, initial=before)))  # of its pieces
             before = starts[-1][-1]
-            if job.compare_names and (tally := outcome.tally):
-                summaries.append(
-                    ShardSummary(shard.name, tally.documents, tally.topics, outcome.lowest_names)
-                )
+            if job.compare_names:
+                topics = outcome.tally.topics if outcome.tally else shard.layout.topics
+                documents = sum(outcome.counts)
+                summaries.append(ShardSummary(shard.name, documents, topics, outcome.lowest_names))
         last = self._last_pass
         if last and not (last.same_as(total.tally) and starts == self._starts):
             moved = zip(self.shards, starts, self._starts, strict=True)
@@ -354,9 +354,16 @@ class Corpus:
         _check_documents_differ(summaries, as_it_stands=self.reading.input_format is not None)
         return total
 
+    @cached_property
+    def _bundles(self) -> list[list[Shard]]:
+        """They are the same for every pass, and wherever it runs, so that the sums are too."""
+        return scan.bundled(self.shards)
+
     def _outcomes(self, job: Job[Value]) -> Iterator[Outcome[Value]]:
+        """One for each shard, in order."""
         running = self.running
-        tasks = list(zip_longest(self.shards, self._starts))
+        all_starts = iter(self._starts)  # empty in the first pass
+        tasks = [(bundle, [next(all_starts, None) for _ in bundle]) for bundle in self._bundles]
         paths = [shard.path for shard in self.shards if shard.path]
         with ExitStack() as stack:
             executor, threads = running.executor, running.threads
@@ -365,19 +372,28 @@ class Corpus:
                 threads *= 2  # so that no worker waits for the slowest shard
             # With many shards, a worker each beats sharing out the few pieces of one.
             enough = 2 if executor else 8 * threads
-            if running.scheduler or len(paths) == len(tasks) >= enough:
-                advance = stack.enter_context(progress_bar(running.progress, len(tasks), "file"))
-                for outcome in in_order(partial(_scan_task, job), tasks, threads, executor):
-                    advance(1)
-                    yield outcome
+            if running.scheduler or len(paths) == len(self.shards) >= enough:
+                advance = stack.enter_context(progress_bar(running.progress, len(paths), "file"))
+                for outcomes in in_order(partial(_scan_task, job), tasks, threads, executor):
+                    advance(len(outcomes))
+                    yield from outcomes
                 return
             advance = stack.enter_context(progress_bar(running.progress, total_size(self.shards)))
-            for shard, starts in tasks:
-                yield scan_shard(job, shard, starts, threads, executor, advance)
+            for bundle, starts in tasks:
+                if len(bundle) == 1:
+                    yield scan_shard(job, bundle[0], starts[0], threads, executor, advance)
+                else:
+                    yield from scan.scan_bundle(job, bundle, starts)
+                    advance(total_size(bundle) or 0)
 
 
-def _scan_task(job: Job[Value], task: tuple[Shard, Sequence[int] | None]) -> Outcome[Value]:
-    return scan_shard(job, *task)
+def _scan_task(
+    job: Job[Value], task: tuple[Sequence[Shard], Sequence[Sequence[int] | None]]
+) -> list[Outcome[Value]]:
+    shards, starts = task
+    if len(shards) == 1:
+        return [scan_shard(job, shards[0], starts[0])]
+    return scan.scan_bundle(job, shards, starts)
 
 
 def has_names(shard: Shard) -> bool:

@@ -34,12 +34,13 @@ from browsegraph.read.block import (
     seems_transposed,
 )
 from browsegraph.read.parsers import Parsed
-from browsegraph.read.shards import Piece, Shard
+from browsegraph.read.shards import Bundle, LoadedPiece, Piece, Shard, TextShard
 
 COMPARED_NAMES = 20
 TOTAL = re.compile(
     r"(grand |column )?(totale?s?|sum(me|ma|a)?|somme|gesamt\w*|all|mean|average|avg)\W*", re.I
 )
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 @dataclass(frozen=True)
@@ -278,6 +279,67 @@ def scan_shard(
     if job.check_totals and total.tally and total.last:
         check_last_row(total.tally, total.last, total.last_labels, shard.name)
     return total
+
+
+SMALL_BYTES = 128_000  # setting to work on such a file takes about as long as the work itself
+BUNDLE_BYTES = 2_000_000
+
+
+def bundled(shards: Sequence[Shard]) -> list[list[Shard]]:
+    """The shards in order, with small ones of one layout together, and any other by itself."""
+    bundles: list[list[Shard]] = []
+    room = 0  # the bytes that the last bundle can still take
+    for shard in shards:
+        is_wide_text = isinstance(shard, TextShard) and shard.layout.kind == "wide"
+        size = shard.size if is_wide_text else None
+        if size is None or size > SMALL_BYTES:
+            bundles.append([shard])
+            room = 0
+        elif size <= room and shard.layout == bundles[-1][0].layout:
+            bundles[-1].append(shard)
+            room -= size
+        else:
+            bundles.append([shard])
+            room = BUNDLE_BYTES - size
+    return bundles
+
+
+def scan_bundle(
+    job: Job[Value], shards: Sequence[Shard], starts: Sequence[Sequence[int] | None]
+) -> list[Outcome[Value]]:
+    """An outcome for each of some small shards, whose rows are parsed and reduced as one block.
+
+    The first outcome carries the sums of all. Shards with anything unusual in them are scanned
+    one by one instead, which also places a fault in its file.
+    """
+    bundle = Bundle.of(shards, job.limits, job.parsing)
+    if bundle is None:
+        return [scan_shard(job, *task) for task in zip(shards, starts, strict=True)]
+    block = bundle.block
+    outcomes: list[Outcome[Value]] = []
+    for shard, rows, last_line in zip(shards, bundle.rows, bundle.last_lines, strict=True):
+        if job.check_totals and _may_end_in_totals(block.lengths[rows], last_line):
+            counting = Job(len, max, job.request, job.limits, dense=False, check_totals=True)
+            scan_shard(counting, shard, starts=None)
+        names = block.names[rows] if block.names and job.compare_names else []
+        lowest_names = tuple(sorted(names)[:COMPARED_NAMES])
+        outcomes.append(Outcome(counts=(rows.stop - rows.start,), lowest_names=lowest_names))
+    start = starts[0][0] if starts[0] else None
+    total = reduce_piece(job, shards[0].layout, (LoadedPiece(block), start))
+    outcomes[0] = replace(
+        total,
+        counts=outcomes[0].counts,
+        lowest_names=outcomes[0].lowest_names,
+        remark=bundle.remark,
+    )
+    return outcomes
+
+
+def _may_end_in_totals(row_sums: Floats, last_line: str) -> bool:
+    """A quick test, which is true of at least every shard that `check_last_row` would refuse."""
+    if any(map(TOTAL.fullmatch, _WORD.findall(last_line))):
+        return True
+    return len(row_sums) > 3 and bool(3 * abs(row_sums[-1]) >= row_sums.sum())
 
 
 def parse_shard(

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import pyarrow as pa
@@ -197,6 +198,39 @@ class TextShard:
             yield TextPiece(chunk, remarks.pop() if remarks else "")
 
 
+@dataclass(frozen=True)
+class Bundle:
+    """The rows of several small text files with one wide layout, parsed as one block."""
+
+    block: Block
+    rows: list[slice]  # the part of the block that each file gave
+    last_lines: list[str]  # each file's last line, which may be a row of totals
+    remark: str
+
+    @staticmethod
+    def of(shards: Sequence[Shard], limits: Limits, request: ReadRequest) -> "Bundle | None":
+        """None unless each line is a sound row, since only then do lines tell the files apart."""
+        layout = shards[0].layout
+        texts = []
+        remark = ""
+        try:
+            for shard in shards:
+                pieces = cast(list[TextPiece], list(shard.pieces(limits, request)))
+                if not pieces or (layout.mallet and pieces[-1].chunk.cut_short):
+                    return None
+                texts.append(b"".join(piece.chunk.data for piece in pieces))
+                remark = remark or pieces[0].remark
+            blocks = list(TextPiece(Chunk(b"".join(texts))).parse(layout, request).blocks)
+        except InputError:
+            return None
+        bounds = [0, *accumulate(map(count_lines, texts))]
+        if len(blocks) != 1 or len(blocks[0]) != bounds[-1]:
+            return None
+        rows = [slice(start, stop) for start, stop in pairwise(bounds)]
+        last_lines = [text[text.rfind(b"\n", 0, -1) + 1 :].decode() for text in texts]
+        return Bundle(blocks[0], rows, last_lines, remark)
+
+
 def open_text(
     source: Source,
     reading: ReadOptions,
@@ -212,9 +246,9 @@ def open_text(
         if encoding == previous.encoding and opening_of(head, previous.layout) == previous.opening:
             # A spreadsheet may have saved one shard again, and quotes what MALLET does not.
             mallet = is_mallet_text(head, dialect)
-            layout = replace(
-                previous.layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet)
-            )
+            layout = previous.layout
+            if mallet != layout.mallet:
+                layout = replace(layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet))
             return TextShard(source, layout, encoding, previous.opening)
     if state := detect_state(head, reading):
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")

@@ -173,3 +173,21 @@ def test_a_fault_in_a_tiny_shard_is_placed(last, tiny_shards):
     assert ("35.csv, line 7" if "oops" in last else "35.csv: the last row") in refused(
         "build", *paths
     )
+
+
+def test_tiny_shards_are_parsed_together(tiny_shards):
+    theta, paths, _ = tiny_shards
+    with patch.object(shards, "split_cells", wraps=shards.split_cells) as split:
+        np.testing.assert_allclose(matrix_of(*paths)[1], naive_browsing(theta))
+    assert split.call_count == 1
+
+
+def test_tiny_shards_keep_their_documents_in_order(tiny_shards, monkeypatch):
+    theta, paths, _ = tiny_shards
+    monkeypatch.setattr("browsegraph.corpus.scan.BUNDLE_BYTES", 4000)
+    paths[50].write_bytes(paths[50].read_bytes().replace(b"\n", b"\n\n"))
+    paths[70].write_bytes(paths[70].read_bytes().replace(b"d350,", b'"two\nlines",'))
+    paths[90].write_bytes(paths[90].read_bytes().replace(b"d454,", b"All,"))
+    kept = np.arange(600) % 7 < 2
+    graph = browsegraph.build(paths, where=kept)
+    np.testing.assert_allclose(graph.matrix, naive_browsing(theta[kept]))
