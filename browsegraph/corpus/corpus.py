@@ -9,8 +9,9 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
+from browsegraph.core.cluster import cluster_executor
 from browsegraph.core.errors import InputError, UsageError, counted, listed, notice
-from browsegraph.core.workers import RunOptions, cluster_executor, in_order, progress_bar
+from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.corpus import scan
 from browsegraph.corpus.copy import Copy, Spool
 from browsegraph.corpus.scan import Job, Outcome, Tally, Value, scan_shard

@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 from helpers import EXAMPLES, METADATA, MODEL, edges_of, refused, rows_of, run
 
-import browsegraph.core.workers
+import browsegraph.core.cluster
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
@@ -126,7 +126,7 @@ def test_what_needs_the_whole_matrix_is_refused(client):
 
 
 def test_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr("browsegraph.core.workers.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("browsegraph.core.cluster.CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # held, so nothing else can be listening there
         assert "No Dask scheduler" in refused(
@@ -136,7 +136,7 @@ def test_unreachable_scheduler(monkeypatch):
 
 @pytest.mark.parametrize("scheme", ["", "tcp://", "http://"])
 def test_the_port_of_the_dashboard(scheme, client, monkeypatch):
-    monkeypatch.setattr("browsegraph.core.workers.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("browsegraph.core.cluster.CONNECT_SECONDS", 0.5)
     address = f"{scheme}127.0.0.1:{client.cluster.scheduler.http_server.port}"
     assert "not the dashboard's" in refused("build", MODEL, "--scheduler", address)
 
@@ -165,7 +165,7 @@ def test_certificates_that_are_not_there(client):
 @pytest.fixture
 def lone_worker(monkeypatch):
     """A cluster in this process, whose one worker nothing restarts."""
-    monkeypatch.setattr("browsegraph.core.workers.POLL_SECONDS", 0.05)
+    monkeypatch.setattr("browsegraph.core.cluster.POLL_SECONDS", 0.05)
     with LocalCluster(
         n_workers=1, threads_per_worker=1, processes=False, protocol="tcp://", **LOOPBACK
     ) as cluster:
@@ -174,7 +174,7 @@ def lone_worker(monkeypatch):
 
 def lose_every_worker(cluster, monkeypatch):
     """Just after the workers have been checked, so that the work is accepted and never done."""
-    check = browsegraph.core.workers._check_workers
+    check = browsegraph.core.cluster._check_workers
 
     def check_and_lose(client, *rest):
         check(client, *rest)
@@ -182,19 +182,19 @@ def lose_every_worker(cluster, monkeypatch):
         while client.nthreads():
             time.sleep(0.01)
 
-    monkeypatch.setattr("browsegraph.core.workers._check_workers", check_and_lose)
+    monkeypatch.setattr("browsegraph.core.cluster._check_workers", check_and_lose)
 
 
 def test_every_worker_lost(lone_worker, monkeypatch):
     lose_every_worker(lone_worker, monkeypatch)
-    monkeypatch.setattr("browsegraph.core.workers.RETURN_SECONDS", 0.3)
+    monkeypatch.setattr("browsegraph.core.cluster.RETURN_SECONDS", 0.3)
     message = refused("build", MODEL, "--scheduler", lone_worker.scheduler_address)
     assert "Waiting 0.3 seconds" in message and "none came back in 0.3 seconds" in message
 
 
 def test_a_worker_that_comes_back_finishes_the_job(lone_worker, monkeypatch):
     lose_every_worker(lone_worker, monkeypatch)
-    monkeypatch.setattr("browsegraph.core.workers.notice", lambda _: lone_worker.scale(1))
+    monkeypatch.setattr("browsegraph.core.cluster.notice", lambda _: lone_worker.scale(1))
     remote = run("build", MODEL, "--scheduler", lone_worker.scheduler_address)
     assert remote.stdout == run("build", MODEL).stdout
 
