@@ -14,7 +14,7 @@ import click
 from browsegraph.core.errors import BrowsegraphError, UsageError
 from browsegraph.core.options import FILES, kinds_of
 
-# In the order of a user's work.
+# The sections of --help stand in the order of a user's work.
 SECTIONS = {
     "question": "What to do (choose one)",
     "output": "Output",
@@ -35,7 +35,7 @@ FILE = click.Path(readable=False)  # completes file names; the library reports w
 
 
 class Option(click.Option):
-    """None unless it is given, so that the library's default holds."""
+    """A flag whose value is None unless it is given, so that the library's default holds."""
 
     def __init__(
         self, names: str, help: str, section: str = "output", repeats: bool = False, **more: Any
@@ -47,6 +47,7 @@ class Option(click.Option):
 
 
 def _once(ctx: click.Context, param: click.Parameter, given: tuple[Any, ...] | None) -> Any:
+    """The value of a flag that takes only one."""
     if len(set(given or ())) > 1:
         message = f"{param.opts[-1]} is given more than once, and takes one value. Keep one."
         raise click.UsageError(message, ctx)
@@ -55,68 +56,105 @@ def _once(ctx: click.Context, param: click.Parameter, given: tuple[Any, ...] | N
 
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...] | None) -> Any:
     try:
-        pairs = (each.split("=") for each in given or ())
+        pairs = (limit.split("=") for limit in given or ())
         return {name: int(float(value)) for name, value in pairs}
     except (ValueError, OverflowError):
         raise click.BadParameter("write it as NAME=N, such as dense-nodes=20000") from None
 
 
-def _flag_for(own: Field[Any], section: str) -> Option:
-    name, about, (kinds, words) = own.name.replace("_", "-"), own.metadata, kinds_of(own.type)
-    text, value, choices = about["help"], about["value"], about.get("choices", {})
-    if kinds == {bool} and own.default:
-        return Option(f"--no-{name} {own.name}", text, section, is_flag=True, flag_value=False)
+def _flag_for(option: Field[Any], section: str) -> Option:
+    """The command line's flag for one of the library's options."""
+    name = option.name.replace("_", "-")
+    help_text = option.metadata["help"]
+    kinds, literal_words = kinds_of(option.type)
     if kinds == {bool}:
-        flag = f"--{name}/--no-{name}" if own.default is None else f"--{name}"
-        return Option(flag, text, section, is_flag=True)
-    kind: Any = FILE if value in FILES else next((k for k in (int, float) if kinds == {k}), str)
-    if choices or not value:
-        kind = click.Choice(list(choices or words))
-    text += f"  [default: {own.default}]" * (own.default not in (None, ()))
-    if choices:
-        text += "\n\n\b\n" + "\n".join(f"{word}: {meaning}" for word, meaning in choices.items())
-    flags = {"n": "-n", "jobs": "-j --jobs"}.get(name, f"--{name}")
+        return _switch_for(option, section)
+
+    metavar = option.metadata["value"]
+    choices = option.metadata.get("choices", {})
+    value_type: Any = str
+    if choices or not metavar:
+        value_type = click.Choice(list(choices or literal_words))
+    elif metavar in FILES:
+        value_type = FILE
+    elif kinds in ({int}, {float}):
+        (value_type,) = kinds
+
+    if option.default not in (None, ()):
+        help_text += f"  [default: {option.default}]"
+    if choices:  # Click keeps the line breaks of a paragraph that starts with \b.
+        lines = [f"{word}: {meaning}" for word, meaning in choices.items()]
+        help_text += "\n\n\b\n" + "\n".join(lines)
+
     more: dict[str, Any] = {"callback": _limits} if name == "limit" else {}
-    repeats = about.get("repeats", False)
-    return Option(flags, text, section, repeats, type=kind, metavar=value or None, **more)
+    return Option(
+        {"n": "-n", "jobs": "-j --jobs"}.get(name, f"--{name}"),
+        help_text,
+        section,
+        repeats=option.metadata.get("repeats", False),
+        type=value_type,
+        metavar=metavar or None,
+        **more,
+    )
+
+
+def _switch_for(option: Field[Any], section: str) -> Option:
+    """The flag for an option that is True or False. It turns the option from its default."""
+    name = option.name.replace("_", "-")
+    help_text = option.metadata["help"]
+    if option.default:
+        names = f"--no-{name} {option.name}"
+        return Option(names, help_text, section, is_flag=True, flag_value=False)
+    names = f"--{name}/--no-{name}" if option.default is None else f"--{name}"
+    return Option(names, help_text, section, is_flag=True)
+
+
+def _help_records(flags: Sequence[click.Parameter], ctx: click.Context) -> list[tuple[str, str]]:
+    records = (flag.get_help_record(ctx) for flag in flags)
+    return [record for record in records if record]
 
 
 def _short_help(ctx: click.Context, param: click.Parameter, asked: bool) -> None:
     command = ctx.command
     if not asked or ctx.resilient_parsing or not isinstance(command, Command):
         return
-    formatter, by_name = ctx.make_formatter(), {each.name: each for each in command.params}
+    formatter = ctx.make_formatter()
     command.format_usage(ctx, formatter)
     command.format_help_text(ctx, formatter)
+    by_name = {flag.name: flag for flag in command.params}
+    records = _help_records([by_name[name] for name in command.everyday], ctx)
     with formatter.section("Everyday options (--help lists them all)"):
-        records = filter(None, (by_name[name].get_help_record(ctx) for name in command.everyday))
-        # Without the defaults and the lists of choices, so that each fits on a line.
+        # The defaults and the lists of choices are cut off, so that each flag fits on a line.
         formatter.write_dl([(flag, re.split(r"  \[|\n", text)[0]) for flag, text in records])
     click.echo(formatter.getvalue(), nl=False)
     ctx.exit()
 
 
 class Command(click.Command):
+    """A command whose help has sections, and whose expected errors show no traceback."""
+
     everyday: Sequence[str] = ()
 
     def get_help_option_names(self, ctx: click.Context) -> list[str]:
         return ["--help"]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        shown = [p for p in self.get_params(ctx) if isinstance(p, click.Option)]
+        flags = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
         for section, heading in SECTIONS.items():
-            own = (each for each in shown if getattr(each, "section", "running") == section)
-            if records := list(filter(None, (each.get_help_record(ctx) for each in own))):
+            in_section = [flag for flag in flags if getattr(flag, "section", "running") == section]
+            if records := _help_records(in_section, ctx):
                 with formatter.section(heading):
                     formatter.write_dl(records)
 
     def invoke(self, ctx: click.Context) -> None:
         quiet = ctx.params.pop("quiet")
         ctx.params = {name: value for name, value in ctx.params.items() if value not in (None, ())}
-        if "keys" in ctx.params and not {"against", "others"} & ctx.params.keys():
+        has_other_runs = "against" in ctx.params or "others" in ctx.params
+        if "keys" in ctx.params and not has_other_runs:
             ctx.params["keys"] = _once(ctx, click.Option(["--keys"]), ctx.params["keys"])
         ctx.params["progress"] = not quiet and sys.stderr.isatty()
-        logger, handler = logging.getLogger("browsegraph"), logging.StreamHandler(sys.stderr)
+        logger = logging.getLogger("browsegraph")
+        handler = logging.StreamHandler(sys.stderr)
         handler.setLevel(logging.CRITICAL if quiet else logging.INFO)
         logger.addHandler(handler)
         try:
@@ -134,21 +172,36 @@ class Command(click.Command):
             logger.removeHandler(handler)
 
 
-def command(function: Any, *own: Option, everyday: str) -> Callable[[Callable[..., None]], Command]:
-    """With its `own` options and those of the library's `function`. -h lists the `everyday`."""
+def command(
+    function: Any, *extra_flags: Option, everyday: str
+) -> Callable[[Callable[..., None]], Command]:
+    """Makes a command with `extra_flags`, and a flag for each option of the library's `function`.
+
+    `everyday` names the options that -h lists.
+    """
 
     def decorate(body: Callable[..., None]) -> Command:
-        made = click.command(cls=Command)(body)
-        made.everyday = everyday.split()
-        short: dict[str, Any] = {"is_eager": True, "expose_value": False, "callback": _short_help}
-        taken = (each for each in function.options if each[0].name not in ("executor", "progress"))
-        made.params += [
-            *own,
-            *(_flag_for(*each) for each in taken),
-            Option("-q --quiet", "No notices, summary or progress bar.", "running", is_flag=True),
-            Option("-h", "Show the everyday options.", "running", is_flag=True, **short),
+        new_command = click.command(cls=Command)(body)
+        new_command.everyday = everyday.split()
+        library_flags = [
+            _flag_for(option, section)
+            for option, section in function.options
+            if option.name not in ("executor", "progress")
         ]
-        return made
+        quiet = Option(
+            "-q --quiet", "No notices, summary or progress bar.", "running", is_flag=True
+        )
+        short_help = Option(
+            "-h",
+            "Show the everyday options.",
+            "running",
+            is_flag=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_short_help,
+        )
+        new_command.params += [*extra_flags, *library_flags, quiet, short_help]
+        return new_command
 
     return decorate
 

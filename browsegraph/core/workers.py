@@ -18,7 +18,7 @@ from browsegraph.core import errors
 from browsegraph.core.errors import LIMITS, Limits
 from browsegraph.core.options import option
 
-PATIENCE = 0.7  # seconds before a progress bar is shown
+PATIENCE = 0.7  # A progress bar is shown after this many seconds.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,7 +47,7 @@ class RunOptions:
         Limits(self.limit or {})
 
     def local(self) -> "RunOptions":
-        """On this process's own threads, since the caller's executor may close or not pickle."""
+        """These options without the caller's executor, which may be closed or may not pickle."""
         return replace(self, executor=None)
 
     @property
@@ -56,8 +56,11 @@ class RunOptions:
 
     @property
     def threads(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.jobs or cores or 1
+        if self.jobs:
+            return self.jobs
+        if hasattr(os, "sched_getaffinity"):  # a container may allow only some of the cores
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
 
 
 @cache
@@ -69,7 +72,9 @@ def _keep_freed_memory() -> None:
     bytes(30_000_000)  # never touched, so never resident
 
 
-_lock, _holders, _blas_limit = Lock(), 0, ExitStack()
+_lock = Lock()
+_holders = 0  # This many callers are inside `one_blas_thread`.
+_blas_limit = ExitStack()
 _blas = cache(ThreadpoolController)  # it searches the loaded libraries, which takes a while
 
 
@@ -96,10 +101,11 @@ def in_order(
     threads: int,
     executor: Executor | None = None,
 ) -> Generator[Result, None, None]:
-    """`map`, with only a few items in flight so that memory stays constant."""
+    """This is `map` on threads. Only a few items are in flight, so memory stays constant."""
     _keep_freed_memory()
     with one_blas_thread(), ExitStack() as stack:
-        if executor is None and (threads == 1 or (isinstance(items, list) and len(items) < 2)):
+        is_single_item = isinstance(items, list) and len(items) < 2
+        if executor is None and (threads == 1 or is_single_item):
             yield from map(work, items)
             return
         pool = executor or ThreadPoolExecutor(threads)
@@ -122,7 +128,7 @@ def _submitted(
         for item in items:
             yield pool.submit(work, item)
     except Exception as error:
-        # Queued, so that the first fault in the file is the one reported, whatever --jobs is.
+        # The error waits its turn, so that the file's first fault is reported whatever --jobs is.
         failed: Future[Result] = Future()
         failed.set_exception(error)
         yield failed
@@ -132,8 +138,13 @@ def _submitted(
 def progress_bar(
     shown: bool, total: int | None, unit: str = "B", doing: str = "Reading"
 ) -> Iterator[Callable[[int], None]]:
-    """On standard error. tqdm's own `delay` would import it for work that is over at once."""
-    started, done, bar = time.monotonic(), 0, None
+    """Gives a function that advances a bar on standard error.
+
+    tqdm can wait before it shows a bar too, but must then be imported even for quick work.
+    """
+    started = time.monotonic()
+    done = 0
+    bar = None
 
     def advance(amount: int) -> None:
         nonlocal bar, done
@@ -143,8 +154,16 @@ def progress_bar(
         elif shown and time.monotonic() - started > PATIENCE:
             from tqdm import tqdm
 
-            units = {"unit": unit, "unit_scale": unit == "B"}
-            bar = stack.enter_context(tqdm(None, doing, total, leave=False, initial=done, **units))
+            bar = stack.enter_context(
+                tqdm(
+                    desc=doing,
+                    total=total,
+                    initial=done,
+                    unit=unit,
+                    unit_scale=unit == "B",
+                    leave=False,
+                )
+            )
 
     with ExitStack() as stack:
         yield advance

@@ -29,7 +29,6 @@ from browsegraph.read.block import Dialect
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
 from browsegraph.read.source import (
-    GUESSED,
     Encoding,
     Source,
     guess_remark,
@@ -135,7 +134,7 @@ class Folder:
                 faults.append(str(error))
                 continue
             text = head.text.decode()
-            if head.encoding.name == GUESSED:
+            if head.encoding.is_guess:
                 guesses.append(guess_remark(source.name, text, encoding))
             yield position, text
         for remark in guesses[:1] + faults[:1]:

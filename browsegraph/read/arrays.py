@@ -36,7 +36,7 @@ MAPPED_FROM_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class ArrayShard:
-    """Some of its rows are a `Piece`."""
+    """A dense matrix as a `Shard`. A run of its rows is an `ArrayShard` too, and a `Piece`."""
 
     name: str
     layout: Layout
@@ -52,45 +52,54 @@ class ArrayShard:
         def locate(row: int, column: int) -> tuple[int, str, str]:
             return row, str(self.values[row, column]), f"column {column + 1}"
 
-        given = np.asarray(self.values, dtype=np.float64)
-        return Parsed([checked_rows(given, None, layout, request, LineError, locate)], len(given))
+        values = np.asarray(self.values, dtype=np.float64)
+        block = checked_rows(values, None, layout, request, LineError, locate)
+        return Parsed([block], lines=len(values))
 
 
 def load_matrix(source: Source, container: str, file: Any, limits: Limits) -> Matrix:
+    """The matrix in an .npy or .npz file."""
     with library_errors(source.name):
-        if container == "npy":
-            # Mapping keeps memory low, but on Windows it also locks the file.
-            large = isinstance(file, Path) and file.stat().st_size > MAPPED_FROM_BYTES
-            is_temporary = source.readers is not None
-            return np.load(file, mmap_mode="r" if large and not is_temporary else None)
-        with np.load(file) as archive:
-            way_out = f"{source.name} is unpacked whole. Save it with numpy.save, which is not"
-            if "format" in archive:
-                way_out = f"{source.name} is held whole. Save fewer of its rows"
-            for member in archive.zip.namelist():
-                with archive.zip.open(member) as array:
-                    limits.check("held-values", _declared_values(array), way_out)
-            if "format" not in archive:
-                if len(archive) > 1:
-                    raise InputError(
-                        f"{source.name} holds several arrays ({listed(archive)}). Save the "
-                        "document-topic matrix by itself with numpy.save."
-                    )
-                return archive[archive.files[0]]
-        from scipy.sparse import load_npz
+        if container == "npz":
+            return _load_npz(source, file, limits)
+        # Mapping keeps memory low, but on Windows it also locks the file.
+        is_large = isinstance(file, Path) and file.stat().st_size > MAPPED_FROM_BYTES
+        is_temporary = source.readers is not None
+        return np.load(file, mmap_mode="r" if is_large and not is_temporary else None)
 
-        matrix = load_npz(source.seekable(limits))
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # indices out of range would crash the product
-        return matrix
+
+def _load_npz(source: Source, file: Any, limits: Limits) -> Matrix:
+    with np.load(file) as archive:
+        is_scipys = "format" in archive
+        if is_scipys:
+            way_out = f"{source.name} is held whole. Save fewer of its rows"
+        else:
+            way_out = f"{source.name} is unpacked whole. Save it with numpy.save, which is not"
+        for member in archive.zip.namelist():
+            with archive.zip.open(member) as array:
+                limits.check("held-values", _declared_values(array), way_out)
+        if not is_scipys:
+            if len(archive) > 1:
+                raise InputError(
+                    f"{source.name} holds several arrays ({listed(archive)}). Save the "
+                    "document-topic matrix by itself with numpy.save."
+                )
+            return archive[archive.files[0]]
+    from scipy.sparse import load_npz
+
+    matrix = load_npz(source.seekable(limits))
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()  # indices out of range would crash the product
+    return matrix
 
 
 def _declared_values(file: IO[bytes]) -> int:
-    """From an array's header. A value wider than a float counts as several."""
-    first = np.lib.format.read_magic(file) == (1, 0)
-    read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
-    shape, _, kind = read(file)
-    return math.prod(shape) * max(kind.itemsize // 8, 1)
+    """How many values an array's header announces. One wider than a float counts as several."""
+    if np.lib.format.read_magic(file) == (1, 0):
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    else:
+        shape, _, dtype = np.lib.format.read_array_header_2_0(file)
+    return math.prod(shape) * max(dtype.itemsize // 8, 1)
 
 
 def matrix_shard(
@@ -101,6 +110,7 @@ def matrix_shard(
     request: ReadRequest,
     limits: Limits,
 ) -> Shard:
+    """A matrix with no names as a shard, once its shape and the flags are seen to suit."""
     what = f"{name}, which is a bare matrix"
     reading.refuse([*TEXT_ONLY, "sheet", "id_column", "topic_columns", "columns"], what)
     refuse_if(reading.layout not in (None, "wide"), f"--input-format cannot apply to {what}.")
@@ -110,7 +120,8 @@ def matrix_shard(
             f"{matrix.shape} and type {matrix.dtype}."
         )
     if is_sparse(matrix):
-        check_sides(matrix.shape[:: -1 if reading.transpose else 1], matrix.nnz, name, limits)
+        shape = matrix.shape[::-1] if reading.transpose else matrix.shape
+        check_sides(shape, matrix.nnz, name, limits)
     elif not reading.transpose:
         way_out = f"{name} is too wide. If its rows are the topics, add --transpose"
         limits.check("columns", matrix.shape[1], way_out)
@@ -157,29 +168,32 @@ def is_json(head: bytes) -> bool:
 
 
 def read_dfr(source: Source, limits: Limits) -> Matrix:
-    """{"i": [0, 1, 1], "p": [0, 2, 3], "x": [5, 8, 2]}: documents, each topic's start, counts."""
+    """Reads dfr-browser's `{"i": [0, 1, 1], "p": [0, 2, 3], "x": [5, 8, 2]}`.
+
+    `x` holds the counts, `i` the document of each, and `p` the place where each topic starts.
+    """
     from scipy.sparse import csc_array
 
     text = source.whole(limits, "json-bytes", "Export the matrix as CSV")
     try:
-        found = json.loads(text)
+        content = json.loads(text)
     except (ValueError, RecursionError) as error:
         if _DFR.match(text):
             raise damaged(source.name, error) from None
-        found = None  # a record to a line, perhaps
-    if not isinstance(found, dict) or not {"i", "p", "x"} <= found.keys():
-        words = isinstance(found, dict) and "tw" in found
+        content = None  # the file may have a record on each line
+    if not isinstance(content, dict) or not {"i", "p", "x"} <= content.keys():
+        holds_words = isinstance(content, dict) and "tw" in content
+        advice = "Give that, and this file with --keys." if holds_words else HOW_TO_EXPORT
         raise InputError(
             f"{source.name} is JSON, and the only JSON that browsegraph reads as a matrix is "
-            "dfr-browser's dt.json. "
-            + ("Give that, and this file with --keys." if words else HOW_TO_EXPORT)
+            f"dfr-browser's dt.json. {advice}"
         )
     with library_errors(source.name):
-        documents, starts, counts = (np.array(found[key], np.float64, ndmin=1) for key in "ipx")
-        whole = all((part == np.floor(part)).all() for part in (documents, starts))
-        if not (whole and len(starts) and 0 < starts[-1] == len(documents) == len(counts)):
+        documents, starts, counts = (np.array(content[key], np.float64, ndmin=1) for key in "ipx")
+        are_whole = all((part == np.floor(part)).all() for part in (documents, starts))
+        if not (are_whole and len(starts) and 0 < starts[-1] == len(documents) == len(counts)):
             raise ValueError("its lists i, p and x do not fit together")
-        shape = int(documents.max()) + 1, len(starts) - 1
+        shape = (int(documents.max()) + 1, len(starts) - 1)
         check_sides(shape, len(counts), source.name, limits)
         matrix = csc_array((counts, documents.astype(np.int64), starts.astype(np.int64)), shape)
         matrix.check_format()  # indices out of range would crash the product
@@ -188,8 +202,6 @@ def read_dfr(source: Source, limits: Limits) -> Matrix:
 
 def read_matrix_market(source: Source, limits: Limits) -> Matrix:
     """SciPy's own reader can crash the process on a damaged file."""
-    from scipy.sparse import csr_array
-
     text = chunks(pieces(source, CHUNK_BYTES, Encoding()), Dialect(quoted=False), 0, limits)
     lines = (line for chunk in text for line in chunk.data.decode().splitlines() if line.strip())
     with library_errors(source.name), warnings.catch_warnings(action="ignore"):
@@ -198,22 +210,41 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
             raise InputError(
                 f"{source.name} is a {kind} {symmetry} matrix. Save it as real, general."
             )
-        rows, columns, *count = map(int, next(line for line in lines if line[0] != "%").split())
-        is_listed, mirrored = storage == "coordinate", symmetry == "symmetric"
-        size = count[0] if is_listed else rows * (rows + 1) // 2 if mirrored else rows * columns
+        is_symmetric = symmetry == "symmetric"
+        size_line = next(line for line in lines if not line.startswith("%"))
+        rows, columns, *announced = map(int, size_line.split())
+        if storage == "coordinate":  # each line has a row, a column and perhaps a value
+            size = announced[0]
+            width = 2 if kind == "pattern" else 3
+        else:  # each line has a value, a column at a time
+            size = rows * (rows + 1) // 2 if is_symmetric else rows * columns
+            width = 1
         check_sides((rows, columns), size, source.name, limits)
         limits.check("held-values", size, f"{source.name} is read whole. Save it as CSV or Parquet")
-        table = np.loadtxt(islice(lines, size + 1), ndmin=2)
-        width = 3 - (kind == "pattern") if is_listed else 1
-        if table.shape != (size, width) or (mirrored and rows != columns):
+        entries = np.loadtxt(islice(lines, size + 1), ndmin=2)
+        if entries.shape != (size, width) or (is_symmetric and rows != columns):
             raise ValueError(f"it does not have the {size:,} values that it announces")
-        if not is_listed and not mirrored:
-            return table.reshape(columns, rows).T
-        at: Array = table[:, :2].T - 1 if is_listed else np.array(np.triu_indices(rows))
-        if (at % 1).any():
+        if storage != "coordinate" and not is_symmetric:
+            return entries.reshape(columns, rows).T
+        return _sparse_from(entries, (rows, columns), is_symmetric)
+
+
+def _sparse_from(entries: Array, shape: tuple[int, int], is_symmetric: bool) -> Matrix:
+    """The matrix of Matrix Market's lines. A symmetric one lists only one of its halves."""
+    from scipy.sparse import csr_array
+
+    count, width = entries.shape
+    if width == 1:
+        rows, columns = np.triu_indices(shape[0])
+    else:
+        if (entries[:, :2] % 1).any():
             raise ValueError("a row or column number is not whole")
-        values: Any = np.ones(size) if width == 2 else table[:, -1]
-        if mirrored:
-            off = at[0] != at[1]
-            at, values = np.hstack([at, at[::-1, off]]), np.r_[values, values[off]]
-        return csr_array((values, tuple(at.astype(np.int64))), shape=(rows, columns))
+        rows, columns = entries[:, :2].T.astype(np.int64) - 1
+    values = np.ones(count) if width == 2 else entries[:, -1]
+    if is_symmetric:
+        off_diagonal = rows != columns
+        mirror_rows, mirror_columns = columns[off_diagonal], rows[off_diagonal]
+        rows = np.append(rows, mirror_rows)
+        columns = np.append(columns, mirror_columns)
+        values = np.append(values, values[off_diagonal])
+    return csr_array((values, (rows, columns)), shape=shape)

@@ -19,20 +19,22 @@ BLOCK_VALUES = 400_000
 class ReadRequest:
     """What a task asks of its input besides the values, and which values it accepts."""
 
-    names: bool = False
-    columns: tuple[str, ...] = ()  # metadata that must be there
-    groupings: tuple[tuple[str, str], ...] = ()  # flags that group by them, each with its value
-    all_columns: bool = False  # ... and any other that is
-    negatives: bool = False
-    missing_zero: bool = False
+    names: bool = False  # the documents' names are wanted
+    columns: tuple[str, ...] = ()  # these columns of metadata must be there
+    groupings: tuple[tuple[str, str], ...] = ()  # flags that group documents, each with its value
+    all_columns: bool = False  # every other column of metadata is wanted too
+    negatives: bool = False  # negative values are accepted
+    missing_zero: bool = False  # NA and NaN are read as 0
     repeats: bool = True  # repeated pairs in a long file may be summed
-    between_topics: bool = True  # so some document must have two
-    reread: bool = False  # so a stream must be spooled
-    copy: bool = False  # of the documents, for the tests and for what lies behind an edge
-    reserved: str | None = None  # a column that is no topic
-    clues: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # to each column's meaning
+    between_topics: bool = True  # the graph links topics, so some document must have two
+    reread: bool = False  # the input is read more than once, so a stream must be spooled
+    copy: bool = False  # the tests, and what lies behind an edge, need a copy of the documents
+    reserved: str | None = None  # this column is no topic
+    # For each column of metadata, these cells settle how its dates and numbers are read.
+    clues: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def among(self, available: Sequence[str]) -> list[str]:
+        """Those of the available columns that are wanted."""
         return [name for name in available if self.all_columns or name in self.columns]
 
 
@@ -43,12 +45,12 @@ class Block:
     values: Matrix  # documents × topics
     topics: tuple[str, ...]
     names: list[str] | None = None
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    blank: Mask | None = None  # rows with no values at all
-    filled: int = 0  # blank or missing cells that were read as 0
-    positions: Ints | None = None  # in the corpus, where a pass asked for them
+    columns: dict[str, list[str]] = field(default_factory=dict)  # the documents' metadata
+    blank: Mask | None = None  # these rows have no values at all
+    filled: int = 0  # this many blank or missing cells were read as 0
+    positions: Ints | None = None  # the documents' places in the corpus, if a pass asked for them
     weights: Floats | None = None
-    listed: Mask | None = None
+    listed: Mask | None = None  # a sparse input listed these cells, some of them as 0
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -58,14 +60,14 @@ class Block:
         return row_sums(self.values)
 
     def take(self, rows: Ints | slice) -> "Block":
-        def some(texts: list[str]) -> list[str]:
+        def taken(texts: list[str]) -> list[str]:
             return texts[rows] if isinstance(rows, slice) else [texts[i] for i in rows.tolist()]
 
         return Block(
             self.values[rows],
             self.topics,
-            None if self.names is None else some(self.names),
-            {name: some(texts) for name, texts in self.columns.items()},
+            None if self.names is None else taken(self.names),
+            {name: taken(texts) for name, texts in self.columns.items()},
             blank=None if self.blank is None else self.blank[rows],
             positions=None if self.positions is None else self.positions[rows],
             weights=None if self.weights is None else self.weights[rows],
@@ -82,52 +84,60 @@ class Block:
 
 
 def rows_per_block(topics: int) -> int:
-    """Few enough to stay in cache, yet enough to pay for adding up topics × topics sums."""
-    return max(BLOCK_VALUES // max(topics, 1), min(topics // 2, 16_000_000 // max(topics, 1)), 1)
+    """A block should stay in cache, yet be worth the cost of adding up topics × topics sums."""
+    topics = max(topics, 1)
+    fit_in_cache = BLOCK_VALUES // topics
+    worth_adding_up = min(topics // 2, 16_000_000 // topics)
+    return max(fit_in_cache, worth_adding_up, 1)
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a text file writes its cells."""
+
     delimiter: str = ","
     quoted: bool = True
     decimal: str = "."
     encoding: str = "utf-8"
-    thousands: bool = False  # set by --decimal, which settles what the other mark means
+    thousands: bool = False  # --decimal was given, so the other mark may group thousands
 
 
 @dataclass(frozen=True)
 class Layout:
     """What detection found, and the parsers obey. Columns count from 0."""
 
-    kind: str
-    container: str = "text"
+    kind: str  # a key of `PARSERS`, such as "wide"
+    container: str = "text"  # the kind of file
     dialect: Dialect | None = None
     sheet: str | None = None
     skip_rows: int = 0  # lines above the header, or above the data where there is no header
     data_line: int = 0  # lines above the first row of data
     header: bool = False
-    names: tuple[str, ...] = ()  # of all columns; for pairs, of those before the pairs
+    names: tuple[str, ...] = ()  # the columns' titles; for pairs, only those before the pairs
     row_width: int = 0  # cells in a row, with any empty ones that end every row
     id_column: int | None = None
-    # wide: all topics. long: the one that names the topic. vector: the one that holds it.
+    # A wide table has one for each topic. In a long table it names the topic, and in the vector
+    # layout it holds the vector.
     topic_columns: tuple[int, ...] = ()
     value_column: int | None = None
-    topics: tuple[str, ...] = ()  # empty where only a whole read can tell
+    topics: tuple[str, ...] = ()  # this is empty where only a whole read can tell
     left_out: tuple[str, ...] = ()  # the model's other topics, which --topic-columns passed over
-    numeric_metadata: tuple[int, ...] = ()
-    blank_columns: tuple[int, ...] = ()  # wide: beside the topics, and empty so far
-    loose_names: bool = False  # pairs: a name may hold the delimiter
-    mallet: bool = False
+    numeric_metadata: tuple[int, ...] = ()  # these columns hold numbers, and are no topics
+    blank_columns: tuple[int, ...] = ()  # these stand beside the topics, and are empty so far
+    loose_names: bool = False  # in a file of pairs, a name may hold the delimiter
+    mallet: bool = False  # MALLET wrote the file, so nothing in it is quoted
     complete_rows: bool = False  # each row of the sample sums to 1
     mirrored: bool = False  # the first rows are named as the first topics are
     transposed: bool = False
-    unconfirmed: bool = False  # wide: neither names nor row sums vouch for the topic columns
+    unconfirmed: bool = False  # neither names nor row sums vouch for the topic columns
 
     @cached_property
     def metadata_columns(self) -> dict[str, int]:
         """Every column that describes the document, its name included."""
         taken = {*self.topic_columns, self.value_column}
-        return {name: i for i, name in reversed(list(enumerate(self.names))) if i not in taken}
+        # Going from right to left lets the first of two columns with one title win.
+        from_right = reversed(list(enumerate(self.names)))
+        return {name: column for column, name in from_right if column not in taken}
 
     @property
     def metadata_names(self) -> list[str]:
@@ -154,7 +164,10 @@ class Table(Protocol):
     def __len__(self) -> int: ...
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Mask | None]:
-        """Rows × columns, NaN for NA and inf for text; and the blank cells, read as 0."""
+        """The values as rows × columns, and which cells are blank.
+
+        A blank is 0, NA is NaN, and text is inf.
+        """
 
     def texts(self, column: int) -> list[str]: ...
 
@@ -170,13 +183,13 @@ _INTEGER = re.compile(r"-?[0-9]{1,100}")
 
 
 def in_node_order(ids: Iterable[str]) -> tuple[str, ...]:
-    """Numeric order if all ids are integers, else order of first appearance."""
+    """The distinct ids, by number if all are integers, and otherwise as they first appear."""
     ids = tuple(dict.fromkeys(ids))
     return tuple(sorted(ids, key=int)) if all(map(_INTEGER.fullmatch, ids)) else ids
 
 
 def places(wanted: Sequence[str], topics: Sequence[str]) -> Ints:
-    """Where each wanted topic is among `topics`; one past the end where it is absent."""
+    """Where each wanted topic is among `topics`. One that is absent is just past the end."""
     if wanted is topics:
         return np.arange(len(topics))
     place = {topic: i for i, topic in enumerate(topics)}
@@ -263,11 +276,15 @@ class ReadOptions:
     @property
     def layout(self) -> str | None:
         """The layout that the flags name or imply."""
-        implied = "long" if self.columns is not None else "wide" if self.topic_columns else None
-        return self.input_format or implied
+        if self.input_format:
+            return self.input_format
+        if self.columns is not None:
+            return "long"
+        return "wide" if self.topic_columns else None
 
     @property
     def separator(self) -> str | None:
+        """The character that --delimiter stands for."""
         if self.delimiter is None:
             return None
         return (DELIMITERS | {r"\t": "\t"}).get(self.delimiter, self.delimiter)
@@ -278,14 +295,15 @@ class ReadOptions:
 
     @property
     def long_columns(self) -> list[str]:
+        """The two or three columns that --columns names."""
         named = self.columns.split(",") if isinstance(self.columns, str) else self.columns
         return [str(name).strip() for name in named or ()]
 
     def refuse(self, names: Sequence[str], what: str) -> None:
         """Refuse any of these flags, if given, as not applying to `what`."""
-        for own in fields(self):
-            if own.name in names and getattr(self, own.name) is not own.default:
-                raise UsageError(f"--{own.name.replace('_', '-')} cannot apply to {what}.")
+        for flag in fields(self):
+            if flag.name in names and getattr(self, flag.name) is not flag.default:
+                raise UsageError(f"--{flag.name.replace('_', '-')} cannot apply to {what}.")
 
 
 HOW_TO_EXPORT = (

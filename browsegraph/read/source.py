@@ -29,7 +29,8 @@ from browsegraph.core.errors import (
 )
 from browsegraph.read.block import LineError
 
-PACKINGS = {  # by the module that unpacks each, where Python has one
+# A packing is known by its first bytes, and named as the module that unpacks it, if there is one.
+PACKINGS = {
     b"\x1f\x8b": "gzip",
     **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
     b"\xfd7zXZ\x00": "lzma",
@@ -39,6 +40,7 @@ PACKINGS = {  # by the module that unpacks each, where Python has one
 
 
 def unpacked(raw: IO[bytes], packing: str) -> Any:
+    """A stream of what `raw` holds in this packing."""
     if packing == "zstd":
         return pa.CompressedInputStream(pa.PythonFile(raw, mode="r"), "zstd")
     if packing != "zip":
@@ -51,12 +53,14 @@ def unpacked(raw: IO[bytes], packing: str) -> Any:
 
 
 def _members(archive: zipfile.ZipFile) -> list[str]:
-    """Without folders and what macOS adds."""
-    return [n for n in archive.namelist() if not re.search(r"/$|(^|/)(__MACOSX/|\.DS_Store$)", n)]
+    """The archive's files, without its folders and what macOS adds."""
+    no_file = re.compile(r"/$|(^|/)(__MACOSX/|\.DS_Store$)")
+    return [name for name in archive.namelist() if not no_file.search(name)]
 
 
-START_BYTES, COPY_BYTES = 256, 1_000_000
-MOST_PACKINGS = 3  # one inside another, as in a zip of a gzip
+START_BYTES = 256  # This many tell the kind of a file.
+COPY_BYTES = 1_000_000
+MOST_PACKINGS = 3  # They may be one inside another, as in a zip of a gzip.
 CONTAINERS = {
     b"PAR1\x15": "parquet",
     b"\x93NUMPY": "npy",
@@ -76,7 +80,8 @@ class Replay(io.RawIOBase):
     """Bytes already taken from a stream, followed by the rest of it."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self.head, self.rest = io.BytesIO(head), rest
+        self.head = io.BytesIO(head)
+        self.rest = rest
 
     def readable(self) -> bool:
         return True
@@ -111,7 +116,7 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The unpacked bytes."""
+        """Opens a stream of the unpacked bytes."""
         with ExitStack() as stack, reading_errors(self.name):
             if self.path:
                 raw: IO[bytes] = stack.enter_context(self.path.open("rb"))
@@ -135,7 +140,8 @@ class Source:
 
     def parts(self) -> Iterator[bytes]:
         with self.open() as stream:
-            yield from iter(lambda: stream.read(COPY_BYTES), b"")
+            while data := stream.read(COPY_BYTES):
+                yield data
 
     def whole(self, limits: Limits, limit: str, way_out: str) -> bytes:
         """All the bytes. Unpacking stops at the limit, since a packed size proves nothing."""
@@ -146,7 +152,7 @@ class Source:
         return held.getvalue()
 
     def seekable(self, limits: Limits) -> Path | IO[bytes]:
-        """For the libraries that read a whole container."""
+        """A path or a file in memory, for the libraries that jump about in a container."""
         if self.path and not self.packings:
             return self.path
         way_out = "Save it as an unpacked file and name that"
@@ -155,6 +161,7 @@ class Source:
 
 @contextmanager
 def reading_errors(name: str) -> Iterator[None]:
+    """Turns the errors of opening and unpacking a file into messages that name it."""
     try:
         yield
     except FileNotFoundError:
@@ -194,23 +201,14 @@ def open_source(
     head, source = source.peek(START_BYTES)
     for _ in range(MOST_PACKINGS):
         packing = _starting(head, PACKINGS)
-        if packing == "zip":
-            file = source.seekable(limits or Limits())  # a zip lists its files at its end
-            if isinstance(file, io.BytesIO):
-                source = Source(source.name, data=file.getvalue())
-            with library_errors(source.name), zipfile.ZipFile(file) as archive:
-                members = _members(archive)
-            if members and all(member.endswith(".npy") for member in members):
-                return source, "npz"
-            if any(member.startswith("xl/") or member == "content.xml" for member in members):
-                return source, "workbook"
-            if len(members) != 1:
-                raise InputError(
-                    f"{source.name} is a zip archive holding {listed(members)}. Unpack it first."
-                )
         if packing is None:
             break
-        head, source = replace(source, packings=(*source.packings, packing)).peek(START_BYTES)
+        if packing == "zip":
+            source, container = _inside_zip(source, limits or Limits())
+            if container:
+                return source, container
+        source = replace(source, packings=(*source.packings, packing))
+        head, source = source.peek(START_BYTES)
     if not head:
         raise InputError(f"{source.name}: the file is empty. Export it again.")
     if problem := _starting(head.lstrip().lower(), NOT_DATA):
@@ -218,7 +216,26 @@ def open_source(
     return replace(source, start=head), _starting(head, CONTAINERS) or "text"
 
 
+def _inside_zip(source: Source, limits: Limits) -> tuple[Source, str | None]:
+    """The zip as a source, and its container. That is None if the zip only packs a single file."""
+    file = source.seekable(limits)  # a zip lists its files at its end
+    if isinstance(file, io.BytesIO):
+        source = Source(source.name, data=file.getvalue())
+    with library_errors(source.name), zipfile.ZipFile(file) as archive:
+        members = _members(archive)
+    if members and all(member.endswith(".npy") for member in members):
+        return source, "npz"
+    if any(member.startswith("xl/") or member == "content.xml" for member in members):
+        return source, "workbook"
+    if len(members) != 1:
+        raise InputError(
+            f"{source.name} is a zip archive holding {listed(members)}. Unpack it first."
+        )
+    return source, None
+
+
 def _spooled(source: Source, cleanup: ExitStack) -> Source:
+    """A copy of a stream in a temporary file, which can be read again and again."""
     try:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="browsegraph-"))
         path = Path(folder) / "input"
@@ -234,6 +251,7 @@ def _spooled(source: Source, cleanup: ExitStack) -> Source:
 
 
 def _located(given: Any, cleanup: ExitStack) -> Source:
+    """The source for a path, an open file, or the - that stands for standard input."""
     if isinstance(given, io.TextIOBase):
         return Source("the input", data=given.read().encode())
     if hasattr(given, "read"):
@@ -254,11 +272,11 @@ def _located(given: Any, cleanup: ExitStack) -> Source:
 
 
 def _starting(head: bytes, known: dict[bytes, str]) -> str | None:
+    """The entry of `known` whose key the head starts with."""
     return next((value for start, value in known.items() if head.startswith(start)), None)
 
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-GUESSED = "windows-1252"  # as opposed to cp1252, which is what it is called when a flag names it
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -268,7 +286,8 @@ class Encoding:
 
     name: str = "utf-8"
     is_named: bool = False
-    flag: str = "--encoding"
+    is_guess: bool = False  # any bytes pass for Windows-1252, so the user is shown a sample
+    flag: str = "--encoding"  # the one with which to name another
 
     @staticmethod
     def given(name: str | None, flag: str) -> "Encoding":
@@ -301,7 +320,9 @@ class Encoding:
                 f"{file_name} is a binary file of a kind that browsegraph cannot read. Export it "
                 f"as CSV or, if it is text, name its encoding with {self.flag}."
             )
-        return replace(self, name={"cp1252": GUESSED, "utf-8-sig": "utf-8"}.get(detected, detected))
+        if detected == "cp1252":
+            return replace(self, name="windows-1252", is_guess=True)
+        return replace(self, name=detected.removesuffix("-sig"))
 
 
 class Decoder:
@@ -363,13 +384,13 @@ def raw_pieces(
     with source.open() as stream:
         while data := stream.read(size):
             if decoder is None:
-                if encoding.name in ("utf-8", GUESSED) and data.isascii():
+                if (encoding.name == "utf-8" or encoding.is_guess) and data.isascii():
                     yield data
                     continue
                 if encoding.is_open:  # the first accent may come long after the file's head
                     data += stream.read(3)
                     encoding = encoding.settled_by(data, source.name)
-                if encoding.name == GUESSED:
+                if encoding.is_guess:
                     remark(guess_remark(source.name, data.decode("cp1252", "replace"), encoding))
                 decoder = Decoder(encoding)
             yield from decoder.decode(data)
@@ -407,6 +428,7 @@ class Head:
 
 
 def head_of(source: Source, size: int, encoding: Encoding) -> Head:
+    """About the first `size` bytes as text, in the encoding that they show unless one is named."""
     data, source = source.peek(size)
     is_whole_file = len(data) < size
     if not is_whole_file and (whole_letters := data[-1000:].rstrip(_NOT_ASCII)):
@@ -432,7 +454,7 @@ def is_path(given: object) -> TypeGuard[str | os.PathLike[str]]:
 
 
 def is_frame(given: object) -> bool:
-    """A pandas DataFrame, or a table that speaks Arrow, as those of Polars do."""
+    """Whether it is a pandas DataFrame, or a table that speaks Arrow, as those of Polars do."""
     return hasattr(given, "columns") and (
         hasattr(given, "iloc") or hasattr(given, "__arrow_c_stream__")
     )
