@@ -30,7 +30,7 @@ from browsegraph.read.text import (
     to_number,
 )
 
-# From a value's index in its array to its row, its text and what to call its place.
+# Given a value's index in its array, this gives its row, its text and what to call its place.
 Locate = Callable[..., tuple[int, str, str]]
 Fault = Callable[[int, str], LineError]
 
@@ -42,10 +42,12 @@ _LOGARITHMS = (
 
 
 def all_fine(values: Floats, request: ReadRequest) -> bool:
+    """Whether the task can take every value as it is."""
     if not values.size:
         return True
     lowest = values.min()  # NaN if any value is
-    return bool((lowest >= 0 or (request.negatives and lowest > -np.inf)) and values.max() < np.inf)
+    is_lowest_fine = lowest > -np.inf if request.negatives else lowest >= 0
+    return bool(is_lowest_fine and values.max() < np.inf)
 
 
 def settle(values: Floats, request: ReadRequest, fault: Fault, locate: Locate) -> int:
@@ -53,7 +55,9 @@ def settle(values: Floats, request: ReadRequest, fault: Fault, locate: Locate) -
     missing = np.isnan(values)
     if request.missing_zero:
         values[missing] = 0
-    bad = ~np.isfinite(values) if request.negatives else ~np.isfinite(values) | (values < 0)
+    bad = ~np.isfinite(values)
+    if not request.negatives:
+        bad |= values < 0
     if bad.any():
         at = np.unravel_index(np.argmax(bad), bad.shape)
         row, text, place = locate(*map(int, at))
@@ -65,6 +69,7 @@ def settle(values: Floats, request: ReadRequest, fault: Fault, locate: Locate) -
 
 
 def _problem(text: str, value: float) -> str:
+    """What is wrong with a cell, as the end of a sentence, and what to do about it."""
     if np.isnan(value):
         return "is a missing value. Correct it, or add --missing zero to read it as 0."
     if np.isfinite(value):
@@ -92,13 +97,17 @@ def check_widths(cells: Cells, layout: Layout) -> None:
     if not wrong.any():
         return
     row = int(np.argmax(wrong))
-    start = shown(cells.dialect.delimiter.join(cells.row(row)[:4]))
+    texts = cells.row(row)
+    start = shown(cells.dialect.delimiter.join(texts[:4]))
+    if filled[row] > needed or has_escaped_quotes(texts):
+        raise cells.fault(
+            row,
+            f"this row has {counted(int(filled[row]), 'cell')} and the table has {needed}: "
+            f"{start}. {advice_on_quotes(texts)} Or see --delimiter and --input-format.",
+        )
     raise cells.fault(
         row,
-        f"this row has {counted(int(filled[row]), 'cell')} and the table has {needed}: {start}. "
-        f"{advice_on_quotes(cells.row(row))} Or see --delimiter and --input-format."
-        if filled[row] > needed or has_escaped_quotes(cells.row(row))
-        else f"this row is too short, with {counted(int(cells.width[row]), 'cell')} of "
+        f"this row is too short, with {counted(int(cells.width[row]), 'cell')} of "
         f"{layout.row_width}: {start}. Complete or delete it; the file may have been cut short.",
     )
 
@@ -106,16 +115,16 @@ def check_widths(cells: Cells, layout: Layout) -> None:
 def described(
     block: Block, texts: Callable[[int], list[str]], layout: Layout, request: ReadRequest
 ) -> Block:
-    """With the documents' names and metadata, as far as they are wanted."""
-    own = layout.metadata_columns
-    columns = {name: texts(own[name]) for name in request.among(layout.metadata_names)}
-    named = request.names and layout.id_column is not None
-    return replace(block, names=texts(layout.id_column or 0) if named else None, columns=columns)
+    """The block with its documents' names and metadata, as far as they are wanted."""
+    wanted = request.among(layout.metadata_names)
+    columns = {name: texts(layout.metadata_columns[name]) for name in wanted}
+    names = texts(layout.id_column) if request.names and layout.id_column is not None else None
+    return replace(block, names=names, columns=columns)
 
 
 @dataclass(frozen=True)
 class Entries:
-    """The rows of one chunk. Text is in dictionary-encoded Arrow arrays of bytes."""
+    """The rows of a long file's chunk. Text is in dictionary-encoded Arrow arrays of bytes."""
 
     documents: Any
     topics: Any
@@ -126,24 +135,38 @@ class Entries:
 
 def parse_long(table: Table, layout: Layout, request: ReadRequest) -> Entries:
     """A document, a topic and perhaps a value on each row, in any order: `a,1,0.17`."""
-    documents, topics = (
-        _ids(table, column, layout) for column in (layout.id_column or 0, layout.topic_columns[0])
-    )
+    documents = _ids(table, layout.id_column or 0, layout)
+    topics = _ids(table, layout.topic_columns[0], layout)
     values: Floats = np.ones(len(table))
     blank = None
-    if (column := layout.value_column) is not None:
-        numbers, gaps = table.numbers([column])
-        values, blank = numbers.flatten(), None if gaps is None else gaps.ravel()
-        if not all_fine(values, request):
-            place = f"column {shown(layout.names[column])}"
-            blank = np.isnan(values) if blank is None else blank | np.isnan(values)
-            settle(values, request, table.fault, lambda row: (row, table.cell(row, column), place))
-    own, names = layout.metadata_columns, request.among(layout.metadata_names)
-    columns = {name: table.codes(own[name]).dictionary_encode() for name in names}
+    if layout.value_column is not None:
+        values, blank = _long_values(table, layout.value_column, layout, request)
+    columns = {
+        name: table.codes(layout.metadata_columns[name]).dictionary_encode()
+        for name in request.among(layout.metadata_names)
+    }
     return Entries(documents, topics, values, blank, columns)
 
 
+def _long_values(
+    table: Table, column: int, layout: Layout, request: ReadRequest
+) -> tuple[Floats, Mask | None]:
+    """The value on each row, and which rows have none."""
+    numbers, blank_cells = table.numbers([column])
+    values = numbers.flatten()
+    blank = None if blank_cells is None else blank_cells.ravel()
+    if not all_fine(values, request):
+
+        def locate(row: int) -> tuple[int, str, str]:
+            return row, table.cell(row, column), f"column {shown(layout.names[column])}"
+
+        blank = np.isnan(values) if blank is None else blank | np.isnan(values)
+        settle(values, request, table.fault, locate)
+    return values, blank
+
+
 def _ids(table: Table, column: int, layout: Layout) -> Any:
+    """A long file's column of documents or of topics, in which no cell may be empty."""
     codes = table.codes(column)
     lengths = to_numpy(pc.binary_length(codes), np.int32)
     if not lengths.all():
@@ -160,20 +183,32 @@ _VALUE = re.compile(r"[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]E-[0-9]+|NaN")
 
 def parse_pairs(cells: Cells, layout: Layout, request: ReadRequest) -> Iterator[Block]:
     """Id cells, then topic, value, topic, value: `1 null-source 6 0.5 7 0.25 5 0.25`."""
-    fixed, width = len(layout.names), cells.filled_width()
-    if (short := np.flatnonzero(cells.width < fixed - layout.loose_names)).size:
-        raise cells.fault(int(short[0]), "this row is too short. Complete or delete it.")
-    lead = _name_ends(cells, width, fixed) if layout.loose_names else np.full(len(cells), fixed)
+    id_count = len(layout.names)
+    width = cells.filled_width()
+    fewest_cells = id_count - 1 if layout.loose_names else id_count  # a loose name may be absent
+    too_short = cells.width < fewest_cells
+    if too_short.any():
+        raise cells.fault(
+            int(np.argmax(too_short)), "this row is too short. Complete or delete it."
+        )
+    # This many cells lead each row, before its first pair.
+    if layout.loose_names:
+        lead = _name_ends(cells, width, id_count)
+    else:
+        lead = np.full(len(cells), id_count)
 
     def texts(rows: slice, column: int) -> list[str]:
-        first, last = cells.first[rows], lead[rows] - 1 if column == fixed - 1 else column
-        return cells.between(first + np.minimum(column, last), first + last)
+        is_name = column == id_count - 1  # which takes up all cells as far as the first pair
+        last = lead[rows] - 1 if is_name else column
+        row_starts = cells.first[rows]
+        return cells.between(row_starts + np.minimum(column, last), row_starts + last)
 
-    for rows, block in pair_blocks(cells, lead, width, request, cells):
-        odd = (lead[rows] > fixed) & (np.abs(block.lengths - 1) > 0.01) & (block.lengths > 0)
-        if layout.complete_rows and odd.any():
+    for rows, block in pair_blocks(cells, lead, width, request, table=cells):
+        has_long_name = lead[rows] > id_count
+        is_damaged = has_long_name & (np.abs(block.lengths - 1) > 0.01) & (block.lengths > 0)
+        if layout.complete_rows and is_damaged.any():
             raise cells.fault(
-                rows.start + int(np.argmax(odd)),
+                rows.start + int(np.argmax(is_damaged)),
                 "the values do not sum to 1 as those above do, so a topic or value at the start "
                 "of the row is damaged. Correct it.",
             )
@@ -183,93 +218,108 @@ def parse_pairs(cells: Cells, layout: Layout, request: ReadRequest) -> Iterator[
 def pair_blocks(
     cells: Cells, lead: Ints, width: Ints, request: ReadRequest, table: Table
 ) -> Iterator[tuple[slice, Block]]:
-    """Dense blocks over just the topics that occur, so one huge number costs nothing."""
-    extra = np.maximum(width - lead, 0)
-    if (odd := np.flatnonzero(extra % 2)).size:
-        row = int(odd[0])
+    """Dense blocks of the pairs that follow each row's `lead` cells, each with its run of rows.
+
+    A block has only the topics that occur, so one huge topic number costs nothing.
+    """
+    paired_cells = np.maximum(width - lead, 0)
+    is_unpaired = paired_cells % 2 == 1
+    if is_unpaired.any():
+        row = int(np.argmax(is_unpaired))
         raise table.fault(
             row,
             f"the topics and values do not pair up; the row ends in "
             f"{shown(cells.cell(row, int(width[row]) - 1))}. Correct it; the file may have been "
             "cut short. If it does not hold topic, value pairs, see --input-format.",
         )
-    counts = extra // 2
-    rows = np.repeat(np.arange(len(cells)), counts)
-    at = ranges(cells.first + lead, counts, step=2)
+    pair_counts = paired_cells // 2
+    rows = np.repeat(np.arange(len(cells)), pair_counts)  # the row of each pair
+    at = ranges(cells.first + lead, pair_counts, step=2)  # the cell of each pair's topic
+
+    def text_at(pair: int) -> str:
+        cell = at[pair : pair + 1]
+        return cells.between(cell, cell)[0]
+
     topics = cells.indexes(at)
     if topics.min(initial=0) < 0:
-        bad = np.argmin(topics)
-        text = cells.between(at[[bad]], at[[bad]])[0]
+        bad = int(np.argmin(topics))
         raise table.fault(
             int(rows[bad]),
-            f"{shown(text)} stands where a topic number should. Correct it; if the file does not "
-            "hold topic, value pairs, see --input-format.",
+            f"{shown(text_at(bad))} stands where a topic number should. Correct it; if the file "
+            "does not hold topic, value pairs, see --input-format.",
         )
-    at += 1
+    at += 1  # now the cell of each pair's value
     values, blank = cells.numbers_at(at)
-    empty, filled = counts == 0, 0 if blank is None else int(blank.sum())
+    is_empty = pair_counts == 0
+    filled = 0 if blank is None else int(blank.sum())
     if not all_fine(values, request):
-        empty = np.bincount(rows, np.isnan(values), len(cells)) == counts
-        values[empty[rows]] = 0
+        is_empty = np.bincount(rows, weights=np.isnan(values), minlength=len(cells)) == pair_counts
+        values[is_empty[rows]] = 0
 
-        def locate(i: int) -> tuple[int, str, str]:
-            return int(rows[i]), cells.between(at[[i]], at[[i]])[0], f"topic {topics[i]}"
+        def locate(pair: int) -> tuple[int, str, str]:
+            return int(rows[pair]), text_at(pair), f"topic {topics[pair]}"
 
         filled += settle(values, request, table.fault, locate)
-    yield from _spread(rows, topics, values, empty, filled, table)
+    yield from _spread(rows, topics, values, is_empty, filled, table)
 
 
 def _spread(
-    rows: Ints, topics: Ints, values: Floats, empty: Mask, filled: int, table: Table
+    rows: Ints, topics: Ints, values: Floats, is_empty: Mask, filled: int, table: Table
 ) -> Iterator[tuple[slice, Block]]:
-    if topics.max(initial=0) < 1_000_000:
+    """Puts each pair's value into its row and its topic's column."""
+    if topics.max(initial=0) < 1_000_000:  # counting is quicker than sorting
         occurs = np.bincount(topics) > 0
         ids = np.flatnonzero(occurs)
         columns = topics if occurs.all() else (np.cumsum(occurs) - 1)[topics]
     else:
         ids, columns = np.unique(topics, return_inverse=True)
     names = tuple(map(str, ids.tolist()))
-    for run in slices(len(empty), rows_per_block(len(ids))):
-        own = slice(*np.searchsorted(rows, [run.start, run.stop]))
-        places = (rows[own] - run.start) * len(ids) + columns[own]
+    for run in slices(len(is_empty), rows_per_block(len(ids))):
+        pairs = slice(*np.searchsorted(rows, [run.start, run.stop]))
+        places = (rows[pairs] - run.start) * len(ids) + columns[pairs]
         matrix = np.zeros((run.stop - run.start, len(ids)))
         taken = np.zeros(matrix.size, bool)
         taken[places] = True
         if np.count_nonzero(taken) < len(places):
             row, column = divmod(int(np.argmax(np.bincount(places) > 1)), len(ids))
             raise table.fault(run.start + row, f"topic {ids[column]} is listed twice. Correct it.")
-        matrix.ravel()[places] = values[own]
-        yield run, Block(matrix, names, blank=empty[run], filled=0 if run.start else filled)
+        matrix.ravel()[places] = values[pairs]
+        yield run, Block(matrix, names, blank=is_empty[run], filled=filled)
+        filled = 0  # the first block has counted them all
 
 
-def _name_ends(cells: Cells, width: Ints, fixed: int) -> Ints:
+def _name_ends(cells: Cells, width: Ints, id_count: int) -> Ints:
     """Where the pairs start in each row, when a name may hold the delimiter or be absent."""
-    lead = np.minimum(width, fixed)
-    regular = (width == fixed) & (cells.dialect.delimiter != " ")
-    paired = np.flatnonzero((width > fixed) & ((width - fixed) % 2 == 0))
-    at = cells.first[paired] + fixed
-    topics = cells.indexes(at)
-    second = np.frombuffer(cells.data, np.uint8).take(cells.starts[at + 1] + 1, mode="clip")
-    regular[paired] = (topics >= 0) & (second == ord("."))
-    for row in np.flatnonzero(~regular).tolist():
-        lead[row] = name_end(cells.row(row)[: width[row]], fixed, cells.dialect.delimiter)
+    lead = np.minimum(width, id_count)
+    # Most names take one cell. Such a row ends there, or goes on with a topic and a value like 0.5.
+    is_regular = (width == id_count) & (cells.dialect.delimiter != " ")
+    paired = np.flatnonzero((width > id_count) & ((width - id_count) % 2 == 0))
+    topic_cells = cells.first[paired] + id_count
+    value_starts = cells.starts[topic_cells + 1]
+    second_chars = np.frombuffer(cells.data, np.uint8).take(value_starts + 1, mode="clip")
+    is_regular[paired] = (cells.indexes(topic_cells) >= 0) & (second_chars == ord("."))
+    for row in np.flatnonzero(~is_regular).tolist():
+        lead[row] = name_end(cells.row(row)[: width[row]], id_count, cells.dialect.delimiter)
     return lead
 
 
-def name_end(row: list[str], fixed: int, delimiter: str) -> int:
+def name_end(row: list[str], id_count: int, delimiter: str) -> int:
     """A name stops at the first topic and value. It never takes in something like a value."""
-    earliest = fixed - 1 if delimiter == " " else fixed
-    for end in range(earliest, len(row) - 1):
-        value = row[end + 1]
-        if row[end].isdigit() and (_VALUE.fullmatch(value) or (delimiter != " " and value in "01")):
-            break
-    else:
-        end = len(row)
-    name = row[fixed:end]
-    damaged = any(_VALUE.fullmatch(word) and word < "1.1" for word in name) or (
-        name and (name[-1].lower() in MISSING or (end == len(row) and name[-1].isdigit()))
-    )
-    return fixed if damaged else end
+
+    def starts_a_pair(at: int) -> bool:
+        topic, value = row[at], row[at + 1]
+        is_value = _VALUE.fullmatch(value) or (delimiter != " " and value in "01")
+        return topic.isdigit() and bool(is_value)
+
+    earliest = id_count - 1 if delimiter == " " else id_count
+    end = next(filter(starts_a_pair, range(earliest, len(row) - 1)), len(row))
+    more_words = row[id_count:end]
+    if not more_words:
+        return end
+    holds_a_share = any(_VALUE.fullmatch(word) and word < "1.1" for word in more_words)
+    ends_in_a_gap = more_words[-1].lower() in MISSING
+    ends_in_a_topic = end == len(row) and more_words[-1].isdigit()
+    return id_count if holds_a_share or ends_in_a_gap or ends_in_a_topic else end
 
 
 # The source and the word may both hold spaces; the position and type index stand between them.
@@ -278,7 +328,8 @@ _SOURCE = re.compile(r"\S+ (.*?) ?[0-9]+ [0-9]+ (?![0-9]+ .* ).+ [0-9]+")
 
 def parse_state(cells: Cells, layout: Layout, request: ReadRequest) -> Entries:
     """MALLET's --output-state, a line per token, as counts: `0 in/shiloh.txt 0 0 battle 2`."""
-    documents, topics = map(cells.indexes, (cells.first, cells.first + cells.width - 1))
+    documents = cells.indexes(cells.first)
+    topics = cells.indexes(cells.first + cells.width - 1)
     bad = (cells.width < 5) | (documents < 0) | (topics < 0)
     if layout.topics:
         bad |= topics >= len(layout.topics)
@@ -289,28 +340,36 @@ def parse_state(cells: Cells, layout: Layout, request: ReadRequest) -> Entries:
             f"{shown(' '.join(cells.row(row)))} is not a token of this model (document, source, "
             "position, type index, word, topic). The file may have been cut short.",
         )
-    document_ids, first, documents = np.unique(documents, return_index=True, return_inverse=True)
-    topic_ids, topics = np.unique(topics, return_inverse=True)
-    pairs, counts = np.unique(documents * len(topic_ids) + topics, return_counts=True)
-    rows, columns = (to_arrow(part.astype(np.int32)) for part in np.divmod(pairs, len(topic_ids)))
-    sources = [_SOURCE.fullmatch(" ".join(cells.row(row))) for row in first]
-
-    def coded(codes: object, texts: Iterable[object]) -> object:
-        return pa.DictionaryArray.from_arrays(codes, strings(list(map(str, texts))).cast("binary"))
-
-    index, names = coded(rows, document_ids), coded(rows, (s[1] if s else "" for s in sources))
-    return Entries(
-        index, coded(columns, topic_ids), counts * 1.0, None, {"index": index, "name": names}
+    document_ids, first_rows, document_codes = np.unique(
+        documents, return_index=True, return_inverse=True
     )
+    topic_ids, topic_codes = np.unique(topics, return_inverse=True)
+    pairs, counts = np.unique(document_codes * len(topic_ids) + topic_codes, return_counts=True)
+    rows, columns = np.divmod(pairs, len(topic_ids))
+    matches = [_SOURCE.fullmatch(" ".join(cells.row(row))) for row in first_rows]
+    sources = [match[1] if match else "" for match in matches]
+    index = _dictionary_array(rows, document_ids)
+    return Entries(
+        documents=index,
+        topics=_dictionary_array(columns, topic_ids),
+        values=counts.astype(np.float64),
+        columns={"index": index, "name": _dictionary_array(rows, sources)},
+    )
+
+
+def _dictionary_array(codes: Ints, texts: Iterable[object]) -> Any:
+    dictionary = strings(list(map(str, texts))).cast("binary")
+    return pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32)), dictionary)
 
 
 def parse_wide(table: Table, layout: Layout, request: ReadRequest) -> Iterator[Block]:
     """A row per document and a column per topic: `a,1790,0.5,0.5,0`."""
     for column in layout.blank_columns:
-        values = table.numbers([column])[0].ravel()
-        if (rows := np.flatnonzero(np.isfinite(values) & (values != 0))).size:
+        values, _ = table.numbers([column])
+        has_number = np.isfinite(values) & (values != 0)
+        if has_number.any():
             raise table.fault(
-                int(rows[0]),
+                int(np.argmax(has_number)),
                 f"column {shown(layout.names[column])}, which is empty above, has a number here "
                 "and may be a rare topic. Say which columns are the topics with --topic-columns.",
             )
@@ -320,7 +379,8 @@ def parse_wide(table: Table, layout: Layout, request: ReadRequest) -> Iterator[B
         name = shown(layout.names[column]) if layout.header else str(column + 1)
         return row, table.cell(row, column), f"column {name}"
 
-    block = checked_rows(*table.numbers(layout.topic_columns), layout, request, table.fault, locate)
+    values, blank = table.numbers(layout.topic_columns)
+    block = checked_rows(values, blank, layout, request, table.fault, locate)
     yield described(block, table.texts, layout, request)
 
 
@@ -332,7 +392,7 @@ def checked_rows(
     fault: Fault,
     locate: Locate,
 ) -> Block:
-    """With gaps as 0. A row of nothing but gaps is an empty document."""
+    """The rows as a block, with their gaps as 0. A row of nothing but gaps is an empty document."""
     if blank is None and all_fine(values, request):
         return Block(values, layout.topics)
     gaps = np.isnan(values) if blank is None else np.isnan(values) | blank
@@ -348,10 +408,12 @@ _PAIRS = re.compile(r"\[\s*[(\[]")
 
 
 def holds_pairs(cell: str) -> bool:
+    """Whether a printed list is one of pairs, as gensim's are."""
     return bool(_PAIRS.match(cell))
 
 
 def items_of(cell: str) -> str:
+    """The numbers of a printed list, with only spaces between them."""
     return _TYPE_NAMES.sub("", cell).translate(_PUNCTUATION)
 
 
@@ -360,35 +422,42 @@ def parse_vector(table: Table, layout: Layout, request: ReadRequest) -> Iterator
     rows = zip(*map(table.texts, layout.topic_columns), strict=True)
     joined = (" ".join(filter(None, cells)) for cells in rows)
     vectors = [f"[{cell}]" if cell.startswith("(") else cell for cell in joined]
-    paired = not layout.topics
+    are_pairs = not layout.topics
     for row, cell in enumerate(vectors):
-        whole = cell.startswith("[") and cell.endswith("]")
-        if cell not in ("", "[]") and not (whole and holds_pairs(cell) == paired):
+        is_list = cell.startswith("[") and cell.endswith("]")
+        if cell not in ("", "[]") and not (is_list and holds_pairs(cell) == are_pairs):
             raise table.fault(
                 row, f"{shown(cell)} is not a vector like those above it. Correct or delete it."
             )
-    # The leading 0 keeps an empty vector's row.
+    # The vectors become rows of their own. The leading 0 keeps an empty vector's row.
     text = "".join(f"0 {items_of(cell)}\n" for cell in vectors)
     cells = split_cells(text.encode(), Dialect(" ", quoted=False))
-    if not paired:
+    if not are_pairs:
         yield described(_dense(cells, table, layout, request), table.texts, layout, request)
         return
-    for run, block in pair_blocks(cells, np.ones_like(cells.width), cells.width, request, table):
-        yield described(block, lambda column: table.texts(column)[run], layout, request)  # noqa: B023
+
+    def texts(rows: slice, column: int) -> list[str]:
+        return table.texts(column)[rows]
+
+    lead = np.ones_like(cells.width)
+    for run, block in pair_blocks(cells, lead, cells.width, request, table):
+        yield described(block, partial(texts, run), layout, request)
 
 
 def _dense(cells: Cells, table: Table, layout: Layout, request: ReadRequest) -> Block:
+    """The block of vectors that have a value for every topic, after their leading 0."""
     count = len(layout.topics)
-    full = cells.width > 1
-    if (wrong := np.flatnonzero(full & (cells.width != count + 1))).size:
-        row = int(wrong[0])
+    has_values = cells.width > 1
+    is_wrong = has_values & (cells.width != count + 1)
+    if is_wrong.any():
+        row = int(np.argmax(is_wrong))
         raise table.fault(
             row,
             f"this vector has {cells.width[row] - 1} values and those above have {count}. "
             "Export the vectors in full.",
         )
     values = np.full((len(cells), count), np.nan)
-    values[full] = cells.take(full).numbers(range(1, count + 1))[0]
+    values[has_values], _ = cells.take(has_values).numbers(range(1, count + 1))
 
     def locate(row: int, topic: int) -> tuple[int, str, str]:
         return row, cells.cell(row, topic + 1), f"topic {topic}"
@@ -409,16 +478,21 @@ GATHERED = ("long", "state")  # these give `Entries`: a document's values may be
 
 @dataclass(frozen=True)
 class Parsed:
+    """What a piece of a file holds."""
+
     blocks: Iterable[Block]
     lines: int = 0
-    entries: Entries | None = None  # in place of blocks, for the long layouts
+    entries: Entries | None = None  # the long layouts give these in place of blocks
     last_labels: tuple[str, ...] = ()  # the texts in the last row, in case it is a totals row
-    remark: str = ""  # for a notice, which a worker cannot give itself
+    remark: str = ""  # a notice, which a worker cannot give itself
 
 
 def parse_rows(table: Table, layout: Layout, request: ReadRequest, lines: int) -> Parsed:
-    found = PARSERS[layout.kind](table, layout, request)
-    if isinstance(found, Entries):
-        return Parsed((), lines, found)
-    others = [] if layout.kind in RAGGED else list(layout.metadata_columns.values())[-4:]
-    return Parsed(found, lines, last_labels=tuple(table.cell(len(table) - 1, c) for c in others))
+    content = PARSERS[layout.kind](table, layout, request)
+    if isinstance(content, Entries):
+        return Parsed((), lines, entries=content)
+    if layout.kind in RAGGED:
+        return Parsed(content, lines)
+    leftmost_columns = list(layout.metadata_columns.values())[-4:]
+    labels = tuple(table.cell(len(table) - 1, column) for column in leftmost_columns)
+    return Parsed(content, lines, last_labels=labels)

@@ -12,7 +12,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 import pyarrow as pa
 
-from browsegraph.core.arrays import Ints, Mask, is_sparse, slices, to_numpy
+from browsegraph.core.arrays import Ints, Mask, Matrix, is_sparse, slices, to_numpy
 from browsegraph.core.errors import InputError, Limits, shown
 from browsegraph.core.workers import in_order
 from browsegraph.read.block import (
@@ -32,6 +32,7 @@ from browsegraph.read.parsers import RAGGED, Entries, Parsed, check_widths, pars
 from browsegraph.read.source import Encoding, Head, Source, head_of, raw_pieces, reading_errors
 from browsegraph.read.text import (
     CHUNK_BYTES,
+    Cells,
     Chunk,
     cell_texts,
     chunks,
@@ -43,14 +44,18 @@ from browsegraph.read.text import (
 
 
 class Piece(Protocol):
+    """Some rows of a shard, which any thread or process can parse."""
+
     @property
     def size(self) -> int:
-        """Bytes, for the progress bar."""
+        """Its number of bytes, for the progress bar."""
 
     def parse(self, layout: Layout, request: ReadRequest) -> Parsed: ...
 
 
 class Shard(Protocol):
+    """One input, whose layout is known."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -92,40 +97,53 @@ class LoadedShard:
 
 
 def known_topics(shard: Shard) -> tuple[str, ...]:
-    """Empty where each block lists only the topics that occur in it."""
+    """The shard's topics. There are none where each block lists only those that occur in it."""
     return shard.block.topics if isinstance(shard, LoadedShard) else shard.layout.topics
 
 
 _KIND = re.compile(r"(?P<whole>-?[0-9]+)|(?P<fraction>-?[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?)|.+")
 
 
-def opening_of(head: bytes, layout: Layout) -> object:
-    """What two files must have in common for one detection to serve both: the lines above the
-    data, and the kinds of the first row's cells. None where the layout does not plainly fit it."""
+@dataclass(frozen=True)
+class Opening:
+    """What two files must have in common for one detection to serve both."""
+
+    lines_above: list[bytes]  # the titles and the header
+    kinds: list[str | None]  # the kind of each cell of the first row, other than its values
+
+
+def opening_of(head: bytes, layout: Layout) -> Opening | None:
+    """How a file opens, or None if the layout does not plainly fit it."""
     dialect = layout.dialect
     if dialect is None or layout.kind not in ("wide", "long") or len(dialect.delimiter) > 1:
         return None
     lines = first_lines(head, layout.data_line + 1)
     if len(lines) <= layout.data_line or lines[-1].count(b'"') % 2:
         return None
-    columns = layout.topic_columns if layout.kind == "wide" else [layout.value_column]
-    other = "," if dialect.decimal == "." else "."
+    value_columns = layout.topic_columns if layout.kind == "wide" else [layout.value_column]
+    wrong_mark = "," if dialect.decimal == "." else "."
     try:
         row = next(csv.reader([lines[-1].decode()], delimiter=dialect.delimiter))
-        values = [row[column] for column in columns if column is not None]
-        total = sum(float(value.replace(other, "?").replace(",", ".")) for value in values)
+        values = [row[column] for column in value_columns if column is not None]
+        total = sum(float(value.replace(",", ".")) for value in values)
     except (csv.Error, IndexError, ValueError):
         return None
-    # Whole numbers leave open which mark the rows below them use.
-    has_mark = dialect.decimal in "".join(values)
-    if not has_mark and (b'"' if other == dialect.delimiter else other.encode()) in head:
+    all_values = "".join(values)
+    if wrong_mark in all_values:
         return None
-    taken = set(columns)
-    others = (_KIND.fullmatch(row[column]) for column in range(len(row)) if column not in taken)
-    kinds = [match.lastgroup if match else "blank" for match in others]
+    # Whole numbers leave open which mark the rows below them use.
+    has_mark = dialect.decimal in all_values
+    sign_of_wrong_mark = b'"' if wrong_mark == dialect.delimiter else wrong_mark.encode()
+    if not has_mark and sign_of_wrong_mark in head:
+        return None
+    other_columns = sorted(set(range(len(row))).difference(value_columns))
+    matches = (_KIND.fullmatch(row[column]) for column in other_columns)
+    kinds = [match.lastgroup if match else "blank" for match in matches]
     # With no header, only the row's sum shows that the same columns are all the topics.
-    vouched = has_mark and abs(total - 1) < 1e-3 and not {"fraction", "blank"} & set(kinds)
-    return (lines[:-1], kinds) if layout.header or (layout.kind == "wide" and vouched) else None
+    sum_vouches = has_mark and abs(total - 1) < 1e-3 and not {"fraction", "blank"} & set(kinds)
+    if layout.header or (layout.kind == "wide" and sum_vouches):
+        return Opening(lines[:-1], kinds)
+    return None
 
 
 HEAD_BYTES = 128_000
@@ -141,29 +159,31 @@ class TextPiece:
         return len(self.chunk.data)
 
     def parse(self, layout: Layout, request: ReadRequest) -> Parsed:
-        data = self.chunk.data
         # With no id column, a row of bare separators is a document whose cells are all blank.
         only_topics = layout.kind == "wide" and len(layout.topics) == len(layout.names)
-        cells = split_cells(data, layout.dialect or Dialect(), only_topics)
+        dialect = layout.dialect or Dialect()
+        cells = split_cells(self.chunk.data, dialect, keep_bare_separators=only_topics)
         if not len(cells):
             return Parsed((), cells.lines, remark=self.remark)
         if layout.kind not in RAGGED:
             check_widths(cells, layout)
-        # Cut before its exponent, MALLET's last value of 2.4E-4 would be read as 2.4.
-        if (
-            self.chunk.cut_short
-            and layout.mallet
-            and layout.complete_rows
-            and layout.kind == "wide"
-        ):
-            total = cells.take(slice(-1, None)).numbers(layout.topic_columns)[0].sum()
-            if total and 0.01 < abs(total - 1) < np.inf:
-                raise cells.fault(
-                    len(cells) - 1,
-                    "the file ends in the middle of this row, whose values do not sum to 1. "
-                    "Export it again, or delete the row.",
-                )
+        if self.chunk.cut_short and layout.mallet:
+            _check_last_row_is_whole(cells, layout)
         return replace(parse_rows(cells, layout, request, cells.lines), remark=self.remark)
+
+
+def _check_last_row_is_whole(cells: Cells, layout: Layout) -> None:
+    """Cut before its exponent, MALLET's last value of 2.4E-4 would be read as 2.4."""
+    if layout.kind != "wide" or not layout.complete_rows:
+        return
+    values, _ = cells.take(slice(-1, None)).numbers(layout.topic_columns)
+    total = values.sum()
+    if total and 0.01 < abs(total - 1) < np.inf:
+        raise cells.fault(
+            len(cells) - 1,
+            "the file ends in the middle of this row, whose values do not sum to 1. "
+            "Export it again, or delete the row.",
+        )
 
 
 @dataclass(frozen=True)
@@ -171,7 +191,7 @@ class TextShard:
     source: Source
     layout: Layout
     encoding: Encoding
-    opening: object = None
+    opening: Opening | None = None
 
     @property
     def name(self) -> str:
@@ -236,27 +256,34 @@ def open_text(
     reading: ReadOptions,
     request: ReadRequest,
     limits: Limits,
-    previous: object = None,
+    previous: Shard | None = None,
 ) -> TextShard:
     """`previous` is the shard before this one. Its layout is taken if the two start alike."""
-    start = _head(source, reading, limits)
-    head, encoding, source = start.text, start.encoding, start.source
-    if isinstance(previous, TextShard) and previous.opening:
-        dialect = previous.layout.dialect or Dialect()
-        if encoding == previous.encoding and opening_of(head, previous.layout) == previous.opening:
-            # A spreadsheet may have saved one shard again, and quotes what MALLET does not.
-            mallet = is_mallet_text(head, dialect)
-            layout = previous.layout
-            if mallet != layout.mallet:
-                layout = replace(layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet))
-            return TextShard(source, layout, encoding, previous.opening)
-    if state := detect_state(head, reading):
+    head = _head(source, reading, limits)
+    if isinstance(previous, TextShard) and (shard := _read_alike(head, previous)):
+        return shard
+    if state := detect_state(head.text, reading):
         reading.refuse(["delimiter", "decimal", "header", "skip_rows", "id_column"], "a state file")
-        dialect = Dialect(" ", quoted=False, encoding=encoding.name)
-        return TextShard(source, replace(state, dialect=dialect), encoding)
-    dialect, sample = sample_text(head, encoding.name, reading, limits, source.name)
+        dialect = Dialect(" ", quoted=False, encoding=head.encoding.name)
+        return TextShard(head.source, replace(state, dialect=dialect), head.encoding)
+    dialect, sample = sample_text(head.text, head.encoding.name, reading, limits, source.name)
     layout = detect_layout(sample, dialect, reading, request.reserved)
-    return TextShard(source, layout, encoding, opening_of(head, layout))
+    return TextShard(head.source, layout, head.encoding, opening_of(head.text, layout))
+
+
+def _read_alike(head: Head, previous: TextShard) -> TextShard | None:
+    """The file as a shard with the layout of `previous`, if the two open alike."""
+    layout = previous.layout
+    if not previous.opening or head.encoding != previous.encoding:
+        return None
+    if opening_of(head.text, layout) != previous.opening:
+        return None
+    # A spreadsheet may have saved one shard again, and quotes what MALLET does not.
+    dialect = layout.dialect or Dialect()
+    mallet = is_mallet_text(head.text, dialect)
+    if mallet != layout.mallet:
+        layout = replace(layout, mallet=mallet, dialect=replace(dialect, quoted=not mallet))
+    return TextShard(head.source, layout, head.encoding, previous.opening)
 
 
 def _head(source: Source, reading: ReadOptions, limits: Limits) -> Head:
@@ -264,19 +291,21 @@ def _head(source: Source, reading: ReadOptions, limits: Limits) -> Head:
     size = HEAD_BYTES
     skip = reading.skip_rows or 0
     while True:
-        start = head_of(source, size, Encoding.given(reading.encoding, "--encoding"))
-        head, source = start.text, start.source
-        if start.is_whole_file:
-            return replace(start, text=head + b"\n")
-        end = last_row_end(head, Dialect(quoted=False))
-        lines = count_lines(head[:end]) - skip
-        if len(head) - end > limits["line-bytes"]:
-            problem = limits.excess("line-bytes", len(head) - end, "Check its line ends")
+        head = head_of(source, size, Encoding.given(reading.encoding, "--encoding"))
+        if head.is_whole_file:
+            return replace(head, text=head.text + b"\n")
+        whole_lines = head.text[: last_row_end(head.text, Dialect(quoted=False))]
+        lines = count_lines(whole_lines) - skip
+        unfinished = len(head.text) - len(whole_lines)
+        if unfinished > limits["line-bytes"]:
+            problem = limits.excess("line-bytes", unfinished, "Check its line ends")
             raise InputError(f"{source.name}, line {lines + skip + 1}: {problem}")
-        # Texts with line breaks in them take many lines to a row.
-        rows = len(re.findall(rb'[0-9\]"][\r\n]', head[:end])) if b'"' in head else lines
-        if min(lines, rows) > SAMPLE_MIN_ROWS or (lines > 2 and size > 2_000_000):
-            return replace(start, text=head[:end])
+        rows = lines
+        if b'"' in head.text:  # texts with line breaks in them take many lines to a row
+            rows = min(lines, len(re.findall(rb'[0-9\]"][\r\n]', whole_lines)))
+        if rows > SAMPLE_MIN_ROWS or (lines > 2 and size > 2_000_000):
+            return replace(head, text=whole_lines)
+        source = head.source
         size = min(4 * size, size + limits["line-bytes"] // 3 + 1)
 
 
@@ -288,75 +317,93 @@ def from_entries(
 
     quoted = layout.dialect is not None and layout.dialect.quoted
     sides = [[part.documents for part in entries], [part.topics for part in entries]]
-    (rows, names), (columns, seen) = in_order(partial(coded, quoted=quoted), sides, threads)
-    topics = layout.topics or in_node_order(seen)
-    columns = places(seen, topics).astype(np.int32)[columns]
-    data = np.concatenate([part.values for part in entries])
-    given: Mask | slice = slice(None)
-    if any(part.blank is not None for part in entries):
-        given = ~np.concatenate(
-            [np.zeros(len(p.values), bool) if p.blank is None else p.blank for p in entries]
-        )
-    filled, data = len(data) - len(data[given]), data[given]
-    values = csr_array((data, (rows[given], columns[given])), (len(names), len(topics)))
+    (rows, names), (codes, topics_seen) = in_order(partial(coded, quoted=quoted), sides, threads)
+    topics = layout.topics or in_node_order(topics_seen)
+    columns = places(topics_seen, topics).astype(np.int32)[codes]
+    del codes  # there may be many millions
+    has_value = _has_value(entries)
+    data = np.concatenate([part.values for part in entries])[has_value]
+    values = csr_array((data, (rows[has_value], columns[has_value])), (len(names), len(topics)))
     values.sum_duplicates()
+
     metadata = {}
-    for name in entries[0].columns:
-        if not all(name in part.columns for part in entries):
+    for title in entries[0].columns:
+        if not all(title in part.columns for part in entries):
             continue
-        codes, texts = coded([part.columns[name] for part in entries], quoted)
-        own = np.empty(len(names), np.int32)
-        own[rows[::-1]] = codes[::-1]
-        differs = own[rows] != codes
+        codes, texts = coded([part.columns[title] for part in entries], quoted)
+        first_codes = np.empty(len(names), np.int32)  # the code on each document's first row
+        first_codes[rows[::-1]] = codes[::-1]
+        differs = first_codes[rows] != codes
         if layout.kind == "state" or not differs.any():
-            metadata[name] = [texts[code] for code in own.tolist()]
+            metadata[title] = [texts[code] for code in first_codes.tolist()]
         elif not request.all_columns:
             raise InputError(
-                f"Column {shown(name)} has more than one value for document "
+                f"Column {shown(title)} has more than one value for document "
                 f"{shown(names[rows[np.argmax(differs)]])}, so it cannot describe documents. "
                 "Use a column that does, or a --metadata file."
             )
+
+    repeats = len(data) - values.nnz
     if layout.kind == "state":
-        names = [n if n != "NA" else i for n, i in zip(metadata["name"], names, strict=True)]
-    repeats = 0 if layout.kind == "state" else len(data) - values.nnz
-    return Block(values, topics, names, metadata, filled=filled), repeats
+        repeats = 0  # a document's tokens may lie in two chunks
+        sources = zip(metadata["name"], names, strict=True)
+        names = [index if source == "NA" else source for source, index in sources]
+    return Block(values, topics, names, metadata, filled=len(rows) - len(data)), repeats
+
+
+def _has_value(entries: Sequence[Entries]) -> Mask | slice:
+    """Which rows have a value. If all do, this is a slice, which copies nothing."""
+    if all(part.blank is None for part in entries):
+        return slice(None)
+    return np.concatenate(
+        [np.ones(len(part.values), bool) if part.blank is None else ~part.blank for part in entries]
+    )
 
 
 def from_blocks(blocks: Sequence[Block], topics: tuple[str, ...]) -> Block:
     """The blocks as one, with these topics in this order."""
-    # A dense block may be a view of the caller's array, so that is always copied.
-    if len(blocks) == 1 and blocks[0].topics == topics and is_sparse(blocks[0].values):
-        return blocks[0]
-    if any(is_sparse(block.values) for block in blocks):
-        from scipy.sparse import csr_array, vstack
-
-        parts = [(csr_array(block.values), places(block.topics, topics)) for block in blocks]
-        moved = [
-            csr_array((part.data, at[part.indices], part.indptr), (part.shape[0], len(topics)))
-            for part, at in parts
-        ]
-        values = vstack(moved, format="csr")
-    else:
-        values = np.zeros((sum(map(len, blocks)), len(topics)))
-        start = 0
-        for block in blocks:
-            at = slice(None) if block.topics == topics else places(block.topics, topics)
-            values[start : start + len(block), at] = block.values
-            start += len(block)
     first = blocks[0]
-    shared = [name for name in first.columns if all(name in block.columns for block in blocks)]
+    # A dense block may be a view of the caller's array, so that is always copied.
+    if len(blocks) == 1 and first.topics == topics and is_sparse(first.values):
+        return first
+    any_sparse = any(is_sparse(block.values) for block in blocks)
+    values = _stacked_sparse(blocks, topics) if any_sparse else _stacked_dense(blocks, topics)
+    titles = [title for title in first.columns if all(title in block.columns for block in blocks)]
     weights = [block.weights for block in blocks if block.weights is not None]
     positions = [block.positions for block in blocks if block.positions is not None]
-    named = all(block.names is not None for block in blocks)
+    names = None
+    if all(block.names is not None for block in blocks):
+        names = [name for block in blocks for name in block.names or ()]
     return Block(
         values,
         topics,
-        [name for block in blocks for name in block.names or ()] if named else None,
-        {name: [text for block in blocks for text in block.columns[name]] for name in shared},
+        names,
+        {title: [text for block in blocks for text in block.columns[title]] for title in titles},
         filled=sum(block.filled for block in blocks),
         positions=np.concatenate(positions) if positions else None,
         weights=np.concatenate(weights) if weights else None,
     )
+
+
+def _stacked_sparse(blocks: Sequence[Block], topics: tuple[str, ...]) -> Matrix:
+    from scipy.sparse import csr_array, vstack
+
+    parts = []
+    for block in blocks:
+        part = csr_array(block.values)
+        columns = places(block.topics, topics)[part.indices]
+        parts.append(csr_array((part.data, columns, part.indptr), (len(block), len(topics))))
+    return vstack(parts, format="csr")
+
+
+def _stacked_dense(blocks: Sequence[Block], topics: tuple[str, ...]) -> Matrix:
+    values = np.zeros((sum(map(len, blocks)), len(topics)))
+    start = 0
+    for block in blocks:
+        columns = slice(None) if block.topics == topics else places(block.topics, topics)
+        values[start : start + len(block), columns] = block.values
+        start += len(block)
+    return values
 
 
 def turned(block: Block, name: str) -> Block:

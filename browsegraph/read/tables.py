@@ -29,7 +29,7 @@ from browsegraph.read.detect.columns import find_column
 from browsegraph.read.detect.layout import detect_layout
 from browsegraph.read.detect.sample import SAMPLE_CELLS, SAMPLE_MIN_ROWS, SAMPLE_ROWS, Sample
 from browsegraph.read.parsers import RAGGED, Parsed, parse_rows
-from browsegraph.read.shards import Piece
+from browsegraph.read.shards import Piece, Shard
 from browsegraph.read.source import Readers, Source, library_errors
 from browsegraph.read.text import split_cells, to_number
 
@@ -50,27 +50,31 @@ class Batch:
     def parse(self, layout: Layout, request: ReadRequest) -> Parsed:
         if layout.kind not in RAGGED:
             return parse_rows(self, layout, request, len(self))
-        rows = ("\x1f".join(row).replace("\n", " ").replace("\r", " ") for row in self.rows())
-        cells = split_cells("\n".join([*rows, ""]).encode(), Dialect("\x1f", quoted=False))
+        # The ragged layouts are parsed from cells, so the rows are written out as text first.
+        lines = ("\x1f".join(row).replace("\n", " ").replace("\r", " ") for row in self.rows())
+        text = "".join(f"{line}\n" for line in lines)
+        cells = split_cells(text.encode(), Dialect("\x1f", quoted=False))
         return parse_rows(cells, layout, request, len(self))
 
     def rows(self) -> list[list[str]]:
-        return list(map(list, zip(*map(self.texts, range(self.batch.num_columns)), strict=True)))
+        columns = [self.texts(column) for column in range(self.batch.num_columns)]
+        return [list(row) for row in zip(*columns, strict=True)]
 
     def numbers(self, columns: Sequence[int]) -> tuple[Floats, Mask | None]:
-        values = np.empty((len(columns), len(self)))
+        values = np.empty((len(columns), len(self)))  # columns × rows, until it is returned
         blank = np.zeros(values.shape, bool)
-        for row, gaps, column in zip(values, blank, columns, strict=True):
+        for at, column in enumerate(columns):
             array = self.batch.column(column)
             if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
-                row[:] = to_numpy(array.cast(pa.float64(), safe=False), np.float64)
+                values[at] = to_numpy(array.cast(pa.float64(), safe=False), np.float64)
                 if array.null_count:  # pandas stores NaN as null
-                    row[to_numpy(array.is_null().cast(pa.uint8()), np.uint8) > 0] = np.nan
+                    is_null = to_numpy(array.is_null().cast(pa.uint8()), np.uint8) > 0
+                    values[at, is_null] = np.nan
             else:
                 texts = self.texts(column)
                 numbers = [to_number(text) if text else 0.0 for text in texts]
-                row[:] = [np.inf if number is None else number for number in numbers]
-                gaps[:] = [not text for text in texts]
+                values[at] = [np.inf if number is None else number for number in numbers]
+                blank[at] = [not text for text in texts]
         return values.T, blank.T if blank.any() else None
 
     def texts(self, column: int) -> list[str]:
@@ -80,8 +84,8 @@ class Batch:
     def codes(self, column: int) -> Any:
         array = self.batch.column(column)
         kind = array.type
-        direct = pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string())
-        if array.null_count or not direct or self.batch.field(column).metadata:
+        casts_as_written = pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string())
+        if array.null_count or not casts_as_written or self.batch.field(column).metadata:
             array = strings(self.texts(column))
         return array.cast(pa.string()).cast(pa.binary())
 
@@ -130,37 +134,46 @@ def _periods(array: Any, field: Any) -> list[str] | None:
         return None
     from pandas import Period
 
-    return ["" if n is None else str(Period(ordinal=n, freq=unit)) for n in array.to_pylist()]
+    return [
+        "" if ordinal is None else str(Period(ordinal=ordinal, freq=unit))
+        for ordinal in array.to_pylist()
+    ]
 
 
-PROBE_BYTES, BATCH_BYTES = 4_000_000, 10_000_000  # a column may hold whole texts
+# A column may hold whole texts, so the rows that are read at once are limited in bytes too.
+PROBE_BYTES = 4_000_000
+BATCH_BYTES = 10_000_000
 
 
 @dataclass(frozen=True)
 class ColumnarShard:
+    """A Parquet file, or an Arrow table in memory."""
+
     name: str
     layout: Layout
     path: Path | None = None
     table: Any = None
-    constants: tuple[tuple[str, str], ...] = ()  # from folders named like year=1900
+    constants: tuple[tuple[str, str], ...] = ()  # columns that come from folders like year=1900
     size: int | None = None
     data: bytes | None = None  # a Parquet file that came packed, or through a pipe
     index: tuple[int, ...] = ()  # the columns that are a DataFrame's index
-    schema: Any = None  # of the file
+    schema: Any = None  # the Parquet file's
     batch_rows: int = SAMPLE_ROWS
-    cells: int = 0  # of the file
-    readers: Readers | None = None  # if the file is a temporary copy
+    cells: int = 0  # the Parquet file has this many
+    readers: Readers | None = None  # only a temporary copy has these
 
     def pieces(self, limits: Limits, request: ReadRequest) -> Iterator[Piece]:
         return self.batches(self.batch_rows, _needed(self.layout, request))
 
     def rows(self) -> Iterator[list[str]]:
-        """As text, under the columns' names."""
-        for place, batch in enumerate(self.batches(1000)):
-            yield from ([] if place else [column_names(batch)]) + batch.rows()
+        """The columns' names, and then each row as text."""
+        for number, batch in enumerate(self.batches(1000)):
+            if number == 0:
+                yield column_names(batch)
+            yield from batch.rows()
 
     def batches(self, rows: int, needed: set[int] | None = None) -> Iterator[Batch]:
-        """Columns that are not needed may come as nulls."""
+        """Batches of so many rows. Columns that are not `needed` may come as nulls."""
         with library_errors(self.name), ExitStack() as stack:
             if self.table is None:
                 file = stack.enter_context(_parquet_file(self.path, self.data))
@@ -177,6 +190,7 @@ class ColumnarShard:
 
 
 def _needed(layout: Layout, request: ReadRequest) -> set[int] | None:
+    """The columns that a pass must read, or None for all."""
     if layout.kind in RAGGED:
         return None
     described = (layout.metadata_columns[name] for name in request.among(layout.metadata_names))
@@ -194,7 +208,8 @@ def _parquet_file(path: Path | None, data: bytes | None) -> Any:
 def _file_batches(file: Any, rows: int, needed: set[int] | None) -> Iterator[Any]:
     schema = file.schema_arrow
     names = [name for i, name in enumerate(schema.names) if needed is None or i in needed]
-    if len(names) in (0, len(schema)) or len(set(schema.names)) < len(schema):
+    has_repeated_names = len(set(schema.names)) < len(schema)
+    if len(names) in (0, len(schema)) or has_repeated_names:
         yield from file.iter_batches(rows)
         return
     for batch in file.iter_batches(rows, columns=names):
@@ -204,8 +219,10 @@ def _file_batches(file: Any, rows: int, needed: set[int] | None) -> Iterator[Any
 
 
 def parquet_shard(source: Source, limits: Limits, folder: Path | None = None) -> ColumnarShard:
+    """The file as a shard with no layout yet. `folder` is the one that was given as the input."""
     file = source.seekable(limits)
-    path, data = (file, None) if isinstance(file, Path) else (None, file.read())
+    path = file if isinstance(file, Path) else None
+    data = None if isinstance(file, Path) else file.read()
     folders = path.relative_to(folder.absolute()).parts[:-1] if path and folder else ()
     pairs = (name.split("=", 1) for name in folders if "=" in name)
     with library_errors(source.name), _parquet_file(path, data) as parquet:
@@ -226,41 +243,45 @@ def parquet_shard(source: Source, limits: Limits, folder: Path | None = None) ->
 
 
 def frame_shard(frame: Any) -> ColumnarShard:
-    def column(series: Any) -> Any:
-        if hasattr(series, "sparse"):
-            series = series.sparse.to_dense()
-        kind = getattr(series.dtype, "categories", series).dtype.name
-        if kind.startswith(("period", "interval")):  # Arrow would keep their inner numbers
-            return strings(
-                ["" if gap else str(v) for v, gap in zip(series, series.isna(), strict=True)]
-            )
-        try:
-            return pa.array(series.astype(float) if series.dtype == bool and all_flags else series)
-        except (pa.ArrowException, OverflowError):
-            return strings([text_of(getattr(v, "tolist", lambda v=v: v)()) for v in series])
-
+    """A DataFrame, or any table that speaks Arrow, as a shard with no layout yet."""
+    layout = Layout("wide", "DataFrame")
     if not hasattr(frame, "iloc"):
-        return ColumnarShard(
-            "the table", Layout("wide", "DataFrame"), table=pa.table(frame).combine_chunks()
-        )
+        return ColumnarShard("the table", layout, table=pa.table(frame).combine_chunks())
     # True and False are a 0/1 matrix only where no column holds numbers.
-    all_flags = (
-        not any(kind.kind in "iuf" for kind in frame.dtypes) and sum(frame.dtypes == "bool") > 1
-    )
+    has_numbers = any(dtype.kind in "iuf" for dtype in frame.dtypes)
+    flags_are_values = not has_numbers and sum(frame.dtypes == "bool") > 1
     index = frame.index
     counts_rows = index.names == [None] and np.array_equal(index, np.arange(len(index)))
     levels = [] if counts_rows else [index.get_level_values(i) for i in range(index.nlevels)]
-    names = [str(level.name or "") for level in levels] + [str(decoded(n)) for n in frame.columns]
-    arrays = [column(series) for series in (*levels, *(series for _, series in frame.items()))]
+    names = [str(level.name or "") for level in levels]
+    names += [str(decoded(title)) for title in frame.columns]
+    columns = [*levels, *(series for _, series in frame.items())]
+    arrays = [_as_arrow(series, flags_are_values) for series in columns]
     table = pa.table(arrays, names=names).combine_chunks()
-    return ColumnarShard(
-        "the DataFrame", Layout("wide", "DataFrame"), table=table, index=tuple(range(len(levels)))
-    )
+    return ColumnarShard("the DataFrame", layout, table=table, index=tuple(range(len(levels))))
+
+
+def _as_arrow(series: Any, flags_are_values: bool) -> Any:
+    """A pandas column as an Arrow array. What Arrow cannot take as it is meant becomes text."""
+    if hasattr(series, "sparse"):
+        series = series.sparse.to_dense()
+    kind = getattr(series.dtype, "categories", series).dtype.name
+    if kind.startswith(("period", "interval")):  # Arrow would keep their inner numbers
+        cells = zip(series, series.isna(), strict=True)
+        return strings(["" if is_gap else str(value) for value, is_gap in cells])
+    if flags_are_values and series.dtype == bool:
+        series = series.astype(float)
+    try:
+        return pa.array(series)
+    except (pa.ArrowException, OverflowError):
+        values = (value.tolist() if hasattr(value, "tolist") else value for value in series)
+        return strings([text_of(value) for value in values])
 
 
 def column_names(batch: Batch) -> list[str]:
-    """pandas stores an unnamed index as a column."""
-    return ["" if n.startswith("__index_level_") else n.strip() for n in batch.batch.schema.names]
+    """The columns' names. pandas stores an unnamed index as a column, which gets no name here."""
+    names = batch.batch.schema.names
+    return ["" if name.startswith("__index_level_") else name.strip() for name in names]
 
 
 def with_layout(
@@ -268,31 +289,43 @@ def with_layout(
     reading: ReadOptions,
     request: ReadRequest,
     limits: Limits,
-    previous: object = None,
+    previous: Shard | None = None,
 ) -> ColumnarShard:
     """`previous` is the shard before this one. Its layout is taken if its columns are the same."""
     reading.refuse([*TEXT_ONLY, "sheet"], f"{shard.name}, which is not text")
-    if isinstance(previous, ColumnarShard) and previous.layout.kind in ("wide", "long"):
-        ours, theirs = ((s.schema, s.index, dict(s.constants).keys()) for s in (shard, previous))
-        if shard.schema is not None and ours == theirs:
-            return replace(shard, layout=previous.layout, batch_rows=previous.batch_rows)
+    if isinstance(previous, ColumnarShard) and _can_share_layout(shard, previous):
+        return replace(shard, layout=previous.layout, batch_rows=previous.batch_rows)
     probe = next(shard.batches(SAMPLE_MIN_ROWS), None)
     if probe is None:
         raise InputError(f"{shard.name} has no rows. Export it again.")
     names = column_names(probe)
     limits.check("columns", len(names), f"{shard.name} is too wide. Use the long layout")
-    row_bytes = [column.nbytes // len(probe) + 1 for column in probe.batch.columns]
-    count = min(SAMPLE_ROWS, SAMPLE_CELLS // len(names), PROBE_BYTES // sum(row_bytes))
-    rows = (next(shard.batches(count)) if count > SAMPLE_MIN_ROWS else probe).rows()
-    sample = Sample(shard.name, [names, *rows], [0, *range(len(rows))], index=shard.index)
-    layout = detect_layout(sample, None, reading, request.reserved)
-    described = (_needed(layout, request) or set(range(len(names)))) - set(layout.topic_columns)
-    read = 1 + sum(row_bytes[column] for column in described)
-    usual = rows_per_block(max(len(layout.topics), len(layout.names)))
+    cell_bytes = [column.nbytes // len(probe) + 1 for column in probe.batch.columns]
+    sample_rows = min(SAMPLE_ROWS, SAMPLE_CELLS // len(names), PROBE_BYTES // sum(cell_bytes))
+    if sample_rows > SAMPLE_MIN_ROWS:
+        probe = next(shard.batches(sample_rows))
+    rows = probe.rows()
+    sample = Sample(shard.name, [names, *rows], lines=[0, *range(len(rows))], index=shard.index)
+    layout = detect_layout(sample, dialect=None, reading=reading, reserved=request.reserved)
+
+    needed = _needed(layout, request) or set(range(len(names)))
+    metadata_bytes = 1 + sum(cell_bytes[column] for column in needed - set(layout.topic_columns))
+    usual_rows = rows_per_block(max(len(layout.topics), len(layout.names)))
     return replace(
         shard,
         layout=replace(layout, container=shard.layout.container),
-        batch_rows=min(usual, max(BATCH_BYTES // read, 1)),
+        batch_rows=min(usual_rows, max(BATCH_BYTES // metadata_bytes, 1)),
+    )
+
+
+def _can_share_layout(shard: ColumnarShard, previous: ColumnarShard) -> bool:
+    return (
+        previous.layout.kind in ("wide", "long")
+        and shard.schema is not None
+        and previous.schema is not None
+        and shard.schema == previous.schema
+        and shard.index == previous.index
+        and dict(shard.constants).keys() == dict(previous.constants).keys()
     )
 
 
@@ -317,9 +350,9 @@ def sheets_as_text(
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
         titles = tuple(book.sheet_names)
-        for title in (
-            titles if sheet is None else [titles[find_column(sheet, titles, flag, "sheet")]]
-        ):
+        if sheet is not None:
+            titles = (titles[find_column(sheet, titles, flag, noun="sheet")],)
+        for title in titles:
             where = f"{name}, sheet {title}"
             xml = zipfile.ZipFile(stream).read(parts[title]) if title in parts else b""
             _check_reach(_reach(xml), where, limits)  # before calamine fills the rectangle
@@ -349,26 +382,34 @@ def _sheet_parts(stream: IO[bytes], name: str, limits: Limits) -> dict[str, str]
         files = {link.get("Id"): link.get("Target", "") for link in links}
         parts = {}
         for entry in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-            target = files[next(v for key, v in entry.items() if key.endswith("}id"))]
+            link_id = next(value for key, value in entry.items() if key.endswith("}id"))
+            target = files[link_id]
             parts[entry.get("name", "")] = target[1:] if target.startswith("/") else f"xl/{target}"
     return parts
 
 
 def _column(letters: bytes) -> int:
-    return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters))) - 1
+    """The place of a sheet's column, from 0: A is 0, and AA is 26."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number - 1
 
 
 def _reach(xml: bytes) -> tuple[int, int]:
     """The last row and the last column that have a value, from 0."""
-    letters, row = set(), b"1"
+    columns = set()
+    last_row = b"1"
     for cell in _FILLED_CELL.finditer(xml):
-        letters.add(cell[1])
-        row = cell[2]
-    return int(row) - 1, max(map(_column, letters), default=0)
+        letters, last_row = cell.groups()
+        columns.add(letters)
+    return int(last_row) - 1, max(map(_column, columns), default=0)
 
 
 def _check_reach(last: tuple[int, int], where: str, limits: Limits) -> None:
-    rows, columns = last[0] + 1, last[1] + 1
+    last_row, last_column = last
+    rows = last_row + 1
+    columns = last_column + 1
     limits.check(
         "sheet-cells",
         rows * columns,
@@ -379,13 +420,15 @@ def _check_reach(last: tuple[int, int], where: str, limits: Limits) -> None:
 
 def _restore_errors(xml: bytes, rows: list[list[Any]]) -> None:
     """calamine gives #DIV/0! as a blank cell, which would be read as 0."""
-    for letters, number, inner in _ERROR_CELL.findall(xml) if b't="e"' in xml else ():
+    if b't="e"' not in xml:
+        return
+    for letters, number, inner in _ERROR_CELL.findall(xml):
         column = _column(letters)
         rows.extend([] for _ in range(int(number) - len(rows)))
         row = rows[int(number) - 1]
         row.extend([""] * (column + 1 - len(row)))
-        shown = re.search(rb">(#[^<]+)<", inner)
-        row[column] = shown[1].decode() if shown else "#ERROR"
+        error = re.search(rb">(#[^<]+)<", inner)
+        row[column] = error[1].decode() if error else "#ERROR"
 
 
 def _restore_early_dates(xml: bytes, rows: list[list[Any]], stream: IO[bytes]) -> None:
@@ -395,12 +438,15 @@ def _restore_early_dates(xml: bytes, rows: list[list[Any]], stream: IO[bytes]) -
     from_1904 = re.search(rb'date1904="[1t]', zipfile.ZipFile(stream).read("xl/workbook.xml"))
     epoch = date(1904, 1, 1) if from_1904 else date(1899, 12, 30)
     for letters, number, days in _NEGATIVE_CELL.findall(xml):
-        row, column = rows[int(number) - 1], _column(letters)
+        row = rows[int(number) - 1]
+        column = _column(letters)
         if isinstance(row[column], time):
-            row[column] = epoch + timedelta(float(days))
+            row[column] = epoch + timedelta(days=float(days))
 
 
 def _as_text(rows: list[list[Any]]) -> bytes:
+    """The rows with tabs between their cells, and quotes around their text."""
+
     def cell(value: object) -> str:
         text = text_of(value)
         if not isinstance(value, str) or not text:
