@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from browsegraph.read.block import (
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect import traps
 from browsegraph.read.detect.columns import (
+    LongColumns,
     blank_neighbours,
     chosen_columns,
     confirmed_columns,
@@ -29,93 +31,122 @@ from browsegraph.read.detect.columns import (
     with_id,
 )
 from browsegraph.read.detect.names import means
-from browsegraph.read.detect.sample import Sample, filled_width, find_start, is_vector
+from browsegraph.read.detect.sample import (
+    Sample,
+    Start,
+    commonest,
+    filled_width,
+    find_start,
+    is_vector,
+)
 from browsegraph.read.parsers import holds_pairs, items_of, name_end
 
-LongColumns = tuple[int, int, int | None]
-_RANKS = (["rank"], ["ranking"], ["position"], ["order"])
+_RANK_WORDS = ("rank", "ranking", "position", "order")
 
 
 def named_columns(body: Sample, header: list[str], free: list[int]) -> LongColumns | None:
-    """The columns, if the header says which they are."""
+    """The columns of a long table, if the header says which they are."""
     ids = {c: header[c] for c in free if not body.fractional[c] and header[c]}
     topics = meaning.matching(meaning.TOPIC, ids)
     if not topics:
         return None
-    is_of_topics = means(meaning.SAYS_TOPIC, ids.pop(topics[0]))
+    topic = topics[0]
+    is_of_topics = means(meaning.SAYS_TOPIC, ids.pop(topic))  # rather than of books or films
     documents = meaning.matching(meaning.DOCUMENT, ids)
     numeric = {c: header[c] for c in free if body.numeric[c] and c not in (*topics, *documents)}
     values = meaning.matching(meaning.VALUE, numeric)
-    if not documents and values:
+    if not documents:
+        if not values:
+            return None
         documents = [c for c in ids if c not in values and not meaning.names_metadata(ids[c])]
         if len(documents) != 1:
-            if body.is_unique(topics[0]) and is_of_topics:
-                raise traps.row_per_topic(body.name, header[topics[0]])
+            if body.is_unique(topic) and is_of_topics:
+                raise traps.row_per_topic(body.name, header[topic])
             raise unclear_long_table(body.name, header)
-    unknown = [c for c in numeric if not means(meaning.CIRCUMSTANCE, header[c])]
-    unknown = [c for c in unknown if c not in (*documents, *values)]
-    if not documents:
-        return None
-    several = len(unknown) > (3 if values else 1)
-    if body.is_unique(documents[0]) and (
-        several
+    document = documents[0]
+
+    # The titles of these columns of numbers say nothing of what they hold.
+    unknown = [
+        column
+        for column, title in numeric.items()
+        if column not in (*documents, *values) and not means(meaning.CIRCUMSTANCE, title)
+    ]
+    many_unknown = len(unknown) > (3 if values else 1)
+    could_be_wide = (
+        many_unknown
         or body.fractional[list(numeric)].sum() > 1
-        or (unknown and not values and body.numeric[topics[0]])
-    ):
-        return None  # a wide table with a column that happens to have such a name
+        or (unknown and not values and body.numeric[topic])
+    )
+    if could_be_wide and body.is_unique(document):
+        return None  # this is a wide table, with a column that happens to have such a name
+
     value = next(iter(values or unknown), None)
-    shares = [c for c in unknown if body.fractional[c] and body.values[:, c].max() <= 1]
-    outdone = value is not None and not body.fractional[value] and shares
-    if len(values) > 1 or (several and not values) or outdone:
+    has_unknown_shares = any(body.fractional[c] and body.values[:, c].max() <= 1 for c in unknown)
+    is_outdone = value is not None and not body.fractional[value] and has_unknown_shares
+    if len(values) > 1 or (many_unknown and not values) or is_outdone:
         raise unclear_long_table(body.name, header)
-    ranks = [c for c in numeric if meaning.plain(header[c]).split()[-1:] in _RANKS]
+    ranks = [c for c in numeric if meaning.plain(header[c]).rpartition(" ")[-1] in _RANK_WORDS]
     if ranks and value in (None, *ranks) and is_of_topics:
         raise InputError(
             f"{body.name} ranks documents and topics, in column {shown(header[ranks[0]])}, and "
             f"holds no shares. {HOW_TO_EXPORT} To count every row as 1 instead, add --columns "
-            f"{documents[0] + 1},{topics[0] + 1}"
+            f"{document + 1},{topic + 1}"
         )
-    links = set(zip(body.column(documents[0]), body.column(topics[0]), strict=True))
-    if value is not None and len(links) < 0.9 * len(body) and set(ids) - {documents[0], value}:
+    links = set(zip(body.column(document), body.column(topic), strict=True))
+    if value is not None and len(links) < 0.9 * len(body) and set(ids) - {document, value}:
         # Another column, perhaps the real id, tells the rows apart.
         raise unclear_long_table(body.name, header)
-    return documents[0], topics[0], value
+    return LongColumns(document, topic, value)
 
 
 def shaped_columns(
     body: Sample, header: list[str] | None, free: list[int], forced: bool
 ) -> LongColumns | None:
-    """The columns, if the table cannot be wide. Refuses one that could be either."""
-    indexed = header and len(free) > 2 and not header[free[0]] and body.counts_up(free[0])
-    if indexed and (body.is_text[:, free[1]].any() or not body.is_unique(free[1])):
-        free = free[1:]  # a row index in front of a long table
-    numeric = [c for c in free if body.numeric[c]]
-    fractional = [c for c in free if body.fractional[c]]
-    if not forced and _has_two_ids(body, header, free):
-        raise unclear_long_table(body.name, header)
-    if len(fractional) > 1 and not forced:
-        return None
-    if len(free) in (2, 3) and (len(free) == 2 or free[2] in numeric):
-        plain = len(numeric) < 2 or fractional == free[2:] != []
-        if forced or (plain and not set(fractional) & set(free[:2])):
-            return free[0], free[1], free[2] if len(free) == 3 else None
+    """The columns of a long table, if it cannot be wide. One that could be either is refused.
+
+    It is `forced` to be long by --input-format.
+    """
+    if _has_row_index(body, header, free):
+        free = free[1:]
+    numeric = [column for column in free if body.numeric[column]]
+    fractional = [column for column in free if body.fractional[column]]
+    if not forced:
+        if _has_two_ids(body, header, free):
+            raise unclear_long_table(body.name, header)
+        if len(fractional) > 1:
+            return None
+    if len(free) == 2 or (len(free) == 3 and free[2] in numeric):
+        has_one_value = len(numeric) < 2 or (len(free) == 3 and fractional == [free[2]])
+        ids_are_whole = set(fractional).isdisjoint(free[:2])
+        if forced or (has_one_value and ids_are_whole):
+            return LongColumns(*free)
     if forced or len(numeric) < 2:
         raise unclear_long_table(body.name, header)
     if len(free) == 3 and free[2] not in numeric and body.counts_up(free[0]):
-        raise traps.unknown_table(body)  # one number to a row, as in MALLET's topic keys
+        raise traps.unknown_table(body)  # each row has one number, as in MALLET's topic keys
+
     first = next((column for column in body.index if column in free), free[0])
     is_titled = header and meaning.names_a_document(header[first])
-    named_rows = first not in numeric or body.index or is_titled
-    repeats = not body.is_unique(first)
-    if len(free) <= 4 and (repeats or not header or not named_rows):
+    has_named_rows = first not in numeric or body.index or is_titled
+    first_repeats = not body.is_unique(first)
+    if len(free) <= 4 and (first_repeats or not header or not has_named_rows):
         raise InputError(
             f"{body.name}: these {len(free)} columns could be a list of ratings or a small table "
             "of counts. For ratings add --columns DOC,TOPIC,VALUE (names, or positions such as "
             "1,2,3); for counts add --input-format wide."
         )
-    if fractional and repeats:
+    if fractional and first_repeats:
         raise unclear_long_table(body.name, header)
     return None
+
+
+def _has_row_index(body: Sample, header: list[str] | None, free: list[int]) -> bool:
+    """Whether a column that only counts the rows stands in front of a long table."""
+    if not header or len(free) < 3:
+        return False
+    first, second = free[:2]
+    second_holds_ids = body.is_text[:, second].any() or not body.is_unique(second)
+    return not header[first] and body.counts_up(first) and bool(second_holds_ids)
 
 
 def _has_two_ids(body: Sample, header: list[str] | None, free: list[int]) -> bool:
@@ -124,10 +155,10 @@ def _has_two_ids(body: Sample, header: list[str] | None, free: list[int]) -> boo
         return False
     if header is None:
         steps = np.diff(body.values[:, free[0]])
-        rises = (steps >= 0).all() and 2 < (steps > 0).sum() < len(steps) / 2
-        return bool(rises and not body.fractional[free[0]])
-    ids = [c for c in free if meaning.plain(header[c]).endswith(" id")]
-    users = meaning.matching(meaning.DOCUMENT[:1], {c: header[c] for c in ids})
+        rises_in_runs = (steps >= 0).all() and 2 < (steps > 0).sum() < len(steps) / 2
+        return bool(rises_in_runs and not body.fractional[free[0]])
+    ids = {c: header[c] for c in free if meaning.plain(header[c]).endswith(" id")}
+    users = meaning.matching([meaning.PLAINLY_DOCUMENT], ids)
     return len(ids) > 1 and bool(users) and not body.is_unique(users[0])
 
 
@@ -143,9 +174,13 @@ def unclear_long_table(name: str, header: list[str] | None) -> InputError:
 def assign_columns(
     layout: Layout, body: Sample, header: list[str] | None, free: list[int], reading: ReadOptions
 ) -> Layout:
+    """The layout with its kind and its topics, by the rules in docs/inputs.md, in their order.
+
+    The `free` columns are those that nothing has claimed yet.
+    """
     kind = reading.layout
     if reading.columns is not None:
-        return _long(layout, *long_columns(reading.long_columns, layout.names))
+        return _long(layout, long_columns(reading.long_columns, layout.names))
     given = chosen_columns(reading.topic_columns, layout.names) if reading.topic_columns else None
     if given and layout.id_column in given:
         raise UsageError("--id-column names one of the --topic-columns.")
@@ -158,10 +193,10 @@ def assign_columns(
         )
     if given:
         return _given(layout, body, header, free, given)
-    confirmed, no_index = [], [column for column in free if column not in body.index]
-    if kind != "long" and not reading.transpose:
-        confirmed = confirmed_columns(body, header, no_index)
-    if confirmed:
+
+    no_index = [column for column in free if column not in body.index]
+    can_be_confirmed = kind != "long" and not reading.transpose
+    if can_be_confirmed and (confirmed := confirmed_columns(body, header, no_index)):
         return _wide(layout, body, header, confirmed)
     if vectors and kind is None:
         return _vector(layout, body, header, vectors)
@@ -173,7 +208,7 @@ def assign_columns(
             columns = shaped_columns(body, header, free, forced=kind == "long")
         if columns is not None:
             reading.refuse(["id_column"], "a long file; use --columns")
-            return _long(layout, *columns)
+            return _long(layout, columns)
     topics = remaining_columns(body, header, no_index, reading.transpose)
     if len(topics) < (1 if kind else 2):
         raise unclear_long_table(body.name, header)
@@ -181,32 +216,39 @@ def assign_columns(
 
 
 def _holds_main_topic_only(body: Sample, header: list[str], free: list[int]) -> bool:
-    named = {c: header[c] for c in free}
-    main = meaning.matching(meaning.MAIN_TOPIC, named)
-    if not main or meaning.matching(meaning.TOPIC[:1], named):
+    titles = {column: header[column] for column in free}
+    main = meaning.matching(meaning.MAIN_TOPIC, titles)
+    if not main or meaning.matching([meaning.PLAINLY_TOPIC], titles):
         return False
     # A wide table that also notes the main topic has about a column for each topic it names.
     return bool(body.numeric[free].sum() <= max(3, len(set(body.column(main[0])))))
 
 
-def _long(layout: Layout, doc: int, topic: int, value: int | None) -> Layout:
-    return replace(layout, kind="long", id_column=doc, topic_columns=(topic,), value_column=value)
+def _long(layout: Layout, columns: LongColumns) -> Layout:
+    return replace(
+        layout,
+        kind="long",
+        id_column=columns.document,
+        topic_columns=(columns.topic,),
+        value_column=columns.value,
+    )
 
 
 def _given(
     layout: Layout, body: Sample, header: list[str] | None, free: list[int], given: list[int]
 ) -> Layout:
     """Topics keep their numbers when --topic-columns leaves out others."""
-    every = model_columns(body, header, free, given)
-    model = _wide(layout, body, header, every)
-    if every == given:
+    all_columns = model_columns(body, header, free, given)
+    model = _wide(layout, body, header, all_columns)
+    if all_columns == given:
         return model
-    ids, kept = dict(zip(every, model.topics, strict=True)), set(given)
+    ids = dict(zip(all_columns, model.topics, strict=True))
+    kept = set(given)
     return replace(
         model,
         topic_columns=tuple(given),
         topics=tuple(ids[column] for column in given),
-        left_out=tuple(ids[column] for column in every if column not in kept),
+        left_out=tuple(ids[column] for column in all_columns if column not in kept),
         complete_rows=False,
     )
 
@@ -222,11 +264,13 @@ def _wide(layout: Layout, body: Sample, header: list[str] | None, columns: list[
 
 
 def _holds_vectors(cells: list[str]) -> bool:
-    return 2 * sum(map(is_vector, cells)) >= sum(cell not in ("", "[]") for cell in cells) > 0
+    filled = [cell for cell in cells if cell not in ("", "[]")]
+    return bool(filled) and 2 * sum(map(is_vector, filled)) >= len(filled)
 
 
 def _vector(layout: Layout, body: Sample, header: list[str] | None, columns: list[int]) -> Layout:
     if any(cell.startswith("(") for cell in body.column(columns[0])):
+        # Each pair has a cell, and later rows may fill the columns that are empty so far.
         rest = range(columns[-1] + 1, len(layout.names))
         columns = [*columns, *takewhile(lambda c: not any(body.column(c)), rest)]
         return with_id(replace(layout, kind="vector", topic_columns=tuple(columns)), body, header)
@@ -237,10 +281,11 @@ def _vector(layout: Layout, body: Sample, header: list[str] | None, columns: lis
             f"{body.name}: columns {' and '.join(shown(layout.names[c]) for c in columns)} hold "
             "vectors. Choose one with --topic-columns."
         )
-    first = next(filter(is_vector, body.column(columns[0])))
-    is_top = body.rows[0][columns[0] :][:1] == [first]
-    if holds_pairs(first) and is_top and re.match(r"\W*[0-9]*\.0*[1-9]", first):
-        raise traps.unknown_table(body)  # the whole matrix, printed as a list of lists
+    cells = body.column(columns[0])
+    first = next(filter(is_vector, cells))
+    starts_with_a_share = re.match(r"\W*[0-9]*\.0*[1-9]", first)
+    if holds_pairs(first) and first == cells[0] and starts_with_a_share:
+        raise traps.unknown_table(body)  # this is the whole matrix, printed as a list of lists
     topics = () if holds_pairs(first) else numbered(len(items_of(first).split()))
     layout = replace(layout, kind="vector", topic_columns=tuple(columns), topics=topics)
     return with_id(layout, body, header)
@@ -250,9 +295,11 @@ _ANNOUNCES_PAIRS = re.compile(r"#doc|.*top ?topics", re.I)
 
 
 def detect_state(head: bytes, reading: ReadOptions) -> Layout | None:
-    lines = head.splitlines()[:10]
-    if reading.layout != "state" and (reading.layout or b"#doc source pos" not in head[:20]):
+    """The layout of MALLET's --output-state, if the file is one."""
+    is_state = reading.layout == "state" if reading.layout else b"#doc source pos" in head[:20]
+    if not is_state:
         return None
+    lines = head.splitlines()[:10]
     comments = next((i for i, line in enumerate(lines) if not line.startswith(b"#")), len(lines))
     alphas = next((line.split()[2:] for line in lines if line.startswith(b"#alpha :")), [])
     return Layout(
@@ -267,51 +314,54 @@ def detect_state(head: bytes, reading: ReadOptions) -> Layout | None:
 
 def detect_pairs(sample: Sample, dialect: Dialect | None, reading: ReadOptions) -> Layout | None:
     """Most rows must be distinct topic numbers with values, in an order that is no accident."""
-    first = next((i for i in range(len(sample)) if _is_data(sample, i)), len(sample))
+    first = next((row for row in range(len(sample)) if _is_data(sample, row)), len(sample))
     if reading.header is not None and reading.skip_rows is not None:
-        first = int(reading.header)
-    above, body = sample.rows[:first], sample.after(first, most=100)
+        first = 1 if reading.header else 0
+    above = sample.rows[:first]
+    body = sample.after(first, most=100)
+    if not len(body):
+        return None
     forced = reading.layout == "pairs"
     announced = any(_ANNOUNCES_PAIRS.match(" ".join(row)) for row in above)
-    is_denied = len(body) and above and _header_denies_pairs(above[-1], body)
-    if not len(body) or (is_denied and not (forced or announced)):
+    if above and not (forced or announced) and _header_denies_pairs(above[-1], body):
         return None
+
     delimiter = dialect.delimiter if dialect else "\t"
     may_be_loose = delimiter == " " or (delimiter == "," and announced)
-    best: tuple[int, int, list[float]] = (0, 0, [])
-    for lead in (2, 1, 0, 3, 4, 5, 6):
-        leading = body.values[:, :lead]
-        if (body.fractional[:lead] & ((leading.max(axis=0) <= 1) | (not announced))).any():
-            continue  # those cells are a pair already
-        sums = _paired_rows(body, lead, delimiter if may_be_loose and lead == 2 else None, forced)
-        paired = [count for count, _ in sums if count]
-        if len(paired) > 1.2 * best[0] and (forced or announced or max(paired) > 1):
-            best = (len(paired), lead, [total for _, total in sums])
-    found, lead, totals = best
-    bare = sum(filled_width(row) <= lead for row in body.rows)
-    if 2 * found <= len(body) - bare or not found:
+    lead, paired = _best_lead(body, delimiter if may_be_loose else None, forced, announced)
+    rows_with_values = sum(filled_width(row) > lead for row in body.rows)
+    if not paired or 2 * len(paired) <= rows_with_values:
         if forced:
             raise InputError(
                 f"{sample.name}: the rows are not topic, value pairs. See --input-format."
             )
         return None
+
     header = above[-1] if above and not above[-1][0].startswith("#") else []
-    names = ["index", "name"][lead < 2 :] + [f"column{i}" for i in range(3, lead + 1)]
+    totals = [row.total for row in paired if row.total]
     layout = Layout(
         "pairs",
         skip_rows=sample.lines[max(first - 1, 0)],
         data_line=sample.lines[first],
         header=first > 0,
-        names=tuple(header[i] if i < len(header) and header[i] else names[i] for i in range(lead)),
+        names=_titles_before_pairs(header, lead),
         id_column=min(lead, 2) - 1 if lead else None,
         loose_names=may_be_loose and lead == 2,
-        complete_rows=any(totals) and all(abs(total - 1) < 0.01 for total in totals if total),
+        complete_rows=bool(totals) and all(abs(total - 1) < 0.01 for total in totals),
     )
     if reading.id_column is not None:
         return replace(
             layout, id_column=find_column(reading.id_column, layout.names, "--id-column")
         )
     return layout
+
+
+def _titles_before_pairs(header: list[str], lead: int) -> tuple[str, ...]:
+    """The header's titles for the `lead` cells, or where it has none, those of MALLET's cells."""
+    defaults = ["name"] if lead < 2 else ["index", "name"]
+    defaults += [f"column{position}" for position in range(3, lead + 1)]
+    titles = header + [""] * lead
+    return tuple(titles[column] or defaults[column] for column in range(lead))
 
 
 def _is_data(sample: Sample, row: int) -> bool:
@@ -328,30 +378,60 @@ def _header_denies_pairs(header: list[str], body: Sample) -> bool:
     return None in last or not alternate
 
 
-def _paired_rows(
-    body: Sample, lead: int, loose: str | None, forced: bool
-) -> list[tuple[int, float]]:
-    """For each row that is pairs after `lead` cells: its number of pairs, and their sum
-    unless its name took more cells.
+class _PairedRow(NamedTuple):
+    pairs: int
+    total: float  # the sum of its values, or 0 if its name took several cells
+
+
+def _best_lead(
+    body: Sample, loose_delimiter: str | None, forced: bool, announced: bool
+) -> tuple[int, list[_PairedRow]]:
+    """The number of cells before the pairs that fits most rows, and the rows that it fits.
+
+    A `loose_delimiter` is one that MALLET's names may hold.
     """
-    found, fractions = [], forced
-    ragged = len(set(map(filled_width, body.rows))) > 2
-    for i, row in enumerate(body.rows):
+    best_lead = 0
+    best_rows: list[_PairedRow] = []
+    for lead in (2, 1, 0, 3, 4, 5, 6):  # the usual ones first
+        holds_values = body.fractional[:lead]
+        if announced:  # then a fraction over 1 may be a name
+            holds_values = holds_values & (body.values[:, :lead].max(axis=0) <= 1)
+        if holds_values.any():
+            continue  # those cells are a pair already
+        rows = _paired_rows(body, lead, loose_delimiter if lead == 2 else None, forced)
+        is_convincing = forced or announced or any(row.pairs > 1 for row in rows)
+        if is_convincing and len(rows) > 1.2 * len(best_rows):
+            best_lead = lead
+            best_rows = rows
+    return best_lead, best_rows
+
+
+def _paired_rows(
+    body: Sample, lead: int, loose_delimiter: str | None, forced: bool
+) -> list[_PairedRow]:
+    """The rows that are pairs after `lead` cells. There are none unless some value is a share."""
+    paired = []
+    has_fractions = False
+    is_ragged = len(set(map(filled_width, body.rows))) > 2
+    for at, row in enumerate(body.rows):
         stop = filled_width(row)
-        start = name_end(row[:stop], lead, loose) if loose else lead
-        cells = slice(start, stop)
-        topics, values = body.values[i, cells][::2], body.values[i, cells][1::2]
-        if (stop - start) % 2 or not lead <= start < stop or body.is_text[i, cells].any():
+        start = name_end(row[:stop], lead, loose_delimiter) if loose_delimiter else lead
+        if (stop - start) % 2 or not lead <= start < stop or body.is_text[at, start:stop].any():
             continue
-        whole = body.is_number[i, cells][::2].all() and not (topics % 1).any() and topics.min() >= 0
-        if not whole or len(set(topics)) < len(topics):
+        topics = body.values[at, start:stop:2]
+        values = body.values[at, start + 1 : stop : 2]
+        are_numbers = body.is_number[at, start:stop:2].all()
+        if not are_numbers or (topics % 1).any() or topics.min() < 0:
             continue
-        ordered = (np.diff(values) <= 0).all() or (np.diff(topics) > 0).all()
-        shares = values.min() >= 0 and 0 < values.sum() < 1.05
-        if forced or (ordered and (shares or ragged)) or (shares and len(topics) > 2):
-            found.append((len(topics), float(values.sum()) if start == lead else 0.0))
-            fractions = fractions or bool((values % 1).any()) or row[start + 1] == "1.0"
-    return found if fractions else []
+        if len(set(topics)) < len(topics):
+            continue
+        is_ordered = (np.diff(values) <= 0).all() or (np.diff(topics) > 0).all()
+        are_shares = values.min() >= 0 and 0 < values.sum() < 1.05
+        if forced or (is_ordered and (are_shares or is_ragged)) or (are_shares and len(topics) > 2):
+            paired.append(_PairedRow(len(topics), float(values.sum()) if start == lead else 0.0))
+            if (values % 1).any() or row[start + 1] == "1.0":
+                has_fractions = True
+    return paired if has_fractions or forced else []
 
 
 def detect_layout(
@@ -361,10 +441,11 @@ def detect_layout(
     if not len(sample):
         raise InputError(f"{sample.name} is empty. Export it again.")
     try:
-        layout = (
-            detect_pairs(sample, dialect, reading) if reading.layout in (None, "pairs") else None
-        )
-        layout = layout or _detect_table(sample, dialect, reading, reserved)
+        layout = None
+        if reading.layout in (None, "pairs"):
+            layout = detect_pairs(sample, dialect, reading)
+        if layout is None:
+            layout = _detect_table(sample, dialect, reading, reserved)
     except InputError:
         if not reading.layout and traps.hides_shares(sample):
             raise traps.unknown_table(sample) from None
@@ -378,59 +459,91 @@ def detect_layout(
 def _detect_table(
     sample: Sample, dialect: Dialect | None, reading: ReadOptions, reserved: str | None
 ) -> Layout:
+    """The layout of a table whose rows all have the same columns: wide, long or vector."""
     if sample.rows[0][0].startswith("#doc") and reading.header is None and len(sample) > 1:
-        first, has_header = 1, False  # MALLET's header says nothing about the rows under it
+        start = Start(1, is_header=False)  # MALLET's header says nothing about the rows under it
+    elif dialect is None:
+        start = Start(0, is_header=True)
     else:
-        first, has_header = find_start(sample, reading) if dialect else (0, True)
-    if not len(body := sample.after(first + has_header)):
+        start = find_start(sample, reading)
+    body = sample.after(start.row + 1 if start.is_header else start.row)
+    if not len(body):
         raise InputError(f"{sample.name} has no rows of data. Export it again, or see --no-header.")
-    row_width = Counter(map(len, body.rows)).most_common(1)[0][0]
+
+    layout, header = _outline(sample, start, body, reading)
+    free = _free_columns(layout, body, header, reserved)
+    layout = assign_columns(layout, body, header, free, reading)
+    if layout.kind == "wide":
+        if reading.topic_columns is None:
+            blank = blank_neighbours(body, header, layout.topic_columns, len(layout.names))
+            layout = replace(layout, blank_columns=blank)
+        if not reading.transpose:
+            if not reading.layout:
+                traps.check_wide(layout, body, header)
+            _check_names_differ(layout, sample.name)
+
+    taken = {*layout.topic_columns, layout.id_column, layout.value_column}
+    set_aside = [column for column in free if body.numeric[column] and column not in taken]
+    if header is None and layout.id_column == 1 and body.counts_up(0):  # as MALLET writes it
+        layout = replace(layout, names=("index", "name", *layout.names[2:]))
+        set_aside = set_aside[1:]
+    ids = [] if layout.id_column is None else body.column(layout.id_column)
+    mirrored = layout.header and len(ids) > 4 and tuple(ids) == layout.topics[: len(ids)]
+    return replace(layout, numeric_metadata=tuple(set_aside), mirrored=mirrored)
+
+
+def _outline(
+    sample: Sample, start: Start, body: Sample, reading: ReadOptions
+) -> tuple[Layout, list[str] | None]:
+    """A layout that has its lines and its columns' names but no topics yet, and any header."""
+    row_width = commonest(map(len, body.rows))
     # Too long a row is left for the parser to report.
-    width = max((filled_width(row) for row in body.rows if len(row) == row_width), default=0)
-    header = _header(sample.rows[first], width, row_width) if has_header else None
-    if header is not None:
-        if len(header) > len(sample.rows[first]) and not reading.layout:
-            traps.check_short_header(body, header, sample.lines[first])
+    width = max(filled_width(row) for row in body.rows if len(row) == row_width)
+    header = None
+    if start.is_header:
+        header = _header(sample.rows[start.row], width, row_width)
+        if len(header) > len(sample.rows[start.row]) and not reading.layout:
+            traps.check_short_header(body, header, sample.lines[start.row])
         width = max(filled_width(header), min(width, len(header)))
         row_width = max(width, min(row_width, len(header)))
         header = header[:width]
     elif body.is_gappy:
         width = row_width
-    names = tuple((header[i] if header else "") or f"column{i + 1}" for i in range(width))
+    titles = header or [""] * width
+    names = tuple(title or f"column{position}" for position, title in enumerate(titles, start=1))
+    id_column = None
+    if reading.id_column is not None:
+        id_column = find_column(reading.id_column, names, "--id-column")
     layout = Layout(
         "wide",
-        skip_rows=sample.lines[first],
+        skip_rows=sample.lines[start.row],
         data_line=body.lines[0],
-        header=header is not None,
+        header=start.is_header,
         names=names,
         row_width=row_width,
+        id_column=id_column,
     )
-    if reading.id_column is not None:
-        layout = replace(layout, id_column=find_column(reading.id_column, names, "--id-column"))
+    return layout, header
+
+
+def _free_columns(
+    layout: Layout, body: Sample, header: list[str] | None, reserved: str | None
+) -> list[int]:
+    """The columns that no flag has claimed, and that are more than a margin."""
+
+    def is_margin(column: int) -> bool:
+        if any(body.column(column)):
+            return False
+        return not header[column] if header else column == 0 and not body.is_gappy
+
     free = [
         column
-        for column in range(width)
-        if column != layout.id_column
-        and names[column] != reserved
-        and (any(body.column(column)) or (header[column] if header else column or body.is_gappy))
+        for column, name in enumerate(layout.names)
+        if column != layout.id_column and name != reserved and not is_margin(column)
     ]
     if header is None and body.has_index and not body.is_number[:, 1].any() and not body.is_gappy:
-        free = [column for column in free if column != 1]  # MALLET's names, even if all are empty
-    layout = assign_columns(layout, body, header, free, reading)
-    if layout.kind == "wide" and reading.topic_columns is None:
-        blank = blank_neighbours(body, header, layout.topic_columns, width)
-        layout = replace(layout, blank_columns=blank)
-    if layout.kind == "wide" and not (reading.transpose or reading.layout):
-        traps.check_wide(layout, body, header)
-    if layout.kind == "wide" and not reading.transpose:
-        _check_names_differ(layout, sample.name)
-    taken = {*layout.topic_columns, layout.id_column, layout.value_column}
-    aside = [c for c in free if body.numeric[c] and c not in taken]
-    if header is None and layout.id_column == 1 and body.counts_up(0):
-        layout, aside = replace(layout, names=("index", "name", *names[2:])), aside[1:]
-    ids = [] if layout.id_column is None else body.column(layout.id_column)
-    mirrored = len(ids) > 4 and tuple(ids) == layout.topics[: len(ids)]
-    return replace(layout, numeric_metadata=tuple(aside), mirrored=mirrored and layout.header)
+        return [column for column in free if column != 1]  # MALLET's names, even if all are empty
+    return free
 
 
 def _header(cells: list[str], width: int, row_width: int) -> list[str]:

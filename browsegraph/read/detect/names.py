@@ -10,7 +10,7 @@ _ID = r"(?: ?(?:id|ids|no|nr|num|number|index|idx|key|code|name))?"
 
 
 def _words(*choices: str) -> list[re.Pattern[str]]:
-    """Patterns, from the most telling to the least."""
+    """A pattern for each choice of words, which should go from the most telling to the least."""
     return [re.compile(f"(?:{choice}){_ID}") for choice in choices]
 
 
@@ -20,11 +20,13 @@ DOCUMENT = _words(
     "name|title|text|article|paper|book|chapter|speech|term|word|row|i",
     "id|identifier|index|idx|key",
 )
+PLAINLY_DOCUMENT, FILE_OR_PERSON, _, BARE_ID = DOCUMENT
 TOPIC = _words(
     "topic|topics",
     "item|movie|film|product|isbn|asin|track|song|artist|game|target|to",
     "book|event|venue|tag|term|word|feature|cluster|component|theme|category|col|column|j",
 )
+PLAINLY_TOPIC = TOPIC[0]
 MAIN_TOPIC = _words(f"{_MAIN} ?topic")
 VALUE = _words(
     "gamma|theta|beta|(?:topic )?(?:proportion|probability|prob|prop|weight|share|prevalence)",
@@ -39,7 +41,7 @@ _METADATA = re.compile(
     r"|perplexity|coherence|exclusivity|(?:log )?likelihood"
     r"|pages|words|(?:x|y|pc|pca|umap|tsne|dim) ?[0-9xy]?"
 )
-# In a long table: something about the row that is not its strength.
+# In a long table, these titles say something about the row other than its strength.
 CIRCUMSTANCE = re.compile(
     rf"|{_METADATA.pattern}|(?:.* )?(?:time|ts|day|week|hour|age|price|rank|position|at)"
 )
@@ -50,7 +52,7 @@ MODELS_TOPIC = re.compile(  # `topic_id` or `lda_topic`, but not `second_topic` 
 )
 RANK = re.compile(r"1|.*\b(?:top(?!ic)|rank|first|1st|best|main|primary|dominant|choice|place).*")
 _ROW_NUMBER = re.compile(r"(?:text|doc|document|row|csvline|example|array)? ?([0-9]{1,18})")
-_NUMBERED = re.compile(r"(\D*)(\d+)(.*)", re.S)
+_NUMBERED = re.compile(r"(?P<before>\D*)(?P<number>\d+)(?P<after>.*)", re.S)
 
 
 def plain(name: str) -> str:
@@ -60,6 +62,7 @@ def plain(name: str) -> str:
 
 
 def means(pattern: re.Pattern[str], name: str) -> bool:
+    """Whether a title fits the pattern, however it is spelled."""
     return bool(pattern.fullmatch(plain(name)))
 
 
@@ -67,13 +70,20 @@ def matching(meanings: list[re.Pattern[str]], names: dict[int, str]) -> list[int
     """The columns whose names match the most telling pattern that any of them does."""
     plain_names = {column: plain(name) for column, name in names.items()}
     for pattern in meanings:
-        if found := [c for c, name in plain_names.items() if pattern.fullmatch(name)]:
-            return found
+        columns = [column for column, name in plain_names.items() if pattern.fullmatch(name)]
+        if columns:
+            return columns
     return []
 
 
+def means_any(meanings: list[re.Pattern[str]], name: str) -> bool:
+    plain_name = plain(name)
+    return any(pattern.fullmatch(plain_name) for pattern in meanings)
+
+
 def names_a_document(name: str) -> bool:
-    return not name or bool(matching(DOCUMENT, {0: name}))
+    """Whether a column with this title may hold the documents' names. An index has no title."""
+    return not name or means_any(DOCUMENT, name)
 
 
 def names_metadata(name: str) -> bool:
@@ -89,12 +99,13 @@ def row_number(name: str) -> int | None:
 def around_number(name: str) -> tuple[str, str] | None:
     """What stands before and after the number in `Topic_7`, `V7` or `7 war peace`."""
     match = _NUMBERED.fullmatch(name)
-    return (plain(match[1]), plain(match[3])) if match else None
+    return (plain(match["before"]), plain(match["after"])) if match else None
 
 
 def number_in(name: str) -> int | None:
+    """The first number in a name."""
     match = _NUMBERED.fullmatch(name)
-    return int(match[2][:100]) if match else None
+    return int(match["number"][:100]) if match else None
 
 
 EXTENSION = re.compile(r"\.(?:[a-z][a-z0-9]{0,4}|[A-Z]{3,4})$")
@@ -146,7 +157,7 @@ def _is_mark(character: str) -> bool:
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """With no more of their paths than tells them apart: folders give away users and projects."""
+    """The names with no more folders than tell them apart. Folders may reveal a user."""
     paths = {name: re.split(r"[/\\]", name) for name in names}
     for depth in range(1, max(map(len, paths.values()), default=0)):
         short = {name: "/".join(path[-depth:]) for name, path in paths.items()}
@@ -156,7 +167,7 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 
 def short_paths(names: Sequence[str]) -> list[str]:
-    """As `short_names`, for those that are paths: MALLET names a document by its file's."""
+    """The names, with those that are paths made short. MALLET names a document by its path."""
     paths = [name for name in names if _PATH.search(name)]
     short = {
         path: unquote(name) if path.startswith("file:") else name
@@ -166,4 +177,5 @@ def short_paths(names: Sequence[str]) -> list[str]:
 
 
 def shows_works(title: str) -> bool:
+    """Whether a column with this title names a passage's work, or its place in that work."""
     return means(WORK, title) or means(POSITION, title)

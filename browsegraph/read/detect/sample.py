@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,29 +30,41 @@ from browsegraph.read.text import (
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 12_000
 SAMPLE_MIN_ROWS = 24
+MOST_TITLE_ROWS = 20
 
 _VECTOR = re.compile(r"\[[\s(\[]*(?:np\.\w+\()?[-+0-9.][-+0-9.eE,\s()\[\]npfloati]*\]")
 _PAIR = re.compile(r"\([0-9]+, (?:np\.\w+\()?[0-9][-0-9.e]*\)+")
 
 
 def is_vector(cell: str) -> bool:
-    """A list of numbers or of pairs; or one pair, as pandas spreads gensim's lists over columns."""
+    """Whether it is a list of numbers or of pairs, or one pair that pandas gave a cell."""
     return cell.startswith(("[", "(")) and bool(_VECTOR.fullmatch(cell) or _PAIR.fullmatch(cell))
 
 
 def is_cut_vector(cell: str) -> bool:
-    """The start or end of a vector that the delimiter has cut up."""
+    """Whether it is the start or the end of a vector that the delimiter has cut up."""
     bracketed = "[" in cell or "]" in cell
     return bracketed and not is_vector(cell) and to_number(cell.strip("[]() ")) is not None
 
 
 def filled_width(row: list[str]) -> int:
-    return next((i + 1 for i in range(len(row) - 1, -1, -1) if row[i]), 0)
+    """The row's number of cells, without the empty ones at its end."""
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
+
+
+def commonest(numbers: Iterable[int]) -> int:
+    ((number, _),) = Counter(numbers).most_common(1)
+    return number
 
 
 @dataclass(frozen=True)
 class Sample:
-    name: str  # of the file
+    """The first rows of a table, and what their cells look like."""
+
+    name: str  # the file's name
     rows: list[list[str]]
     lines: list[int]  # where each row starts, from 0
     decimal: str = "."
@@ -61,14 +74,15 @@ class Sample:
         return len(self.rows)
 
     def after(self, count: int, most: int = SAMPLE_ROWS) -> "Sample":
+        """The sample without its first `count` rows."""
         rows = slice(count, count + most)
         rest = replace(self, rows=self.rows[rows], lines=self.lines[rows])
-        rest.__dict__["_grid"] = self._grid[rows]  # not parsed a second time
+        rest.__dict__["_grid"] = self._grid[rows]  # so that it is not parsed a second time
         return rest
 
     @cached_property
     def _grid(self) -> Floats:
-        """NaN for blank or missing cells, inf for text."""
+        """The cells as rows × columns of numbers. A gap is NaN, and text is inf."""
         grid = np.full((len(self), max(map(len, self.rows), default=0)), np.nan)
         for values, row in zip(grid, self.rows, strict=True):
             values[: len(row)] = [self._number(cell) if cell else np.nan for cell in row]
@@ -95,7 +109,7 @@ class Sample:
 
     @cached_property
     def values(self) -> Floats:
-        """With 0 for whatever is not a number."""
+        """The cells as rows × columns of numbers, with 0 for whatever is not a number."""
         return np.where(self.is_number, self._grid, 0.0)
 
     @cached_property
@@ -116,6 +130,7 @@ class Sample:
 
     @cached_property
     def fractional(self) -> Mask:
+        """The columns of numbers that are not all whole."""
         columns: Mask = self.numeric & (self.values != np.floor(self.values)).any(axis=0)
         return columns
 
@@ -124,6 +139,11 @@ class Sample:
         """Whether the writer leaves cells blank for zero."""
         gaps = ~self.is_number[:, self.numeric]
         return bool(gaps.sum() > 0.1 * gaps.size)
+
+    @cached_property
+    def usual_width(self) -> int:
+        """The most common number of cells in a row, without the empty ones at its end."""
+        return commonest(map(filled_width, self.rows))
 
     def column(self, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self.rows]
@@ -143,14 +163,20 @@ class Sample:
         return self.counts_up(0) and bool(len(self) > 2 or self.fractional[1:].all())
 
     def lists_topics(self, columns: list[int], titles: list[str]) -> bool:
-        """Each document's first, second and third topic: small numbers that never repeat in a row,
-        as counts would have by chance. Under the titles of ranks, less is proof enough."""
-        values = self.values[:, columns][self.is_number[:, columns].all(axis=1)]
+        """Whether the columns hold the numbers of each document's first, second and third topic.
+
+        Those are small, and never repeat in a row as counts would by chance. Under the titles of
+        ranks, less is proof enough.
+        """
+        is_complete = self.is_number[:, columns].all(axis=1)
+        values = self.values[:, columns][is_complete]
         if min(values.shape) < 2 or self.fractional[columns].any() or values.max() > 999:
             return False
-        by_chance = len(values) * len(columns) * (len(columns) - 1) / 2 / (np.ptp(values) + 1)
-        are_ranks = len(values) > 4 and any(means(meaning.RANK, t) for t in titles[:1])
-        return bool((are_ranks or by_chance > 2) and np.diff(np.sort(values), axis=1).all())
+        pairs_in_a_row = len(columns) * (len(columns) - 1) / 2
+        repeats_by_chance = len(values) * pairs_in_a_row / (np.ptp(values) + 1)
+        are_ranks = len(values) > 4 and bool(titles) and means(meaning.RANK, titles[0])
+        never_repeat = np.diff(np.sort(values), axis=1).all()
+        return bool((are_ranks or repeats_by_chance > 2) and never_repeat)
 
     def counts_up(self, column: int) -> bool:
         """Whether each value is one more than the last."""
@@ -162,33 +188,38 @@ class Sample:
 CANDIDATES = ("\t", ";", "::", "|", ",", " ")
 _DECLARED = re.compile(rb'"?sep=(.)"?[,;\t]*[\r\n]', re.I)
 _NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)? ?%?")
-_WITH_MARK = re.compile(r"[-+]?[0-9]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?\s?%?")
+_WITH_MARK = re.compile(r"[-+]?[0-9]*(?P<mark>[.,])[0-9]+(?:[eE][-+]?[0-9]+)?\s?%?")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def sample_text(
     head: bytes, encoding: str, reading: ReadOptions, limits: Limits, name: str
 ) -> tuple[Dialect, Sample]:
-    """`head` is the start of the file, in whole lines."""
+    """The dialect and the first rows of a text. `head` is its start, in whole lines."""
     skip, delimiter = declared_delimiter(head)
-    skip = skip if reading.skip_rows is None else reading.skip_rows
+    if reading.skip_rows is not None:
+        skip = reading.skip_rows
     delimiter = reading.separator or delimiter
     head = after_lines(head, skip)
+    top_lines = head.splitlines()[:30]
     for candidate in [delimiter] if delimiter else CANDIDATES:
-        longest = max([0, *(line.count(candidate.encode()) for line in head.splitlines()[:30])])
-        limits.check("columns", longest + 1, f"{name} is too wide. Save it as a long file")
+        most_marks = max((line.count(candidate.encode()) for line in top_lines), default=0)
+        limits.check("columns", most_marks + 1, f"{name} is too wide. Save it as a long file")
     dialect = Dialect(delimiter or guess_delimiter(head), encoding=encoding)
     head = with_one_byte_delimiter(head, dialect)
     dialect = replace(dialect, quoted=not is_mallet_text(head, dialect))
+
     cells = _cells(head, dialect)
-    count = max(SAMPLE_MIN_ROWS, int(np.searchsorted(np.cumsum(cells.width), SAMPLE_CELLS)))
-    rows = [cells.row(row) for row in range(min(count, SAMPLE_ROWS, len(cells)))]
-    starts = [0, *cells.starts[cells.first[: len(rows)]].tolist()]
-    lines = np.cumsum([count_lines(head[a:b]) for a, b in pairwise(starts)])
-    line_numbers = (skip + lines).astype(int).tolist()
-    types = orange_type_rows(rows)
-    del rows[types], line_numbers[types]
-    sample = Sample(name, rows, line_numbers)
+    affordable_rows = int(np.searchsorted(np.cumsum(cells.width), SAMPLE_CELLS))
+    row_count = min(max(SAMPLE_MIN_ROWS, affordable_rows), SAMPLE_ROWS, len(cells))
+    rows = [cells.row(row) for row in range(row_count)]
+    row_starts = [0, *cells.starts[cells.first[:row_count]].tolist()]
+    lines_between = [count_lines(head[start:stop]) for start, stop in pairwise(row_starts)]
+    lines = [skip + line for line in accumulate(lines_between)]
+    type_rows = orange_type_rows(rows)
+    del rows[type_rows], lines[type_rows]
+
+    sample = Sample(name, rows, lines)
     decimal = reading.decimal_mark or _decimal_mark(sample, dialect)
     dialect = replace(dialect, decimal=decimal, thousands=reading.decimal is not None)
     return dialect, replace(sample, decimal=decimal)
@@ -215,6 +246,7 @@ def orange_type_rows(rows: Sequence[list[str]]) -> slice:
 
 
 def _cells(head: bytes, dialect: Dialect) -> Cells:
+    """The cells of the head's whole rows."""
     return split_cells(head[: last_row_end(head + b"\n", dialect)] + b"\n", dialect)
 
 
@@ -224,61 +256,87 @@ def declared_delimiter(head: bytes) -> tuple[int, str | None]:
     return (1, declared[1].decode("latin-1")) if declared else (0, None)
 
 
+class _Fit(NamedTuple):
+    """How well a delimiter cuts a text."""
+
+    numbers: float  # the share of the text that it turns into numbers
+    regularity: float  # the share of the rows that it gives the usual number of cells
+
+
 def guess_delimiter(head: bytes, mostly_text: bool = False) -> str:
-    """The one that turns the most text into numbers, or in a table of text the most regular."""
+    """The delimiter that turns the most text into numbers.
+
+    In a table that is mostly text, it is the one that gives the most regular rows, and never the
+    space.
+    """
     head = b"".join(head.splitlines(keepends=True)[:60])
-    scores = {}
-    for candidate in CANDIDATES[: -1 if mostly_text else None]:  # but for the space
-        if candidate != "\t" and candidate.encode() not in head:
+    scores: dict[str, tuple[float, float]] = {}
+    for candidate in CANDIDATES:
+        if candidate == " " and mostly_text:
             continue
-        dialect = Dialect(candidate)
-        cells = _cells(with_one_byte_delimiter(head, dialect), dialect)
-        # The later rows, since a title or a header tells little.
-        later = cells.take(slice(min(len(cells) // 2, 20), 30))
-        rows = [later.row(row)[:200] for row in range(len(later))]
-        rows = [row for row in rows if len(row) > 1 or is_vector(row[0])]
-        if len(rows) * 2 <= len(later) - 1 or not rows:
-            continue
-        texts = [cell for row in rows for cell in row]
-        numeric = sum(len(cell) for cell in texts if _NUMBER.fullmatch(cell) or is_vector(cell))
-        share = numeric / max(1, sum(map(len, texts)))
-        regular = Counter(cells.width.tolist()).most_common(1)[0][1] / len(cells)
-        # Spaces also stand inside names, so they must earn their place.
-        if candidate == " " and share < (0.7 if b"," in head else 0.3):
-            share, regular = -1, -1
-        scores[candidate] = (regular, share) if mostly_text else (share, regular)
+        if fit := _fit_of(candidate, head):
+            scores[candidate] = (fit.regularity, fit.numbers) if mostly_text else fit
     return max(scores, key=scores.__getitem__, default=",")
+
+
+def _fit_of(delimiter: str, head: bytes) -> _Fit | None:
+    """None if the delimiter leaves most rows uncut."""
+    if delimiter != "\t" and delimiter.encode() not in head:
+        return None
+    dialect = Dialect(delimiter)
+    cells = _cells(with_one_byte_delimiter(head, dialect), dialect)
+    # Only the later rows are judged, since a title or a header tells little.
+    later = cells.take(slice(min(len(cells) // 2, 20), 30))
+    rows = [later.row(row)[:200] for row in range(len(later))]
+    cut_rows = [row for row in rows if len(row) > 1 or is_vector(row[0])]
+    if not cut_rows or 2 * len(cut_rows) < len(rows):
+        return None
+    texts = [cell for row in cut_rows for cell in row]
+    in_numbers = sum(len(cell) for cell in texts if _NUMBER.fullmatch(cell) or is_vector(cell))
+    numbers = in_numbers / max(1, sum(map(len, texts)))
+    # Spaces also stand inside names, so they must earn their place.
+    if delimiter == " " and numbers < (0.7 if b"," in head else 0.3):
+        return _Fit(numbers=-1, regularity=-1)
+    return _Fit(numbers, regularity=max(Counter(cells.width.tolist()).values()) / len(cells))
 
 
 def is_mallet_text(head: bytes, dialect: Dialect) -> bool:
     """MALLET quotes nothing, so a quote mark in its files is part of a name."""
     mark = delimiter_byte(dialect)
-    if mark not in (b"\t", b" ") or not re.match(
-        rb"#doc|0%b[^\r\n]*[\r\n]+1%b" % (mark, mark), head
-    ):
+    if mark not in (b"\t", b" "):
         return False
-    if b'"' not in head:
+    has_mallets_header = head.startswith(b"#doc")
+    counts_from_0 = re.match(rb"0%b[^\r\n]*[\r\n]+1%b" % (mark, mark), head)
+    if not (has_mallets_header or counts_from_0):
+        return False
+    if b'"' not in head or (has_mallets_header and mark == b" "):
         return True
     # A spreadsheet that saved the file again quotes names that hold a tab or a quote mark.
-    spans = [head[a + 1 : b] for a, b in zip(*quoted_spans(head, mark), strict=True)]
-    doubled = re.search(rb'[^\t"]""|"""', head)
-    return (head.startswith(b"#doc") and mark == b" ") or not (
-        doubled or any(re.search(rb"[\r\n,%b]" % mark, span) for span in spans)
-    )
+    quoted = [head[start + 1 : end] for start, end in zip(*quoted_spans(head, mark), strict=True)]
+    has_doubled_quotes = re.search(rb'[^\t"]""|"""', head)
+    has_needed_quotes = any(re.search(rb"[\r\n,%b]" % mark, text) for text in quoted)
+    return not (has_doubled_quotes or has_needed_quotes)
 
 
 def _decimal_mark(sample: Sample, dialect: Dialect) -> str:
-    marked: dict[str, list[tuple[int, str]]] = {".": [], ",": []}
+    """The mark that most numbers use. Those like 1,234 show nothing."""
+    clear_counts = {".": 0, ",": 0}
+    first_unclear: dict[str, tuple[int, str]] = {}
     for line, row in zip(sample.lines, sample.rows, strict=True):
         for cell in row[-100:]:
-            if match := _WITH_MARK.fullmatch(cell):
-                marked[match[1]].append((line, cell))
-    clear = {m: sum(not _THOUSANDS.fullmatch(c) for _, c in cells) for m, cells in marked.items()}
-    if any(clear.values()):
-        return max(clear, key=clear.__getitem__)
-    unclear = marked[","] or (marked["."] if dialect.delimiter == ";" else [])
+            if not (match := _WITH_MARK.fullmatch(cell)):
+                continue
+            if _THOUSANDS.fullmatch(cell):
+                first_unclear.setdefault(match["mark"], (line, cell))
+            else:
+                clear_counts[match["mark"]] += 1
+    if any(clear_counts.values()):
+        return max(clear_counts, key=clear_counts.__getitem__)
+    unclear = first_unclear.get(",")
+    if not unclear and dialect.delimiter == ";":  # where the comma is the usual decimal mark
+        unclear = first_unclear.get(".")
     if unclear:
-        line, cell = unclear[0]
+        line, cell = unclear
         raise InputError(
             f"{sample.name}, line {line + 1}: {shown(cell)} could be a decimal or a number of "
             "thousands. Say which mark is the decimal one with --decimal dot or --decimal comma."
@@ -286,45 +344,69 @@ def _decimal_mark(sample: Sample, dialect: Dialect) -> str:
     return "."
 
 
-MOST_TITLE_ROWS = 20
+class Start(NamedTuple):
+    """Where in a sample the table starts."""
+
+    row: int
+    is_header: bool
 
 
-def find_start(sample: Sample, reading: ReadOptions) -> tuple[int, bool]:
-    """The table's first row in the sample, and whether that is a header."""
+def find_start(sample: Sample, reading: ReadOptions) -> Start:
     if reading.header is not None and reading.skip_rows is not None:
-        return 0, reading.header
-    named = [column.casefold() for column in reading.long_columns if not column.isdecimal()]
-    if named and reading.header is not False:
+        return Start(0, reading.header)
+    may_have_header = reading.header is not False
+    titles = {column.casefold() for column in reading.long_columns if not column.isdecimal()}
+    if titles and may_have_header:
         for row, cells in enumerate(sample.rows[:MOST_TITLE_ROWS]):
-            if set(named) <= {cell.casefold() for cell in cells}:
-                return row, True
-    body = sample.after(min(len(sample) // 2 + (2 < len(sample) < 12), MOST_TITLE_ROWS))
-    vectors = [i for i, row in enumerate(sample.rows) if any(map(is_vector, row))]
-    if 4 * len(vectors) > len(sample):
-        first = vectors[0]
-        above = first and reading.header is not False and "[]" not in sample.rows[first - 1]
-        return (first - 1, True) if above else (0, False)
-    if comments := next((i for i, row in enumerate(sample.rows) if row[0][:1] != "%"), 0):
-        first, is_header = find_start(sample.after(comments), reading)  # as KONECT's files have
-        return first + comments, is_header
+            if titles <= {cell.casefold() for cell in cells}:
+                return Start(row, is_header=True)
+
+    vector_rows = [row for row, cells in enumerate(sample.rows) if any(map(is_vector, cells))]
+    if 4 * len(vector_rows) > len(sample):
+        above = vector_rows[0] - 1
+        if above >= 0 and may_have_header and "[]" not in sample.rows[above]:
+            return Start(above, is_header=True)
+        return Start(0, is_header=False)
+
+    # KONECT's files start with comments.
+    comments = next((row for row, cells in enumerate(sample.rows) if cells[0][:1] != "%"), 0)
+    if comments:
+        start = find_start(sample.after(comments), reading)
+        return Start(comments + start.row, start.is_header)
+
+    body = _surely_data(sample)
     if not body.numeric.any():
         return _start_of_text_table(sample, body, reading)
     headers, first = _rows_above_data(sample, body)
-    if headers and reading.header is not False:
-        if body.numeric.sum() == 1 and _names_both(dict(enumerate(sample.rows[headers[0]]))):
-            return headers[0], True  # a bad first value makes no second header
-        # Of a two-row header or a row of units, the names are the row that repeats least.
-        header = max(headers, key=lambda row: (len(set(sample.rows[row]) - {""}), row))
-        if header < headers[-1]:
-            raise _rows_under_header(sample, body, header)
-        filled = list(filter(None, sample.rows[header]))
-        if len(set(filled)) < len(filled) / 2 and _is_numeric_header(sample.after(header + 1)):
-            header += 1  # a group's name repeated over the topics' numbers
-        return header, True
-    first = headers[-1] if headers else first
+    if headers and may_have_header:
+        return Start(_chosen_header(sample, body, headers), is_header=True)
+    if headers:
+        first = headers[-1]
     if reading.header is not None:
-        return first, reading.header
-    return first, _is_numeric_header(sample.after(first))
+        return Start(first, reading.header)
+    return Start(first, _is_numeric_header(sample.after(first)))
+
+
+def _surely_data(sample: Sample) -> Sample:
+    """The rows that are too far down to be titles or a header."""
+    top = len(sample) // 2
+    if 2 < len(sample) < 12:
+        top += 1
+    return sample.after(min(top, MOST_TITLE_ROWS))
+
+
+def _chosen_header(sample: Sample, body: Sample, headers: list[int]) -> int:
+    """Of the rows with text over the columns of numbers, the one that names the columns."""
+    if body.numeric.sum() == 1 and _names_both(sample.rows[headers[0]]):
+        return headers[0]  # a bad first value makes no second header
+    # Of a two-row header or a row of units, the names are the row that repeats least.
+    header = max(headers, key=lambda row: (len(set(sample.rows[row]) - {""}), row))
+    if header < headers[-1]:
+        raise _rows_under_header(sample, body, header)
+    titles = list(filter(None, sample.rows[header]))
+    if len(set(titles)) < len(titles) / 2 and _is_numeric_header(sample.after(header + 1)):
+        return header + 1  # a group's name is repeated over the topics' numbers
+    return header
 
 
 def _rows_under_header(sample: Sample, body: Sample, header: int) -> InputError:
@@ -339,100 +421,111 @@ def _rows_under_header(sample: Sample, body: Sample, header: int) -> InputError:
 
 def _rows_above_data(sample: Sample, body: Sample) -> tuple[list[int], int]:
     """The rows with text over the columns of numbers, and the first row that is no title."""
-    numeric = body.numeric
-    count = int(numeric.sum())
-    width = Counter(map(filled_width, body.rows)).most_common(1)[0][0]
-    headers, first = [], None
+    numeric_count = int(body.numeric.sum())
+    headers = []
+    first = None
     for row, cells in enumerate(sample.rows[:MOST_TITLE_ROWS]):
         shift = _shift(cells, body)
-        texts, numbers = (
-            int(np.roll(kind[row], shift)[numeric].sum())
-            for kind in (sample.is_text, sample.is_number)
-        )
-        fractions = (sample.values[row] % 1).any()
-        if texts > numbers and 2 * texts >= count and not fractions and len(cells) >= width - 1:
+        texts = int(np.roll(sample.is_text[row], shift)[body.numeric].sum())
+        numbers = int(np.roll(sample.is_number[row], shift)[body.numeric].sum())
+        has_fractions = (sample.values[row] % 1).any()
+        is_mostly_text = texts > numbers and 2 * texts >= numeric_count
+        if is_mostly_text and not has_fractions and len(cells) >= body.usual_width - 1:
             headers.append(row)
             first = None
             continue
-        is_title = not sample.is_number[row, 0] and not fractions and numbers < min(2, count)
-        if is_title and not numbers and len(cells) >= width and filled_width(cells) > 2:
-            is_title = False  # a document with no values
-        if first is None and not is_title:
+        has_values = numbers >= min(2, numeric_count)
+        is_empty_document = (
+            not numbers and len(cells) >= body.usual_width and filled_width(cells) > 2
+        )
+        is_data = has_values or has_fractions or is_empty_document or sample.is_number[row, 0]
+        if is_data and first is None:
             first = row
-        if numbers >= min(2, count) and not is_title:
+        if has_values:
             break
     return headers, first or 0
 
 
 def _shift(header: list[str], body: Sample) -> int:
-    """R leaves out the header cell above its row names."""
-    rows = [row for row in body.rows if len(row) == len(header) + 1 and row[-1]]
-    return int(2 * len(rows) > len(body))
+    """This is 1 if the header lacks its first cell, as R's does above its row names, or else 0."""
+    longer_rows = [row for row in body.rows if len(row) == len(header) + 1 and row[-1]]
+    return 1 if 2 * len(longer_rows) > len(body) else 0
 
 
 def _is_numeric_header(table: Sample) -> bool:
     """Whether a first row such as `doc,0,1,2` or `14,12,4` names the topics."""
     if len(table) < 2:
         return False
-    first, body = table.rows[0], table.after(1)
-    shift = _shift(first, body)
-    is_number, values = np.roll(table.is_number[0], shift), np.roll(table.values[0], shift)
-    columns: Mask = is_number & (body.fractional if body.fractional.sum() > 1 else body.numeric)
-    numbers = values[columns]
+    first_row = table.rows[0]
+    body = table.after(1)
+    shift = _shift(first_row, body)
+    likely_topics = body.fractional if body.fractional.sum() > 1 else body.numeric
+    columns: Mask = np.roll(table.is_number[0], shift) & likely_topics
+    numbers = np.roll(table.values[0], shift)[columns]
     if len(numbers) < 2 or (table.values[0] % 1).any():
         return False
+    over_fractions = bool(body.fractional[columns].all())
+    over_shares = over_fractions and bool(body.values[:, columns].max() < 1.01)
     if len(set(numbers)) < len(numbers):  # the documents' ids may repeat in a transposed table
-        over_shares = body.fractional[columns].all() and body.values[:, columns].max() < 1.01
-        return bool(over_shares and (numbers > 1).sum() > 1)
-    recurs = bool(first[0]) and set(body.column(0)) == {first[0]}  # `doc 0 topic 3`, line by line
-    named = not (table.is_number[0, 0] or recurs) and meaning.names_a_document(first[0])
-    labelled = bool(shift) or named
-    if labelled or (np.roll(table.is_text[0], shift) & body.numeric).any():
+        return over_shares and bool((numbers > 1).sum() > 1)
+
+    corner = first_row[0]
+    corner_recurs = bool(corner) and set(body.column(0)) == {corner}  # as in `doc 0 topic 3`
+    corner_is_title = (
+        not table.is_number[0, 0] and not corner_recurs and meaning.names_a_document(corner)
+    )
+    has_text_over_numbers = (np.roll(table.is_text[0], shift) & body.numeric).any()
+    if shift or corner_is_title or has_text_over_numbers:
         return True
-    in_order = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-    if body.fractional[columns].all():
+
+    counts_up = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    if over_fractions:
         if numbers.max() > 1:
-            every = np.ptp(numbers) < len(numbers) and numbers.min() < 2 and len(numbers) > 2
-            return bool(body.values[:, columns].max() < 1.01 or every)
-        if not in_order or "." in "".join(first):
+            has_no_gap = np.ptp(numbers) < len(numbers) and numbers.min() < 2 and len(numbers) > 2
+            return bool(over_shares or has_no_gap)
+        if not counts_up or "." in "".join(first_row):
             return False
+        # The row is 0,1. That is a document only if others are written like it.
         if table.is_number[0].all() and not any("0" in row or "1" in row for row in body.rows):
             return True
-    elif not in_order or len(numbers) < 3 or body.counts_up(0):
-        return False
-    elif len(numbers) > 5 or body.lists_topics(
-        np.flatnonzero(columns).tolist(), first[-len(numbers) :]
-    ):
-        return True
+    else:
+        if not counts_up or len(numbers) < 3 or body.counts_up(0):
+            return False
+        titles = first_row[-len(numbers) :]
+        if len(numbers) > 5 or body.lists_topics(np.flatnonzero(columns).tolist(), titles):
+            return True
     raise InputError(
-        f"{table.name}, line {table.lines[0] + 1}: {shown(','.join(first))} could be a header of "
-        "topic numbers or the first document. Add --header or --no-header."
+        f"{table.name}, line {table.lines[0] + 1}: {shown(','.join(first_row))} could be a header "
+        "of topic numbers or the first document. Add --header or --no-header."
     )
 
 
-def _start_of_text_table(sample: Sample, body: Sample, reading: ReadOptions) -> tuple[int, bool]:
-    width = Counter(map(filled_width, body.rows)).most_common(1)[0][0]
-    first = next(i for i, row in enumerate(sample.rows) if filled_width(row) >= width)
-    cells = dict(enumerate(sample.rows[first]))
-    is_header = reading.header
-    if is_header is None:
-        if width < 2 or (reading.layout != "long" and width > 2 and not _names_both(cells)):
-            raise InputError(
-                f"{sample.name}: no columns of numbers were found; line {sample.lines[first] + 1} "
-                f"is {shown(' '.join(sample.rows[first]))}. See --delimiter; for a list of links, "
-                f"name the two columns with --columns. Otherwise: {HOW_TO_EXPORT}"
-            )
-        is_header = _names_both(cells) or any(not c.isdecimal() for c in reading.long_columns)
-        recurs = any(cell in sample.after(first + 1).column(i) for i, cell in cells.items() if cell)
-        if not is_header and not recurs:
-            raise InputError(
-                f"{sample.name}, line {sample.lines[first] + 1}: {shown(','.join(cells.values()))} "
-                "could be a header or the first link. Add --header or --no-header."
-            )
-    return first, is_header
-
-
-def _names_both(cells: dict[int, str]) -> bool:
-    return bool(
-        meaning.matching(meaning.DOCUMENT, cells) and meaning.matching(meaning.TOPIC, cells)
+def _start_of_text_table(sample: Sample, body: Sample, reading: ReadOptions) -> Start:
+    """A table with no numbers can only be a list of links, such as readers and their books."""
+    width = body.usual_width
+    first = next(row for row, cells in enumerate(sample.rows) if filled_width(cells) >= width)
+    if reading.header is not None:
+        return Start(first, reading.header)
+    cells = sample.rows[first]
+    line = sample.lines[first] + 1
+    if width < 2 or (reading.layout != "long" and width > 2 and not _names_both(cells)):
+        raise InputError(
+            f"{sample.name}: no columns of numbers were found; line {line} is "
+            f"{shown(' '.join(cells))}. See --delimiter; for a list of links, name the two columns "
+            f"with --columns. Otherwise: {HOW_TO_EXPORT}"
+        )
+    if _names_both(cells) or any(not column.isdecimal() for column in reading.long_columns):
+        return Start(first, is_header=True)
+    below = sample.after(first + 1)
+    if any(cell in below.column(column) for column, cell in enumerate(cells) if cell):
+        return Start(first, is_header=False)
+    raise InputError(
+        f"{sample.name}, line {line}: {shown(','.join(cells))} could be a header or the first "
+        "link. Add --header or --no-header."
     )
+
+
+def _names_both(cells: list[str]) -> bool:
+    """Whether a row has a title for the documents and one for the topics."""
+    names_documents = any(meaning.means_any(meaning.DOCUMENT, cell) for cell in cells)
+    return names_documents and any(meaning.means_any(meaning.TOPIC, cell) for cell in cells)

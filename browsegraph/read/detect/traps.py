@@ -25,7 +25,8 @@ _TABBED = re.compile(r"\t[0-9]")
 _TOPIC_NUMBER = re.compile(r"(?:topic\W?_?)?-?[0-9]", re.I)
 _NUMBER = r"(?P<number>[0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)"
 _MARK = r"(?P<mark>[\s;|:=,(){}\[\]])"
-_GLUED = {-1: re.compile(rf"{_MARK} *{_NUMBER}$"), 1: re.compile(rf"^{_NUMBER}{_MARK}")}
+_ENDS_IN_NUMBER = re.compile(rf"{_MARK} *{_NUMBER}$")
+_STARTS_WITH_NUMBER = re.compile(rf"^{_NUMBER}{_MARK}")
 
 
 def unknown_table(sample: Sample) -> InputError:
@@ -50,7 +51,7 @@ def is_home_made(layout: Layout, sample: Sample, spaced: bool) -> bool:
         return False
     rows = sample.rows[bisect_left(sample.lines, layout.data_line) :]
     if spaced and sum(len(row) < len(layout.names) for row in rows) > max(2, len(rows) / 100):
-        return True  # a heading over each document's lines
+        return True  # there is a heading over each document's lines
     if layout.kind == "long" and layout.value_column is None:
         return hides_shares(sample)
     return layout.unconfirmed and _has_cut_vectors(sample)
@@ -62,12 +63,12 @@ def hides_shares(sample: Sample) -> bool:
         [cell for cell, is_text in zip(row, marks, strict=False) if is_text]
         for row, marks in zip(sample.rows, sample.is_text, strict=True)
     ]
-    inside = sum(len(_SHARE.findall(" ".join(cells))) for cells in texts)
-    bare = int(np.count_nonzero(sample.values % 1))
-    tabbed = sum(any(map(_TABBED.search, cells)) for cells in texts)
+    shares_in_text = sum(len(_SHARE.findall(" ".join(cells))) for cells in texts)
+    bare_shares = int(np.count_nonzero(sample.values % 1))
+    rows_with_tabs = sum(any(map(_TABBED.search, cells)) for cells in texts)
     half = len(sample) / 2
-    is_inside = inside > half > bare and not sample.has_vectors
-    return _has_cut_vectors(sample) or tabbed > half or is_inside
+    are_in_text = shares_in_text > half > bare_shares and not sample.has_vectors
+    return _has_cut_vectors(sample) or rows_with_tabs > half or are_in_text
 
 
 def _has_cut_vectors(sample: Sample) -> bool:
@@ -75,8 +76,9 @@ def _has_cut_vectors(sample: Sample) -> bool:
 
 
 def check_wide(layout: Layout, body: Sample, header: list[str] | None) -> None:
+    """Refuses a table that only looks like a row per document and a column per topic."""
     _check_no_share_is_glued_on(layout, body)
-    _check_rows_are_documents(layout, body)
+    _check_rows_are_documents(layout, body, header)
     if header:
         _check_main_topic_agrees(layout, body, header)
     if layout.unconfirmed:
@@ -87,18 +89,23 @@ def _check_no_share_is_glued_on(layout: Layout, body: Sample) -> None:
     """In `ash <tab> 0.6,0.3,0.1` the commas leave the first topic in the name."""
     topics = list(layout.topic_columns)
     sums = body.values[:, topics].sum(axis=1)
-    for side, column in ((-1, topics[0] - 1), (1, topics[-1] + 1)):
-        found = [_GLUED[side].search(cell) for cell in body.column(column)] if column >= 0 else []
-        if sum(map(bool, found)) <= 0.8 * len(body):
+    for column, pattern in (
+        (topics[0] - 1, _ENDS_IN_NUMBER),
+        (topics[-1] + 1, _STARTS_WITH_NUMBER),
+    ):
+        if column < 0:
             continue
-        glued = np.array([float(match["number"]) if match else 0 for match in found])
+        matches = [pattern.search(cell) for cell in body.column(column)]
+        if sum(map(bool, matches)) <= 0.8 * len(body):
+            continue
+        glued = np.array([float(match["number"]) if match else 0 for match in matches])
         completes = np.median(np.abs(sums + glued - 1)) < np.median(np.abs(sums - 1))
-        is_tabbed = all(match["mark"] == "\t" for match in found if match)
+        is_tabbed = all(match["mark"] == "\t" for match in matches if match)
         if is_tabbed or (completes and (glued != glued.round()).any()):
             raise unknown_table(body)
 
 
-def _check_rows_are_documents(layout: Layout, body: Sample) -> None:
+def _check_rows_are_documents(layout: Layout, body: Sample, header: list[str] | None) -> None:
     names = [] if layout.id_column is None else body.column(layout.id_column)
     figures = list(filter(_STATISTIC.fullmatch, names))
     if len(figures) > max(1, len(names) / 2):
@@ -106,13 +113,17 @@ def _check_rows_are_documents(layout: Layout, body: Sample) -> None:
             f"{body.name} is a summary, with rows such as {listed(figures[:3])}, and has no row "
             f"for each document. {HOW_TO_EXPORT}"
         )
-    stems = {(meaning.around_number(cell) or " ")[0] for cell in names}
-    if stems == {"topic"} and 1 < len(names) == len(set(names)):
+    affixes = [meaning.around_number(name) for name in names]
+    prefixes = {around[0] if around else None for around in affixes}
+    if prefixes == {"topic"} and 1 < len(names) == len(set(names)):
         raise seems_transposed(body.name, f"the rows have names such as {shown(names[0])}")
+    if not header:
+        return
     topics = list(layout.topic_columns)
-    first = int(layout.names[0] == "column1" and body.counts_up(0))  # after a row index
+    has_row_index = not header[0] and body.counts_up(0)
+    first = 1 if has_row_index else 0
     if (
-        meaning.matching(meaning.TOPIC[:1], {first: layout.names[first]})
+        means(meaning.PLAINLY_TOPIC, layout.names[first])
         and first not in topics
         and body.is_unique(first)
         and misfit(body, topics) is None
@@ -169,8 +180,8 @@ def _check_main_topic_agrees(layout: Layout, body: Sample, header: list[str]) ->
     """Shares of sentiment also sum to 1, and BERTopic may renumber topics but not their columns."""
     topics = list(layout.topic_columns)
     taken = set(topics)
-    others = [c for c in range(len(header)) if c not in taken and not body.fractional[c]]
-    main_columns = [column for column in others if _is_main(header[column], body, column)]
+    whole = [c for c in range(len(header)) if c not in taken and not body.fractional[c]]
+    main_columns = [column for column in whole if _is_main(header[column], body, column)]
     if not main_columns:
         return
     shares = body.values[:, topics]
@@ -226,7 +237,7 @@ def _mostly_coincide(is_named: Mask, is_largest: Mask) -> bool:
 
 def _is_main(title: str, body: Sample, column: int) -> bool:
     """A plain `topic` may also be a catalogue's subject, but a model's topics have numbers."""
-    if meaning.matching(meaning.MAIN_TOPIC, {column: title}):
+    if meaning.means_any(meaning.MAIN_TOPIC, title):
         return True
     numbered = sum(bool(_TOPIC_NUMBER.match(cell)) for cell in body.column(column))
     return means(meaning.MODELS_TOPIC, title) and 2 * numbered > len(body)
@@ -235,22 +246,28 @@ def _is_main(title: str, body: Sample, column: int) -> bool:
 def _explains(largest: list[int], main: list[str]) -> bool:
     """Whether knowing the largest column halves the wrong guesses at the main topic."""
     # BERTopic calls its outliers topic -1.
-    pairs = Counter(pair for pair in zip(largest, main, strict=True) if pair[1] not in ("", "-1"))
-    blind = max(Counter(topic for _, topic in pairs.elements()).values(), default=0)
-    best = {column: count for (column, _), count in reversed(pairs.most_common())}
-    return 2 * (sum(best.values()) - blind) >= pairs.total() - blind
+    rows = [
+        (column, topic)
+        for column, topic in zip(largest, main, strict=True)
+        if topic not in ("", "-1")
+    ]
+    right_blindly = max(Counter(topic for _, topic in rows).values(), default=0)
+    best_guess: dict[int, int] = {}  # how often each column's likeliest topic is right
+    for (column, _), count in Counter(rows).items():
+        best_guess[column] = max(count, best_guess.get(column, 0))
+    return len(rows) - sum(best_guess.values()) <= (len(rows) - right_blindly) / 2
 
 
 def check_short_header(body: Sample, header: list[str], line: int) -> None:
     """A header that was taken to lack the cell above R's row names may lack another instead."""
-    first, rest = {1: header[1]}, list(range(2, len(header)))
-    named_like_an_id = meaning.matching([meaning.DOCUMENT[0], meaning.DOCUMENT[3]], first)
+    rest = list(range(2, len(header)))
+    named_like_an_id = meaning.means_any([meaning.PLAINLY_DOCUMENT, meaning.BARE_ID], header[1])
     odd_one_out = not meaning.around_number(header[1]) and any(
         family.is_complete and family.columns == rest for family in families_in(body, header, rest)
     )
     if body.fractional[1]:
         # A score before R's topics is in its place, and would take their sum over 1.
-        misplaced = bool(named_like_an_id) or (odd_one_out and stays_under_one(body, [1, *rest]))
+        misplaced = named_like_an_id or (odd_one_out and stays_under_one(body, [1, *rest]))
     else:
         counts = body.numeric[1] and not body.fractional.any()
         unsorted = (np.diff(body.values[:, 1]) < 0).any() and not body.is_unique(1)
