@@ -35,37 +35,48 @@ NOT_SHARDS = (
 
 
 def _review(corpus: "Corpus", outcome: Outcome[Any]) -> Tally:
-    """After the first whole read: refuse what cannot make a graph, and say what was assumed."""
-    name, layout, reading, selecting = corpus.name, corpus.layout, corpus.reading, corpus.selecting
-    tally, selected = outcome.tally, outcome.selected
-    if tally is None or selected is None:
-        raise InputError(f"{name} has no documents. Export it again.")
-    links = layout.kind == "long" and layout.value_column is None
-    if not (reading.transpose or reading.input_format or reading.columns or links):
-        scan.check_orientation(tally, name)
-    if tally.empty == tally.documents:
-        raise InputError(f"{name}: every document is empty. Export the matrix again.")
-    if corpus.request.between_topics and not tally.has_pairs:
-        raise dominant_only(name)
-    if selecting.weight_by_length and tally.are_proportions:
-        raise UsageError(
-            f"--weight-by-length would do nothing: the rows of {name} are proportions, which all "
-            "have the same sum. Give the lengths with --weight-column."
-        )
-    selected.report(selecting, corpus.metadata, tally.documents)
+    """After the first whole read, this refuses what makes no graph, and says what was assumed."""
+    tally = outcome.tally
+    if tally is None or outcome.selected is None:
+        raise InputError(f"{corpus.name} has no documents. Export it again.")
+    _check_makes_a_graph(corpus, tally)
+    outcome.selected.report(corpus.selecting, corpus.metadata, tally.documents)
     if outcome.remark:
         notice(outcome.remark)
-    _describe_reading(layout, name, reading)
-    if not (reading.input_format or reading.columns) and _is_word_table(layout, tally):
+    _describe_reading(corpus.layout, corpus.name, corpus.reading)
+    _describe_values(corpus, tally)
+    return tally
+
+
+def _check_makes_a_graph(corpus: "Corpus", tally: Tally) -> None:
+    reading = corpus.reading
+    has_no_values = corpus.layout.kind == "long" and corpus.layout.value_column is None
+    if not (reading.transpose or reading.input_format or reading.columns or has_no_values):
+        scan.check_orientation(tally, corpus.name)
+    if tally.empty == tally.documents:
+        raise InputError(f"{corpus.name}: every document is empty. Export the matrix again.")
+    if corpus.request.between_topics and not tally.has_pairs:
+        raise dominant_only(corpus.name)
+    if corpus.selecting.weight_by_length and tally.are_proportions:
+        raise UsageError(
+            f"--weight-by-length would do nothing: the rows of {corpus.name} are proportions, "
+            "which all have the same sum. Give the lengths with --weight-column."
+        )
+
+
+def _describe_values(corpus: "Corpus", tally: Tally) -> None:
+    layout = corpus.layout
+    is_layout_named = corpus.reading.input_format or corpus.reading.columns
+    if not is_layout_named and _is_word_table(layout, tally):
         notice(
-            f"{name} looks like a table of topics and words, not of documents and topics: it was "
-            f"read as {counted(tally.documents, 'document')} and {len(tally.topics):,} topics. "
-            "Give the document-topic matrix, and the words with --keys."
+            f"{corpus.name} looks like a table of topics and words, not of documents and topics: "
+            f"it was read as {counted(tally.documents, 'document')} and {len(tally.topics):,} "
+            "topics. Give the document-topic matrix, and the words with --keys."
         )
     if layout.mirrored and tally.documents == len(tally.topics):
         notice(
-            f"{name} has the same names on its rows and columns, so it seems to be a graph's "
-            "matrix already, such as build writes. Its rows were taken as documents."
+            f"{corpus.name} has the same names on its rows and columns, so it seems to be a "
+            "graph's matrix already, such as build writes. Its rows were taken as documents."
         )
     if tally.filled and layout.kind == "long":
         notice(f"Left out {counted(tally.filled, 'row')} with a blank or missing value.")
@@ -73,18 +84,17 @@ def _review(corpus: "Corpus", outcome: Outcome[Any]) -> Tally:
         notice(f"Read {counted(tally.filled, 'blank or missing cell')} as 0.")
     if tally.empty:
         notice(f"Found {counted(tally.empty, 'empty document')}, with no share in any topic.")
-    return tally
 
 
 def _is_word_table(layout: Layout, tally: Tally) -> bool:
-    """Words for documents; or far more topics than documents, yet hardly a zero."""
-    rows = "" if layout.id_column is None else layout.names[layout.id_column]
-    if re.fullmatch(r"(term|word|token|vocab|vocabulary)s?", rows, re.I):
+    """Whether its documents are words, or it has far more topics than documents and few zeros."""
+    if re.fullmatch(r"(term|word|token|vocab|vocabulary)s?", layout.id_title, re.I):
         return True
     topics = len(tally.topics)
-    named = sum(map(str.isalpha, tally.topics)) > topics / 2
-    many = topics >= max(5 * tally.documents, 50 if named else 200)
-    return many and (tally.is_smoothed or (named and rows.lower().startswith("topic")))
+    topics_are_words = sum(map(str.isalpha, tally.topics)) > topics / 2
+    rows_are_topics = layout.id_title.lower().startswith("topic")
+    has_many_topics = topics >= max(5 * tally.documents, 50 if topics_are_words else 200)
+    return has_many_topics and (tally.is_smoothed or (topics_are_words and rows_are_topics))
 
 
 def note_graph_as_input(layout: Layout, block: Block, name: str) -> None:
@@ -93,8 +103,9 @@ def note_graph_as_input(layout: Layout, block: Block, name: str) -> None:
     if sides not in (["source", "target"], ["from", "to"]):
         return
     sources = set(block.names or ())
-    ours = layout.names[2:4] == ("Type", "Weight")
-    if ours or 2 * len(sources.intersection(block.topics)) > min(len(sources), len(block.topics)):
+    has_our_header = layout.names[2:4] == ("Type", "Weight")
+    on_both_sides = sources.intersection(block.topics)
+    if has_our_header or 2 * len(on_both_sides) > min(len(sources), len(block.topics)):
         notice(
             f"{name} is already a graph's edge list, such as build writes. Its sources were taken "
             "as documents and its targets as topics, so this is a new graph, of targets that share "
@@ -184,19 +195,29 @@ def _describe_reading(layout: Layout, name: str, reading: ReadOptions) -> None:
         if first - 1 in layout.numeric_metadata:
             notice(f"Column {first + 1} is topic 0: nothing shows that those before it are topics.")
     if layout.kind == "long" and not reading.columns:
-        document, topic = layout.names[layout.id_column or 0], layout.names[layout.topic_columns[0]]
+        topic = layout.names[layout.topic_columns[0]]
         value = "1" if layout.value_column is None else layout.names[layout.value_column]
-        notice(f"Read a long table: document {document}, topic {topic}, value {value}.")
+        notice(f"Read a long table: document {layout.id_title}, topic {topic}, value {value}.")
 
 
 def note_scaling(tally: Tally) -> None:
     if not tally.rows_sum_to(1):
-        low, high = f"{tally.lowest:.4g}", f"{tally.highest:.4g}"
+        low = f"{tally.lowest:.4g}"
+        high = f"{tally.highest:.4g}"
         sums = low if low == high else f"between {low} and {high}"
         notice(f"Rows sum to {sums}; each was scaled to sum to 1.")
 
 
-Gathered = tuple[list[Block], int]  # blocks, and the number of values in them
+@dataclass
+class _Gathered:
+    """The blocks of a matrix that is being put together in memory."""
+
+    blocks: list[Block]
+    values: int  # the blocks hold this many
+
+    @staticmethod
+    def of(block: Block) -> "_Gathered":
+        return _Gathered([block], block.values.size)
 
 
 @dataclass
@@ -212,11 +233,11 @@ class Corpus:
     metadata: Metadata | None
     columns: list[str]  # every metadata column there is
     cleanup: ExitStack = field(default_factory=ExitStack)
-    into: Mapping[str, str] = field(default_factory=dict)  # --merge: a topic, and the one it joins
-    kept: int = 0
+    into: Mapping[str, str] = field(default_factory=dict)  # each merged topic, and the one it joins
+    kept: int = 0  # this many documents were selected
     _copy: Copy | None = None
     _tally: Tally | None = None
-    _starts: list[list[int]] = field(default_factory=list)
+    _starts: list[list[int]] = field(default_factory=list)  # each piece's first position, by shard
     _last_pass: Tally | None = None
 
     def __enter__(self) -> "Corpus":
@@ -240,7 +261,7 @@ class Corpus:
 
     @property
     def copy(self) -> Copy:
-        """Any first pass makes it, if it was asked for."""
+        """A copy of the selected documents. The first pass makes it, if it was asked for."""
         if self._copy is None:
             self.scan(len, max, dense=False)
         assert self._copy is not None
@@ -248,19 +269,19 @@ class Corpus:
 
     @property
     def work_column(self) -> list[str]:
-        """The key of a table that has a row for each work."""
+        """The key of the metadata, if that has a row for each work, and otherwise nothing."""
         table = self.metadata
         return [table.key] if table and table.via and table.key else []
 
     @property
     def naming_columns(self) -> tuple[str, str]:
-        """Those that name the documents, in the input and in the metadata; "" if there is none."""
-        own = "" if self.layout.id_column is None else self.layout.names[self.layout.id_column]
-        return own, (self.metadata and self.metadata.key) or ""
+        """The titles of the documents' names in the input and in the metadata, or "" for none."""
+        key = self.metadata.key if self.metadata else None
+        return self.layout.id_title, key or ""
 
     @property
     def column_note(self) -> str:
-        """For the summary line: the columns taken, where other numeric ones are put to no use."""
+        """The summary line names the columns taken, where other numeric ones are put to no use."""
         aside = [name for name in self.layout.set_aside if name not in self.request.columns]
         if not aside:
             return ""
@@ -278,18 +299,20 @@ class Corpus:
         positions: bool = False,
     ) -> Value:
         """Reduce each block of the selected documents, and merge the results in file order."""
-        unnamed = any(not has_names(shard) for shard in self.shards)
-        by_row = self.selecting.metadata_by_row or bool(self.selecting.picked)
-        if (positions or by_row or (names and unnamed)) and not self._starts:
+        is_first_pass = self._tally is None
+        all_named = all(map(has_names, self.shards))
+        goes_by_row = self.selecting.metadata_by_row or bool(self.selecting.picked)
+        needs_positions = positions or goes_by_row or (names and not all_named)
+        if needs_positions and not self._starts:
             # Positions are known only once the documents before them have been counted.
             self._run(Job(len, max, self.request, self.running.limits, dense=False))
-        # Explicit layouts are taken as they stand.
-        check_totals = self._tally is None and not self.reading.input_format
-        copy = self.request.copy and self._copy is None
-        request = replace(self.request, names=names or self.request.names or (copy and not unnamed))
-        if copy:
-            own = (t for t in self.layout.metadata_names if shows_works(t))
-            request = replace(request, columns=(*request.columns, *own, *self.work_column))
+
+        makes_copy = self.request.copy and self._copy is None
+        request = replace(self.request, names=names or self.request.names)
+        if makes_copy:
+            work_columns = [*filter(shows_works, self.layout.metadata_names), *self.work_column]
+            columns = (*request.columns, *work_columns)
+            request = replace(request, names=request.names or all_named, columns=columns)
         job = Job(
             reduce_block,
             merge,
@@ -297,14 +320,15 @@ class Corpus:
             self.running.limits,
             self.selecting,
             self.metadata,
-            dense,
-            check_totals,
-            compare_names=self._tally is None and len(self.shards) > 1,
+            dense=dense,
+            # A layout that the user named is taken as it stands.
+            check_totals=is_first_pass and not self.reading.input_format,
+            compare_names=is_first_pass and len(self.shards) > 1,
             into=self.into,
-            spool=Spool() if copy else None,
+            spool=Spool() if makes_copy else None,
         )
         outcome = self._run(job)
-        if self._tally is None:
+        if is_first_pass:
             self._tally = _review(self, outcome)
             self.kept = outcome.selected.kept if outcome.selected else 0
         if job.spool:
@@ -316,11 +340,12 @@ class Corpus:
         """Every selected document in one block, sparse if the input is."""
         limits = self.running.limits
 
-        def gather(one: Gathered, other: Gathered) -> Gathered:
+        def gather(earlier: _Gathered, later: _Gathered) -> _Gathered:
             way_out = "This needs the whole matrix in memory. Keep fewer documents with --where"
-            limits.check("held-values", one[1] + other[1], way_out)
-            one[0].extend(other[0])
-            return one[0], one[1] + other[1]
+            limits.check("held-values", earlier.values + later.values, way_out)
+            earlier.blocks += later.blocks
+            earlier.values += later.values
+            return earlier
 
         if self.running.scheduler:
             raise UsageError(
@@ -328,46 +353,53 @@ class Corpus:
                 "workers return sums only."
             )
         self.running = self.running.local()
-        blocks, _ = self.scan(
-            lambda block: ([block], block.values.size), gather, dense=False, names=names
-        )
-        return from_blocks(blocks, self.topics)
+        gathered = self.scan(_Gathered.of, gather, dense=False, names=names)
+        return from_blocks(gathered.blocks, self.topics)
 
     def _run(self, job: Job[Value]) -> Outcome[Value]:
+        """One pass over all the shards."""
         total: Outcome[Value] = Outcome()
-        starts, summaries, before = [], [], 0
+        starts = []
+        summaries = []
+        position = 0
         for outcome, shard in zip(self._outcomes(job), self.shards, strict=True):
             total = scan.combine(job, total, outcome)
-            starts.append(list(accumulate(outcome.counts, initial=before)))  # of its pieces
-            before = starts[-1][-1]
+            starts.append(list(accumulate(outcome.counts, initial=position)))
+            documents = sum(outcome.counts)
+            position += documents
             if job.compare_names:
                 topics = outcome.tally.topics if outcome.tally else shard.layout.topics
-                documents = sum(outcome.counts)
                 summaries.append(ShardSummary(shard.name, documents, topics, outcome.lowest_names))
-        last = self._last_pass
-        if last and not (last.same_as(total.tally) and starts == self._starts):
-            moved = zip(self.shards, starts, self._starts, strict=True)
-            name = next((shard.name for shard, now, was in moved if now != was), self.name)
-            raise InputError(f"{name} changed while it was being read. Run this again.")
-        self._starts, self._last_pass = starts, total.tally
+        self._check_unchanged(total.tally, starts)
+        self._starts = starts
+        self._last_pass = total.tally
         complete = next((shard for shard in self.shards if shard.layout.topics), None)
         _check_topics_are_shared(summaries, complete)
         _check_documents_differ(summaries, as_it_stands=self.reading.input_format is not None)
         return total
 
+    def _check_unchanged(self, tally: Tally | None, starts: list[list[int]]) -> None:
+        """Each pass must find what the last one did."""
+        if self._last_pass is None or (self._last_pass.same_as(tally) and starts == self._starts):
+            return
+        by_shard = zip(self.shards, starts, self._starts, strict=True)
+        name = next((shard.name for shard, now, before in by_shard if now != before), self.name)
+        raise InputError(f"{name} changed while it was being read. Run this again.")
+
     @cached_property
     def _bundles(self) -> list[list[Shard]]:
-        """They are the same for every pass, and wherever it runs, so that the sums are too."""
+        """The bundles are the same in every pass, wherever it runs, so that the sums are too."""
         return scan.bundled(self.shards)
 
     def _outcomes(self, job: Job[Value]) -> Iterator[Outcome[Value]]:
-        """One for each shard, in order."""
+        """Runs the job where it should run, and gives an outcome for each shard, in order."""
         running = self.running
         all_starts = iter(self._starts)  # empty in the first pass
         tasks = [(bundle, [next(all_starts, None) for _ in bundle]) for bundle in self._bundles]
         paths = [shard.path for shard in self.shards if shard.path]
         with ExitStack() as stack:
-            executor, threads = running.executor, running.threads
+            executor = running.executor
+            threads = running.threads
             if running.scheduler:
                 executor, threads = stack.enter_context(cluster_executor(running.scheduler, paths))
                 threads *= 2  # so that no worker waits for the slowest shard
@@ -404,5 +436,6 @@ def has_names(shard: Shard) -> bool:
 
 
 def total_size(shards: list[Shard]) -> int | None:
+    """The shards' bytes, or None if those of any cannot be known before it is read."""
     sizes = [shard.size for shard in shards]
     return None if None in sizes else sum(filter(None, sizes))

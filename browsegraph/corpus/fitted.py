@@ -13,7 +13,8 @@ from browsegraph.core.errors import InputError, counted, notice, refuse_if, show
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, places
 
-KEPT_WORDS = 1000  # of each topic: enough to compare two models by, without a whole vocabulary
+# Each topic keeps enough words to compare two models by, without a whole vocabulary.
+KEPT_WORDS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +38,8 @@ class FittedModel:
 
 def classes_of(thing: object, library: str) -> set[str]:
     """The names of its class and base classes, where they come from this library."""
-    return {c.__name__ for c in type(thing).__mro__ if c.__module__.split(".")[0] == library}
+    classes = type(thing).__mro__
+    return {cls.__name__ for cls in classes if cls.__module__.partition(".")[0] == library}
 
 
 def not_fitted(model: object, call: str) -> InputError:
@@ -46,9 +48,13 @@ def not_fitted(model: object, call: str) -> InputError:
 
 def words_out(step: Any, words_in: Any = None) -> Any:
     """A ColumnTransformer or a FeatureUnion puts its part's name before each: counts__war."""
-    words = step.get_feature_names_out(*([] if words_in is None else [words_in]))
-    inner = [step, *(step.get_params().values() if hasattr(step, "get_params") else ())]
-    if any(classes_of(part, "sklearn") & {"ColumnTransformer", "FeatureUnion"} for part in inner):
+    words = (
+        step.get_feature_names_out() if words_in is None else step.get_feature_names_out(words_in)
+    )
+    parts = [step]
+    if hasattr(step, "get_params"):
+        parts += step.get_params().values()
+    if any(classes_of(part, "sklearn") & {"ColumnTransformer", "FeatureUnion"} for part in parts):
         return np.array([word.rpartition("__")[2] or word for word in words], object)
     return words
 
@@ -60,10 +66,8 @@ def word_list(vocabulary: Any, count: int) -> list[str]:
             vocabulary = words_out(vocabulary)
         except (ValueError, AttributeError):
             raise not_fitted(vocabulary, "counts = vectorizer.fit_transform(texts)") from None
-    if isinstance(vocabulary, Mapping):  # id: word, or the reverse, whose order means nothing
-        pairs = [(a, b) if isinstance(a, Integral) else (b, a) for a, b in vocabulary.items()]
-        by_id = {int(id_): word for id_, word in pairs if isinstance(id_, Integral)}
-        vocabulary = [by_id.get(id_, "") for id_ in range(max(by_id, default=-1) + 1)]
+    if isinstance(vocabulary, Mapping):
+        vocabulary = _in_order_of_ids(vocabulary)
     refuse_if(
         isinstance(vocabulary, str | Set) or not hasattr(vocabulary, "__len__"),
         "vocabulary takes a vectorizer that knows its words, or a list of the words in the order "
@@ -77,24 +81,37 @@ def word_list(vocabulary: Any, count: int) -> list[str]:
     return list(map(str, vocabulary))
 
 
+def _in_order_of_ids(vocabulary: Mapping[Any, Any]) -> list[Any]:
+    """The words of a dict from ids to words, or from words to ids. Its own order means nothing."""
+    by_id = {}
+    for key, value in vocabulary.items():
+        if isinstance(key, Integral):
+            by_id[int(key)] = value
+        elif isinstance(value, Integral):
+            by_id[int(value)] = key
+    return [by_id.get(id_, "") for id_ in range(max(by_id, default=-1) + 1)]
+
+
 def top_words(topics: Sequence[str], weights: Any, vocabulary: Any) -> dict[str, Words]:
-    """From a row of weights for each topic. Signed weights, as in LSI, rank by their size."""
+    """Each topic's words, from its row of `weights`. Signed ones, as in LSI, rank by their size."""
     if vocabulary is None:
         notice(
             "The model does not know its words, so its topics go by their numbers. To label "
             "them, call from_model(model, corpus, vocabulary)."
         )
         return {}
-    columns, found = word_list(vocabulary, len(weights[0])), {}
-    words = list(dict.fromkeys(columns))
-    at = places(columns, words)
+    columns = word_list(vocabulary, len(weights[0]))
+    words = list(dict.fromkeys(columns))  # two columns of texts may have the same word
+    word_of_column = places(columns, words)
+    by_topic = {}
     for topic, row in zip(topics, weights, strict=True):
-        row = np.asarray(row, dtype=np.float64)
-        row = np.bincount(at, row)  # two columns of texts may have the same word
-        size = np.abs(row)
-        best = [i for i in np.argsort(-size, kind="stable")[:KEPT_WORDS] if size[i] and words[i]]
-        found[topic] = Words([words[i] for i in best], (row[best] / size.sum()).tolist())
-    return found
+        word_weights = np.bincount(word_of_column, weights=np.asarray(row, dtype=np.float64))
+        sizes = np.abs(word_weights)
+        largest = np.argsort(-sizes, kind="stable")[:KEPT_WORDS]
+        best = [at for at in largest if sizes[at] and words[at]]
+        shares = word_weights[best] / sizes.sum()
+        by_topic[topic] = Words([words[at] for at in best], shares.tolist())
+    return by_topic
 
 
 _SIGNS_OF_A_MODEL = ("fit_transform", "get_topics", "used_vocabs")
@@ -102,18 +119,15 @@ _LAYOUT_OPTIONS = [option.name for option in fields(ReadOptions) if option.name 
 
 
 def readable(source: Any, reading: ReadOptions) -> tuple[Any, ReadOptions]:
-    """Any other source comes back as it is."""
+    """A fitted model, or gensim's lists of pairs, as a table and the options that read it.
+
+    Any other source comes back as it is.
+    """
     if isinstance(source, FittedModel):
-        reading.refuse(_LAYOUT_OPTIONS, "a fitted model")
-        columns = dict(zip(source.topics, source.matrix.T, strict=True))
-        reading = replace(reading, input_format="wide", topic_columns=source.topics)
-        if source.names is None:
-            return pa.table(columns), reading
-        title = source.names_title
-        return pa.table({title: strings(source.names)} | columns), replace(reading, id_column=title)
+        return _model_table(source, reading)
     is_lazy = isinstance(source, Iterator) and not hasattr(source, "read")
     if is_lazy or "CorpusABC" in classes_of(source, "gensim"):
-        source = list(source)  # once, since gensim infers anew, and at random, on each pass
+        source = list(source)  # only once, since gensim infers anew, and at random, on each pass
     elif not isinstance(source, list | tuple):
         refuse_if(
             any(hasattr(type(source), part) for part in _SIGNS_OF_A_MODEL),
@@ -134,25 +148,37 @@ def readable(source: Any, reading: ReadOptions) -> tuple[Any, ReadOptions]:
     return _pairs_table(source), replace(reading, input_format="vector", topic_columns="topics")
 
 
+def _model_table(model: FittedModel, reading: ReadOptions) -> tuple[Any, ReadOptions]:
+    reading.refuse(_LAYOUT_OPTIONS, "a fitted model")
+    columns = dict(zip(model.topics, model.matrix.T, strict=True))
+    reading = replace(reading, input_format="wide", topic_columns=model.topics)
+    if model.names is not None:
+        columns = {model.names_title: strings(model.names)} | columns
+        reading = replace(reading, id_column=model.names_title)
+    return pa.table(columns), reading
+
+
 def _shares(document: Any) -> Any:
     """With per_word_topics, gensim gives three lists for a document. The first has its shares."""
     is_triple = isinstance(document, tuple) and len(document) == 3
-    return document[0] if is_triple and all(isinstance(p, list) for p in document) else document
+    if is_triple and all(isinstance(part, list) for part in document):
+        return document[0]
+    return document
 
 
 def _is_pair(item: Any) -> bool:
     """JSON turns a pair into a list. [1, 0] is more likely a row of a matrix."""
-    return (
-        isinstance(item, list | tuple)
-        and len(item) == 2
-        and isinstance(item[0], int | Integral)
-        and isinstance(item[1], (float, Real) if isinstance(item, tuple) else float)
-    )
+    if not isinstance(item, list | tuple) or len(item) != 2:
+        return False
+    topic, share = item
+    share_types = (float, Real) if isinstance(item, tuple) else float
+    return isinstance(topic, int | Integral) and isinstance(share, share_types)
 
 
 def _pairs_table(documents: Any) -> Any:
-    """In the form that a DataFrame's column of them is saved in."""
-    cells, are_counts = [], True
+    """A table with each document's pairs as text, which is how pandas saves a column of them."""
+    cells = []
+    are_counts = True
     for row, document in enumerate(map(_shares, documents), 1):
         if not isinstance(document, list | tuple) or not all(map(_is_pair, document)):
             raise InputError(
@@ -162,7 +188,9 @@ def _pairs_table(documents: Any) -> Any:
         cells.append(str([(int(topic), float(share)) for topic, share in document]))
         are_counts = are_counts and all(share % 1 == 0 for _, share in document)
     if cells[0] == "[]":  # the reader wants a pair in the first rows, and a share of 0 adds nothing
-        cells[0] = str([(int(next(filter(None, map(_shares, documents)))[0][0]), 0.0)])
+        first_pairs = next(filter(None, map(_shares, documents)))
+        topic, _ = first_pairs[0]
+        cells[0] = str([(int(topic), 0.0)])
     if are_counts:
         notice(
             "These pairs hold whole numbers, as a corpus of word counts does. If that is what "

@@ -59,17 +59,19 @@ def inputs_of(source: Any) -> list[Any]:
         return [source]
     refuse_if(not source, "Give at least one input.")
     first = source[0]
-    shards = is_path(first) or hasattr(first, "read") or getattr(first, "ndim", 1) == 2
-    return list(source) if shards else [source]
+    are_shards = is_path(first) or hasattr(first, "read") or getattr(first, "ndim", 1) == 2
+    return list(source) if are_shards else [source]
 
 
 def open_shards(
     source: Any, reading: ReadOptions, request: ReadRequest, limits: Limits, cleanup: ExitStack
 ) -> list[Shard]:
+    """Each input as a shard whose layout is known. A folder gives one for each of its files."""
     inputs = inputs_of(source)
     paths = [os.path.realpath(given) for given in inputs if is_path(given)]
-    repeats = len(paths) - len(set(paths))
-    refuse_if(repeats, "The same input is given twice, which would count it twice.")
+    refuse_if(
+        len(set(paths)) < len(paths), "The same input is given twice, which would count it twice."
+    )
     shards: list[Shard] = []
     for given in inputs:
         previous = shards[-1] if shards else None
@@ -91,7 +93,7 @@ def open_shards(
 
 def _as_matrix(given: Any) -> Matrix:
     try:
-        if hasattr(given, "mask") and hasattr(given, "filled"):
+        if hasattr(given, "mask") and hasattr(given, "filled"):  # one of NumPy's masked arrays
             given = given.astype(float).filled(np.nan)
         return given if is_sparse(given) else np.asarray(given)
     except ValueError:
@@ -133,19 +135,20 @@ def _open_workbook(
     reading.refuse(["delimiter", "encoding"], f"{name}, which is a workbook")
     reading = replace(reading, delimiter="tab", encoding="utf-8")
     sheets = tables.sheets_as_text(file, name, reading.sheet, limits, "--sheet")
-    found: dict[str, TextShard] = {}
-    faults: dict[int, InputError] = {}
+    shards: dict[str, TextShard] = {}
+    faults: dict[int, InputError] = {}  # by the size of the sheet
     for title, text in sheets.items():
         try:
             source = Source(f"{name}, sheet {title}", data=text)
-            found[title] = open_text(source, reading, request, limits)
+            shards[title] = open_text(source, reading, request, limits)
         except InputError as error:
             faults[len(text)] = error
-    if not found or max(faults, default=0) > max(len(sheets[title]) for title in found) * 20:
+    largest_read = max((len(sheets[title]) for title in shards), default=0)
+    if max(faults, default=0) > 20 * largest_read:
         raise faults[max(faults)]  # the largest sheet is the one that was meant
-    if len(found) > 1:
-        raise InputError(f"{name}: sheets {listed(found)} hold tables. Choose one with --sheet.")
-    ((title, shard),) = found.items()
+    if len(shards) > 1:
+        raise InputError(f"{name}: sheets {listed(shards)} hold tables. Choose one with --sheet.")
+    ((title, shard),) = shards.items()
     if len(sheets) > 1:
         notice(f"Read sheet {title} of {name}; --sheet chooses another.")
     return replace(shard, layout=replace(shard.layout, container="workbook", sheet=title))
@@ -154,11 +157,10 @@ def _open_workbook(
 def _parquet_folder(
     folder: Path, cleanup: ExitStack, limits: Limits
 ) -> Iterator[tables.ColumnarShard]:
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(p[0] in "._" for p in path.relative_to(folder).parts)
-    )
+    def is_hidden(path: Path) -> bool:
+        return any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_hidden(path))
     if not any(path.suffix in (".parquet", ".pq", "") for path in files):
         raise InputError(
             f"{folder} is a folder with no Parquet files in it. Name the files themselves, "
@@ -176,7 +178,7 @@ def _parquet_folder(
 
 
 def with_selection(request: ReadRequest, selecting: SelectOptions) -> ReadRequest:
-    """Also asking for what the selection goes by."""
+    """The request, widened to the names and the columns that the selection goes by."""
     key = [selecting.metadata_key] if selecting.metadata_key else []
     picked = selecting.picked
     return replace(
@@ -194,20 +196,19 @@ def _groupings(request: ReadRequest) -> list[Grouping]:
 
 def _grouped_columns(request: ReadRequest) -> list[str]:
     """A grouping asks for two names, of which one will do."""
-    return [name for g in _groupings(request) for name in (g.column, g.whole_name) if name]
-
-
-def _id_name(layout: Layout) -> str:
-    return "" if layout.id_column is None else layout.names[layout.id_column]
+    names = [(grouping.column, grouping.whole_name) for grouping in _groupings(request)]
+    return list(filter(None, chain.from_iterable(names)))
 
 
 def _shared_ids(shards: list[Shard], table: Metadata, selecting: SelectOptions) -> list[str]:
     """The input's own columns that could be the key, since the table has them too."""
     if selecting.metadata_key or not selecting.by_name:
         return []
-    # Not MALLET's index, which counts the rows.
+    # MALLET's index only counts the rows, so it is none of them.
     titles = (title for title in table.columns if names_things(title) and title != INDEX)
-    return [t for t in titles if all(t in shard.layout.metadata_names for shard in shards)]
+    return [
+        title for title in titles if all(title in shard.layout.metadata_names for shard in shards)
+    ]
 
 
 def _joined(
@@ -217,60 +218,88 @@ def _joined(
     request: ReadRequest,
     limits: Limits,
 ) -> Metadata:
-    layout, key, pattern = shards[0].layout, selecting.metadata_key, selecting.pattern
-    keys = [key] if key else _shared_ids(shards, table, selecting)
+    """The table with its key, which is chosen by trying it on the first documents."""
+    key = selecting.metadata_key
+    possible_keys = [key] if key else _shared_ids(shards, table, selecting)
     first = first_documents(shards[0], replace(request, names=True), limits)
     if first is None:
         raise InputError(f"{shards[0].name} has no documents. Export it again.")
-    names = first.names if all(map(has_names, shards)) else None
-    own = first.columns | (captures(pattern, names or [])[0] if pattern else {})
-    columns = {title: own[title] for title in keys if title in own}
-    table = joined(table, replace(first, names=names, columns=columns), _id_name(layout), selecting)
-    return _titled_as_asked(table, [name for name in request.columns if name not in own])
+    if not all(map(has_names, shards)):
+        first = replace(first, names=None)
+    input_columns = _with_captures(first, selecting)
+    key_columns = {title: input_columns[title] for title in possible_keys if title in input_columns}
+    table = joined(table, replace(first, columns=key_columns), shards[0].layout.id_title, selecting)
+    return _titled_as_asked(table, [name for name in request.columns if name not in input_columns])
+
+
+def _with_captures(block: Block, selecting: SelectOptions) -> dict[str, list[str]]:
+    """The block's columns, and those that --name-pattern takes from its names."""
+    if not selecting.pattern:
+        return block.columns
+    captured, _ = captures(selecting.pattern, block.names or [])
+    return block.columns | captured
 
 
 def _titled_as_asked(table: Metadata, asked: list[str]) -> Metadata:
     """--split-by year finds a column YEAR, if no other fits."""
     columns = dict(table.columns)
-    for name in (name for name in asked if name not in table.columns):
+    for name in asked:
         alike = [title for title in table.columns if title.casefold() == name.casefold()]
-        if len(alike) == 1:
-            columns[name] = table.columns[alike[0]]
-            if alike[0] not in (*asked, table.key):
-                columns.pop(alike[0], None)
+        if name not in table.columns and len(alike) == 1:
+            (title,) = alike
+            columns[name] = table.columns[title]
+            if title not in (*asked, table.key):
+                columns.pop(title, None)
     return replace(table, columns=columns)
 
 
 def first_documents(shard: Shard, request: ReadRequest, limits: Limits) -> Block | None:
-    """Some, to learn how they are named."""
-    blocks = (block for piece in parse_shard(shard, request, limits) for block in piece.blocks)
-    return next(filter(len, blocks), None)
+    """The first block that has any documents, from which to learn how they are named."""
+    return next(filter(len, _blocks([shard], request, limits)), None)
+
+
+def _blocks(shards: list[Shard], request: ReadRequest, limits: Limits) -> Iterator[Block]:
+    for shard in shards:
+        for piece in parse_shard(shard, request, limits):
+            yield from piece.blocks
 
 
 def _clues(corpus: Corpus) -> Mapping[str, Mapping[str, str]]:
-    """What gives each column one meaning in all blocks. The input is read ahead only as far as a
-    cell such as 03/11/1787 is in doubt; `Selected` refuses what later rows overturn."""
-    shards, table, request = corpus.shards, corpus.metadata, corpus.request
-    layout, selecting, pattern = corpus.layout, corpus.selecting, corpus.selecting.pattern
-    marks = {"file": layout.dialect.decimal} if layout.dialect else {}
-    if stated := selecting.decimal or "." * (layout.container != "text"):
-        marks["stated"] = stated
-    clues, own = {}, []
-    for name in {*selecting.columns, *_grouped_columns(request)}:
-        if table and name in table.columns and not (pattern and name in pattern.groupindex):
+    """The clues that give each column one meaning in all blocks.
+
+    The input is read ahead only as far as a cell such as 03/11/1787 is in doubt. `Selected`
+    refuses what later rows overturn.
+    """
+    table = corpus.metadata
+    selecting = corpus.selecting
+    captured = selecting.pattern.groupindex if selecting.pattern else {}
+    clues = {}
+    input_columns = []
+    for name in {*selecting.columns, *_grouped_columns(corpus.request)}:
+        if table and name in table.columns and name not in captured:
             clues[name] = {**table.clues, **clues_in(table.columns[name])}
         else:
-            clues[name] = dict(marks)
-            own.append(name)
-    once = any(isinstance(shard, TextShard) and shard.source.stream for shard in shards)
-    limits = corpus.running.limits
-    blocks = (b for s in shards for piece in parse_shard(s, request, limits) for b in piece.blocks)
-    for block in blocks if own and not once else ():
-        cells = block.columns | (captures(pattern, block.names or [])[0] if pattern else {})
-        for name in own:
-            clues[name] |= clues_in(cells.get(name, ()))
-        if not any(Meaning(name, clues[name]).is_open for name in own):
+            clues[name] = _decimal_clues(corpus.layout, selecting)
+            input_columns.append(name)
+    is_piped = any(isinstance(shard, TextShard) and shard.source.stream for shard in corpus.shards)
+    if not input_columns or is_piped:
+        return clues
+    for block in _blocks(corpus.shards, corpus.request, corpus.running.limits):
+        columns = _with_captures(block, selecting)
+        for name in input_columns:
+            clues[name] |= clues_in(columns.get(name, ()))
+        if not any(Meaning(name, clues[name]).is_open for name in input_columns):
             break
+    return clues
+
+
+def _decimal_clues(layout: Layout, selecting: SelectOptions) -> dict[str, str]:
+    """What the input as a whole says of the decimal mark in its columns of metadata."""
+    clues = {"file": layout.dialect.decimal} if layout.dialect else {}
+    if selecting.decimal:
+        clues["stated"] = selecting.decimal
+    elif layout.container != "text":
+        clues["stated"] = "."
     return clues
 
 
@@ -288,14 +317,17 @@ def note_taken_in_order(corpus: Corpus, keyword: str) -> None:
 def _check_columns(
     shards: list[Shard], metadata: Metadata | None, selecting: SelectOptions, request: ReadRequest
 ) -> list[str]:
+    """Refuses a column that is asked for and absent. Gives the columns that all shards have."""
     added = list(metadata.columns) if metadata else []
-    added += selecting.pattern.groupindex if selecting.pattern else ()
+    if selecting.pattern:
+        added += selecting.pattern.groupindex
     known = [list(dict.fromkeys([*shard.layout.metadata_names, *added])) for shard in shards]
     optional = {selecting.metadata_key, *_grouped_columns(request)}  # the key may be a number
     needed = [name for name in request.columns if name not in optional]
     groupings = _groupings(request)
     for shard, columns in zip(shards, known, strict=True):
-        for column in (*selecting.columns, *(g.among(columns).column for g in groupings), *needed):
+        grouped = [grouping.among(columns).column for grouping in groupings]
+        for column in (*selecting.columns, *grouped, *needed):
             if column not in columns:
                 raise InputError(
                     f"There is no column {column!r} for the documents of {shard.name}. "
@@ -312,27 +344,33 @@ def open_corpus(
     running: RunOptions,
     request: ReadRequest,
 ) -> Corpus:
+    """Opens the inputs and joins the metadata. The corpus must be closed, as `with` does."""
     request = replace(with_selection(request, selecting), missing_zero=reading.missing == "zero")
+    selecting = replace(selecting, decimal=reading.decimal_mark)
     with ExitStack() as cleanup:
         shards = open_shards(source, reading, request, running.limits, cleanup)
         refuse_if(not shards, "The input holds no rows.")
-        name = shards[0].name + (f" and {len(shards) - 1} more" if shards[1:] else "")
-        must_load = reading.transpose or any(p.layout.kind in GATHERED for p in shards)
+        name = shards[0].name
+        if len(shards) > 1:
+            name += f" and {len(shards) - 1} more"
+        must_load = reading.transpose or any(shard.layout.kind in GATHERED for shard in shards)
         refuse_if(
             running.scheduler and (must_load or not all(shard.path for shard in shards)),
             "--scheduler needs text or Parquet files with a document on each row, so that "
             "workers can read them and return sums.",
         )
-        selecting, limits = replace(selecting, decimal=reading.decimal_mark), running.limits
-        metadata, asked = None, request
+
+        metadata = None
+        with_keys = request  # this also asks for the columns that the metadata may be joined on
         if selecting.metadata is not None:
-            id_name = "" if reading.transpose else _id_name(shards[0].layout)
-            metadata = read_metadata(selecting, id_name, limits)
+            id_title = "" if reading.transpose else shards[0].layout.id_title
+            metadata = read_metadata(selecting, id_title, running.limits)
             shared = _shared_ids(shards, metadata, selecting)
-            asked = replace(request, columns=(*request.columns, *shared))
+            with_keys = replace(request, columns=(*request.columns, *shared))
         if must_load:
-            shards = _loaded(shards, reading, running, asked)
-            pa.default_memory_pool().release_unused()  # several times the matrix's own size
+            shards = _loaded(shards, reading, running, with_keys)
+            # Arrow would keep several times the matrix's own size.
+            pa.default_memory_pool().release_unused()
         _check_shards(shards)
         if selecting.pattern and not all(map(has_names, shards)):
             raise InputError(
@@ -340,14 +378,15 @@ def open_corpus(
                 "with --id-column."
             )
         if metadata:
-            metadata = _joined(metadata, shards, selecting, asked, limits)
-            via = [title for title in asked.columns if title == metadata.via]
+            metadata = _joined(metadata, shards, selecting, with_keys, running.limits)
+            key_column = [title for title in with_keys.columns if title == metadata.via]
             names = request.names or metadata.by_name is not None
-            request = replace(request, names=names, columns=(*request.columns, *via))
+            request = replace(request, names=names, columns=(*request.columns, *key_column))
+            # The table itself, which may be a DataFrame, need not travel to the workers.
+            selecting = replace(selecting, metadata=metadata.name)
+
         columns = _check_columns(shards, metadata, selecting, request)
-        # The table itself, which may be a DataFrame, need not travel to the workers.
-        light = replace(selecting, metadata=metadata.name) if metadata else selecting
-        corpus = Corpus(name, shards, reading, light, running, request, metadata, columns)
+        corpus = Corpus(name, shards, reading, selecting, running, request, metadata, columns)
         corpus.request = replace(request, clues=_clues(corpus))
         if selecting.picked and not selecting.picked.names:
             note_taken_in_order(corpus, "where")
@@ -400,10 +439,13 @@ def _long_files(files: list[WholeFile], request: ReadRequest, threads: int) -> l
 def _check_long_files_meet(files: list[WholeFile]) -> None:
     """A file for each topic shares its documents, and a file for each year shares its topics."""
     topics = [_distinct(part.topics for part in file.entries) for file in files]
-    if not (apart := _with_nothing_in_common(topics)):
+    apart = _with_nothing_in_common(topics)
+    if not apart:
         return
     documents = [_distinct(part.documents for part in file.entries) for file in files]
-    for at in sorted(apart & _with_nothing_in_common(documents)):
+    apart &= _with_nothing_in_common(documents)
+    if apart:
+        at = min(apart)
         neighbour = 1 if at == 0 else 0
         raise no_shared_topic(
             files[at].shard.name, topics[at], files[neighbour].shard.name, topics[neighbour]
@@ -417,6 +459,7 @@ def _distinct(columns: Iterable[Any]) -> list[str]:
 
 
 def _with_nothing_in_common(lists: list[list[str]]) -> set[int]:
+    """The places of those lists that share no text with any other."""
     counts = Counter(chain.from_iterable(map(set, lists)))
     return {at for at, texts in enumerate(lists) if all(counts[text] == 1 for text in texts)}
 
@@ -483,13 +526,14 @@ def _read_whole(
 
 def _check_not_sentences(layout: Layout, block: Block, name: str, request: ReadRequest) -> None:
     """Sentences have one topic each, but another column may name the documents that they form."""
-    others = [t for t in layout.metadata_names if means(WORK, t)]
-    others = [title for title in others if title != _id_name(layout)]
-    if others and request.between_topics and np.diff(block.values.indptr).max() < 2:
-        columns = f"{others[0]},{layout.names[layout.topic_columns[0]]}"
+    works = [
+        title for title in layout.metadata_names if means(WORK, title) and title != layout.id_title
+    ]
+    if works and request.between_topics and np.diff(block.values.indptr).max() < 2:
+        columns = f"{works[0]},{layout.names[layout.topic_columns[0]]}"
         raise InputError(
             f"{dominant_only(name)} Or, if the rows are parts of the documents in column "
-            f'{others[0]!r}, count each document\'s topics with --columns "{columns}".'
+            f'{works[0]!r}, count each document\'s topics with --columns "{columns}".'
         )
 
 
@@ -498,8 +542,9 @@ def _note_repeats(repeats: int, name: str, request: ReadRequest, pooled: bool) -
     if repeats and not request.repeats:
         raise InputError(f"{what}, and --co-rated cannot sum ratings. Keep one row for each pair.")
     if repeats:
+        warning = f" {NOT_SHARDS}" if pooled else ""
         notice(
-            f"{what}; their values were summed.{f' {NOT_SHARDS}' if pooled else ''}",
+            f"{what}; their values were summed.{warning}",
             f"The values of {counted(repeats, 'repeated row')} of the input were summed.",
         )
 
@@ -508,10 +553,11 @@ def _check_shards(shards: list[Shard]) -> None:
     """Pairs list only the topics that occur, so those are compared after the read."""
     complete = [shard for shard in shards if shard.layout.topics]
     for shard in complete[1:]:
-        ours, theirs = complete[0].layout.topics, shard.layout.topics
-        if set(ours) != set(theirs):
+        expected = complete[0].layout.topics
+        topics = shard.layout.topics
+        if topics is not expected and set(topics) != set(expected):
             raise InputError(
                 f"Several inputs must be shards of one model, but {complete[0].name} has "
-                f"{counted(len(ours), 'topic')} ({listed(ours, 5)}) and {shard.name} has "
-                f"{len(theirs)} ({listed(theirs, 5)})."
+                f"{counted(len(expected), 'topic')} ({listed(expected, 5)}) and {shard.name} has "
+                f"{len(topics)} ({listed(topics, 5)})."
             )

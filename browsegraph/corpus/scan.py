@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from heapq import nsmallest
 from itertools import chain, repeat
 from typing import Any, Generic, TypeVar
@@ -36,7 +36,7 @@ from browsegraph.read.block import (
 from browsegraph.read.parsers import Parsed
 from browsegraph.read.shards import Bundle, LoadedPiece, Piece, Shard, TextShard
 
-COMPARED_NAMES = 20
+COMPARED_NAMES = 20  # Shards are compared by so many of their names.
 TOTAL = re.compile(
     r"(grand |column )?(totale?s?|sum(me|ma|a)?|somme|gesamt\w*|all|mean|average|avg)\W*", re.I
 )
@@ -45,28 +45,32 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 @dataclass(frozen=True)
 class Tally:
+    """What the values of some documents show, before any of them are selected."""
+
     topics: tuple[str, ...]  # in order of first appearance
     topic_sums: Floats
     documents: int
-    empty: int
-    filled: int
-    lowest: float  # row sums of the documents that are not empty
+    empty: int  # this many documents have no share in any topic
+    filled: int  # this many blank or missing cells were read as 0
+    lowest: float  # the lowest row sum of a document that is not empty
     highest: float
     has_negatives: bool
     has_pairs: bool  # some document has two topics
     is_smoothed: bool  # the first documents of each block have every topic
 
     def merge(self, other: "Tally") -> "Tally":
+        topics, topic_sums = added(self.topics, self.topic_sums, other.topics, other.topic_sums)
         return Tally(
-            *added(self.topics, self.topic_sums, other.topics, other.topic_sums),
-            self.documents + other.documents,
-            self.empty + other.empty,
-            self.filled + other.filled,
-            min(self.lowest, other.lowest),
-            max(self.highest, other.highest),
-            self.has_negatives or other.has_negatives,
-            self.has_pairs or other.has_pairs,
-            self.is_smoothed and other.is_smoothed,
+            topics=topics,
+            topic_sums=topic_sums,
+            documents=self.documents + other.documents,
+            empty=self.empty + other.empty,
+            filled=self.filled + other.filled,
+            lowest=min(self.lowest, other.lowest),
+            highest=max(self.highest, other.highest),
+            has_negatives=self.has_negatives or other.has_negatives,
+            has_pairs=self.has_pairs or other.has_pairs,
+            is_smoothed=self.is_smoothed and other.is_smoothed,
         )
 
     def same_as(self, other: "Tally | None") -> bool:
@@ -83,23 +87,24 @@ class Tally:
 
 
 def tally_of(block: Block, may_be_negative: bool) -> Tally:
-    values, lengths = block.values, block.lengths
-    if not np.abs(lengths).max(initial=0) < 1e290:
+    if not np.abs(block.lengths).max(initial=0) < 1e290:
         raise InputError("The values are too large to add up. Rescale them.")
-    negative = bool(may_be_negative and stored(values).min(initial=0) < 0)
-    used = _topics_per_row(values) > 0 if negative else lengths != 0
-    first = _topics_per_row(values[:8])
+    values = block.values
+    has_negatives = bool(may_be_negative and stored(values).min(initial=0) < 0)
+    is_used = _topics_per_row(values) > 0 if has_negatives else block.lengths != 0
+    in_first_rows = _topics_per_row(values[:8])  # these usually spare a look at the rest
+    has_pairs = in_first_rows.max(initial=0) > 1 or _topics_per_row(values).max(initial=0) > 1
     return Tally(
-        block.topics,
-        arrays.column_sums(values),
-        len(block),
-        len(block) - int(np.count_nonzero(used)),
-        block.filled,
-        float(lengths.min(where=used, initial=np.inf)),
-        float(lengths.max(where=used, initial=-np.inf)),
-        negative,
-        bool(first.max(initial=0) > 1 or _topics_per_row(values).max(initial=0) > 1),
-        bool((first == len(block.topics)).all()),
+        topics=block.topics,
+        topic_sums=arrays.column_sums(values),
+        documents=len(block),
+        empty=len(block) - int(np.count_nonzero(is_used)),
+        filled=block.filled,
+        lowest=float(block.lengths.min(where=is_used, initial=np.inf)),
+        highest=float(block.lengths.max(where=is_used, initial=-np.inf)),
+        has_negatives=has_negatives,
+        has_pairs=bool(has_pairs),
+        is_smoothed=bool((in_first_rows == len(block.topics)).all()),
     )
 
 
@@ -108,8 +113,11 @@ def _topics_per_row(values: Matrix) -> Ints:
 
 
 def check_orientation(tally: Tally, name: str) -> None:
+    """Where the columns sum to a whole and the rows do not, the topics are the rows."""
     totals = tally.topic_sums[tally.topic_sums != 0]
-    for whole in (1, 100) if len(totals) > 1 else ():
+    if len(totals) < 2:
+        return
+    for whole in (1, 100):
         exactly = (np.abs(totals - whole) <= 0.01 * whole).all() and not tally.rows_sum_to(whole)
         # Rounded or thresholded columns fall near it, while the rows are far above.
         near = totals.max() < 1.15 * whole and np.median(totals) > 0.7 * whole
@@ -125,17 +133,19 @@ def check_last_row(tally: Tally, last: Block, texts: tuple[str, ...], name: str)
         return  # totals would be half of everything
     row = np.zeros(len(tally.topics))
     row[places(last.topics, tally.topics)] = last.densified().values[0]
-    above, count, used = tally.topic_sums - row, tally.documents - 1, row != 0
-    if count < 2 or not used.any():
+    sums_above = tally.topic_sums - row
+    rows_above = tally.documents - 1
+    if rows_above < 2 or not row.any():
         return
 
     def matches(expected: Floats, within: float) -> bool:
-        return bool((np.abs(ratio(row, expected) - 1)[used] <= within).all())
+        return bool((np.abs(ratio(row, expected) - 1)[row != 0] <= within).all())
 
     if label:
-        is_total = matches(above, 0.05) or matches(above / count, 0.05)
+        is_total = matches(sums_above, within=0.05) or matches(sums_above / rows_above, within=0.05)
     else:
-        is_total = count > 2 and row.sum() > 0.9 * above.sum() > 0 and matches(above, 0.002)
+        is_as_large = row.sum() > 0.9 * sums_above.sum() > 0
+        is_total = rows_above > 2 and is_as_large and matches(sums_above, within=0.002)
     if is_total:
         raise InputError(
             f"{name}: the last row{f', {shown(label)},' if label else ''} holds the totals of "
@@ -149,6 +159,8 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Job(Generic[Value]):
+    """One pass: how to reduce a block and merge two results, and what else to do on the way."""
+
     reduce: Callable[[Block], Value]
     merge: Callable[[Value, Value], Value]
     request: ReadRequest
@@ -156,13 +168,14 @@ class Job(Generic[Value]):
     selecting: SelectOptions = field(default_factory=SelectOptions)
     metadata: Metadata | None = None
     dense: bool = True  # `reduce` takes dense blocks only
-    check_totals: bool = False
-    compare_names: bool = False
-    into: Mapping[str, str] = field(default_factory=dict)  # --merge: a topic, and the one it joins
-    spool: Spool | None = None  # for a copy of the documents
+    check_totals: bool = False  # a last row of totals is refused
+    compare_names: bool = False  # the lowest names are kept, to compare the shards by
+    into: Mapping[str, str] = field(default_factory=dict)  # each merged topic, and the one it joins
+    spool: Spool | None = None  # this takes a copy of the documents, if one is wanted
 
     @cached_property
     def parsing(self) -> ReadRequest:
+        """What is asked of the parsers."""
         return replace(self.request, names=True) if self.compare_names else self.request
 
 
@@ -173,42 +186,51 @@ class Outcome(Generic[Value]):
     value: Value | None = None
     tally: Tally | None = None
     selected: Selected | None = None
-    lines: int = 0
-    size: int = 0
-    counts: tuple[int, ...] = ()  # documents in each piece
-    last: Block | None = None
-    last_labels: tuple[str, ...] = ()
-    remark: str = ""  # the first that any piece made
-    parts: tuple[Part, ...] = ()  # of the copy
-    lowest_names: tuple[str, ...] = ()  # alike in shards of the same documents, in any order
+    lines: int = 0  # a piece has this many, which places a fault in a later one
+    size: int = 0  # a piece's bytes, for the progress bar
+    counts: tuple[int, ...] = ()  # the number of documents in each piece
+    last: Block | None = None  # the last row, which may hold totals
+    last_labels: tuple[str, ...] = ()  # the texts in that row
+    remark: str = ""  # the first notice that any piece asked for
+    parts: tuple[Part, ...] = ()  # the parts of the documents' copy
+    lowest_names: tuple[str, ...] = ()  # shards of the same documents have the same, in any order
 
 
 NOTHING: Outcome[Any] = Outcome()
 
 
-def combine(job: Job[Value], one: Outcome[Value], other: Outcome[Value]) -> Outcome[Value]:
-    def both(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
-        return second if first is None else first if second is None else merge(first, second)
-
-    if job.spool:  # those from another machine are still in memory
-        other = replace(other, parts=tuple(part.stowed(job.spool) for part in other.parts))
-    if one is NOTHING:
-        return other
-    last = one if other.last is None else other
+def combine(job: Job[Value], earlier: Outcome[Value], later: Outcome[Value]) -> Outcome[Value]:
+    if job.spool:  # the parts from another machine are still in memory
+        later = replace(later, parts=tuple(part.stowed(job.spool) for part in later.parts))
+    if earlier is NOTHING:
+        return later
+    with_last_row = earlier if later.last is None else later
     return Outcome(
-        both(job.merge, one.value, other.value),
-        both(Tally.merge, one.tally, other.tally),
-        both(Selected.merge, one.selected, other.selected),
-        counts=one.counts + other.counts,
-        last=last.last,
-        last_labels=last.last_labels,
-        remark=one.remark or other.remark,
-        parts=one.parts + other.parts,
-        lowest_names=tuple(sorted(one.lowest_names + other.lowest_names)[:COMPARED_NAMES]),
+        value=_merge_any(job.merge, earlier.value, later.value),
+        tally=_merge_any(Tally.merge, earlier.tally, later.tally),
+        selected=_merge_any(Selected.merge, earlier.selected, later.selected),
+        counts=earlier.counts + later.counts,
+        last=with_last_row.last,
+        last_labels=with_last_row.last_labels,
+        remark=earlier.remark or later.remark,
+        parts=earlier.parts + later.parts,
+        lowest_names=tuple(sorted(earlier.lowest_names + later.lowest_names)[:COMPARED_NAMES]),
     )
 
 
+def _merge_any(
+    merge: Callable[[Value, Value], Value], earlier: Value | None, later: Value | None
+) -> Value | None:
+    """The two merged, or whichever of them there is."""
+    if earlier is None:
+        return later
+    if later is None:
+        return earlier
+    return merge(earlier, later)
+
+
 def reduce_piece(job: Job[Value], layout: Layout, task: tuple[Piece, int | None]) -> Outcome[Value]:
+    """The task is a piece, and its first document's position in the corpus if that is known."""
     piece, start = task
     total: Outcome[Value] = NOTHING
     count = 0
@@ -218,43 +240,58 @@ def reduce_piece(job: Job[Value], layout: Layout, task: tuple[Piece, int | None]
             if start is not None:
                 block = replace(block, positions=start + count + np.arange(len(block)))
             count += len(block)
-            tally = tally_of(block, job.request.negatives)
-            last = Block(block.values[-1:].copy(), block.topics)
-            lowest = nsmallest(COMPARED_NAMES, block.names or ()) if job.compare_names else ()
-            block, kept, selected = select(block, job.selecting, job.metadata, job.request)
-            block = _merged(block, job.into) if job.into else block
-            parts = (Part.of(block, kept, tally.has_negatives),) if job.spool else ()
-            own: Outcome[Value] = Outcome(None, tally, selected, last=last, parts=parts)
-            total = combine(job, total, replace(own, lowest_names=tuple(lowest)))
+            block, findings = _examined(job, block)
+            total = combine(job, total, findings)
             for ready in _ready(block, job.dense):
                 total = combine(job, total, Outcome(job.reduce(ready)))
-    total = replace(total, lines=parsed.lines, size=piece.size, counts=(count,))
-    return replace(total, last_labels=parsed.last_labels, remark=parsed.remark)
+    return replace(
+        total,
+        lines=parsed.lines,
+        size=piece.size,
+        counts=(count,),
+        last_labels=parsed.last_labels,
+        remark=parsed.remark,
+    )
 
 
-def _merged(block: Block, into: Mapping[str, str]) -> Block:
-    joined = [into.get(topic, topic) for topic in block.topics]
-    topics = tuple(dict.fromkeys(joined))
-    at = places(joined, topics)
-    listed = None if block.listed is None else _added(block.listed, at)
-    return replace(block, values=_added(block.values, at), topics=topics, listed=listed)
+def _examined(job: Job[Value], block: Block) -> tuple[Block, Outcome[Value]]:
+    """The block's selected documents, and all of its outcome but the job's own value."""
+    tally = tally_of(block, job.request.negatives)
+    last = Block(block.values[-1:].copy(), block.topics)
+    lowest_names = nsmallest(COMPARED_NAMES, block.names or ()) if job.compare_names else ()
+    block, kept, selected = select(block, job.selecting, job.metadata, job.request)
+    if job.into:
+        block = _with_topics_merged(block, job.into)
+    parts = (Part.of(block, kept, tally.has_negatives),) if job.spool else ()
+    return block, Outcome(
+        tally=tally, selected=selected, last=last, parts=parts, lowest_names=tuple(lowest_names)
+    )
 
 
-def _added(values: Matrix, at: Ints) -> Matrix:
-    """With each column added into the one at its place in `at`."""
-    _, first = np.unique(at, return_index=True)
+def _with_topics_merged(block: Block, into: Mapping[str, str]) -> Block:
+    new_topics = [into.get(topic, topic) for topic in block.topics]
+    topics = tuple(dict.fromkeys(new_topics))
+    targets = places(new_topics, topics)
+    listed = None if block.listed is None else _added(block.listed, targets)
+    return replace(block, values=_added(block.values, targets), topics=topics, listed=listed)
+
+
+def _added(values: Matrix, targets: Ints) -> Matrix:
+    """The matrix with each of its columns added into the new column that `targets` gives it."""
+    _, firsts = np.unique(targets, return_index=True)
     if is_sparse(values):
-        moved = (values.data.copy(), at[values.indices], values.indptr.copy())
-        summed = type(values)(moved, shape=(values.shape[0], len(first)))
+        moved = (values.data.copy(), targets[values.indices], values.indptr.copy())
+        summed = type(values)(moved, shape=(values.shape[0], len(firsts)))
         summed.sum_duplicates()
         return summed
-    summed = values.take(first, axis=1)
-    for column in np.setdiff1d(np.arange(len(at)), first).tolist():
-        summed[:, at[column]] += values[:, column]
+    summed = values.take(firsts, axis=1)
+    for column in np.setdiff1d(np.arange(len(targets)), firsts).tolist():
+        summed[:, targets[column]] += values[:, column]
     return summed
 
 
 def _ready(block: Block, dense: bool) -> Iterator[Block]:
+    """The block in the form that the job takes. An empty one is left out."""
     if dense and is_sparse(block.values):
         for rows in slices(len(block), rows_per_block(len(block.topics))):
             yield block.take(rows).densified()
@@ -275,7 +312,9 @@ def scan_shard(
     firsts = repeat(None) if starts is None else chain(starts, repeat(starts[-1]))
     tasks = zip(shard.pieces(job.limits, job.request), firsts, strict=False)
     outcomes = in_order(partial(reduce_piece, job, shard.layout), tasks, threads, executor)
-    total = reduce(partial(combine, job), located(shard, outcomes, advance), NOTHING)
+    total: Outcome[Value] = NOTHING
+    for outcome in located(shard, outcomes, advance):
+        total = combine(job, total, outcome)
     if job.check_totals and total.tally and total.last:
         check_last_row(total.tally, total.last, total.last_labels, shard.name)
     return total
@@ -349,7 +388,7 @@ def parse_shard(
     threads: int = 1,
     advance: Callable[[int], None] | None = None,
 ) -> Iterator[Parsed]:
-    """Each piece as it is, with no selection and no checks."""
+    """Gives each piece as it was parsed, with no selection and no checks."""
 
     def parse(piece: Piece) -> Outcome[Parsed]:
         parsed = piece.parse(shard.layout, request)
@@ -364,14 +403,14 @@ def located(
     shard: Shard, outcomes: Iterable[Outcome[Value]], advance: Callable[[int], None] | None
 ) -> Iterator[Outcome[Value]]:
     """The outcomes, with any fault placed in its file."""
-    before = shard.layout.data_line
+    lines_before = shard.layout.data_line
     try:
         for outcome in outcomes:
-            before += outcome.lines
+            lines_before += outcome.lines
             if advance:
                 advance(outcome.size)
             yield outcome
     except LineError as error:
         unit = "line" if shard.layout.container == "text" else "row"
-        place = f"{shard.name}, {unit} {before + error.line + 1}"
+        place = f"{shard.name}, {unit} {lines_before + error.line + 1}"
         raise InputError(f"{place}: {error.problem}") from None

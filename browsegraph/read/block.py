@@ -131,6 +131,11 @@ class Layout:
     transposed: bool = False
     unconfirmed: bool = False  # neither names nor row sums vouch for the topic columns
 
+    @property
+    def id_title(self) -> str:
+        """The title of the column of names, or "" if there is no such column."""
+        return "" if self.id_column is None else self.names[self.id_column]
+
     @cached_property
     def metadata_columns(self) -> dict[str, int]:
         """Every column that describes the document, its name included."""
