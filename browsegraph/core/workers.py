@@ -1,29 +1,24 @@
-"""Running blocks of work side by side and in order: on threads, or on a Dask cluster."""
+"""Running blocks of work side by side and in order, with a bar for their progress."""
 
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy  # noqa: F401  (loads the BLAS that ThreadpoolController looks for)
 from threadpoolctl import ThreadpoolController
 
-from browsegraph import __version__
 from browsegraph.core import errors
-from browsegraph.core.errors import LIMITS, BrowsegraphError, Limits, listed, notice
+from browsegraph.core.errors import LIMITS, Limits
 from browsegraph.core.options import option
 
-PATIENCE = 0.7  # seconds before a progress bar is shown
-CONNECT_SECONDS = 5
-POLL_SECONDS = 1.0
-RETURN_SECONDS = 60  # for a lost worker to be started again
+PATIENCE = 0.7  # A progress bar is shown after this many seconds.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,7 +47,7 @@ class RunOptions:
         Limits(self.limit or {})
 
     def local(self) -> "RunOptions":
-        """On this process's own threads, since the caller's executor may close or not pickle."""
+        """These options without the caller's executor, which may be closed or may not pickle."""
         return replace(self, executor=None)
 
     @property
@@ -61,8 +56,11 @@ class RunOptions:
 
     @property
     def threads(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.jobs or cores or 1
+        if self.jobs:
+            return self.jobs
+        if hasattr(os, "sched_getaffinity"):  # a container may allow only some of the cores
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
 
 
 @cache
@@ -74,7 +72,9 @@ def _keep_freed_memory() -> None:
     bytes(30_000_000)  # never touched, so never resident
 
 
-_lock, _holders, _blas_limit = Lock(), 0, ExitStack()
+_lock = Lock()
+_holders = 0  # This many callers are inside `one_blas_thread`.
+_blas_limit = ExitStack()
 _blas = cache(ThreadpoolController)  # it searches the loaded libraries, which takes a while
 
 
@@ -101,10 +101,11 @@ def in_order(
     threads: int,
     executor: Executor | None = None,
 ) -> Generator[Result, None, None]:
-    """`map`, with only a few items in flight so that memory stays constant."""
+    """This is `map` on threads. Only a few items are in flight, so memory stays constant."""
     _keep_freed_memory()
     with one_blas_thread(), ExitStack() as stack:
-        if executor is None and (threads == 1 or (isinstance(items, list) and len(items) < 2)):
+        is_single_item = isinstance(items, list) and len(items) < 2
+        if executor is None and (threads == 1 or is_single_item):
             yield from map(work, items)
             return
         pool = executor or ThreadPoolExecutor(threads)
@@ -127,7 +128,7 @@ def _submitted(
         for item in items:
             yield pool.submit(work, item)
     except Exception as error:
-        # Queued, so that the first fault in the file is the one reported, whatever --jobs is.
+        # The error waits its turn, so that the file's first fault is reported whatever --jobs is.
         failed: Future[Result] = Future()
         failed.set_exception(error)
         yield failed
@@ -137,8 +138,13 @@ def _submitted(
 def progress_bar(
     shown: bool, total: int | None, unit: str = "B", doing: str = "Reading"
 ) -> Iterator[Callable[[int], None]]:
-    """On standard error. tqdm's own `delay` would import it for work that is over at once."""
-    started, done, bar = time.monotonic(), 0, None
+    """Gives a function that advances a bar on standard error.
+
+    tqdm can wait before it shows a bar too, but must then be imported even for quick work.
+    """
+    started = time.monotonic()
+    done = 0
+    bar = None
 
     def advance(amount: int) -> None:
         nonlocal bar, done
@@ -148,127 +154,16 @@ def progress_bar(
         elif shown and time.monotonic() - started > PATIENCE:
             from tqdm import tqdm
 
-            units = {"unit": unit, "unit_scale": unit == "B"}
-            bar = stack.enter_context(tqdm(None, doing, total, leave=False, initial=done, **units))
+            bar = stack.enter_context(
+                tqdm(
+                    desc=doing,
+                    total=total,
+                    initial=done,
+                    unit=unit,
+                    unit_scale=unit == "B",
+                    leave=False,
+                )
+            )
 
     with ExitStack() as stack:
         yield advance
-
-
-class _Task(Future[Any]):
-    """Dask would wait for ever, and in silence, for a cluster that has lost all its workers."""
-
-    def __init__(self, client: Any, remote: Future[Any]) -> None:
-        super().__init__()
-        self.client, self.remote = client, remote
-
-    def cancel(self) -> bool:
-        return self.remote.cancel()
-
-    def result(self, timeout: float | None = None) -> Any:
-        while not wait([self.remote], POLL_SECONDS).done:
-            try:
-                if not self.client.nthreads():
-                    patience = f"{RETURN_SECONDS} seconds"
-                    notice(f"The cluster has no workers left. Waiting {patience} for one.")
-                    self.client.wait_for_workers(1, timeout=RETURN_SECONDS)
-            except TimeoutError:
-                raise BrowsegraphError(
-                    f"The cluster lost all its workers, and none came back in {RETURN_SECONDS} "
-                    "seconds. Check their logs and their memory limit."
-                ) from None
-            except (OSError, RuntimeError):  # the scheduler has gone too
-                raise CancelledError from None
-        return self.remote.result()
-
-
-class _Cluster(Executor):
-    def __init__(self, client: Any) -> None:
-        self.client, self.executor = client, client.get_executor(pure=False)
-
-    def submit(self, work: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
-        return _Task(self.client, self.executor.submit(work, *arguments, **keywords))
-
-
-@contextmanager
-def cluster_executor(address: str, paths: Sequence[Path]) -> Iterator[tuple[Executor, int]]:
-    """The executor and its number of threads, once every worker is seen to have the files."""
-    try:
-        from distributed import KilledWorker
-    except ImportError:
-        raise errors.missing_extra("--scheduler", "cluster", "Dask distributed") from None
-    try:
-        with _connect(address) as client:
-            _check_workers(client, address, paths)
-            yield _Cluster(client), sum(client.nthreads().values())
-    except BrowsegraphError:
-        raise
-    except Exception as error:
-        _check_dask_versions(address)
-        if not isinstance(error, KilledWorker | CancelledError):
-            raise
-        raise BrowsegraphError(
-            f"The cluster at {address} could not finish: its workers or scheduler stopped "
-            f"({type(error).__name__}). Check their logs and their memory limit."
-        ) from None
-
-
-def _connect(address: str) -> Any:
-    from distributed import Client
-
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError):
-        raise BrowsegraphError(
-            f"No Dask scheduler answers at {address}. Check the address that `dask scheduler` "
-            "printed, or leave out --scheduler to run here."
-        ) from None
-
-
-def _check_dask_versions(address: str) -> None:
-    """Only after a failure, since neighbouring versions often work together."""
-    import asyncio
-
-    import distributed
-
-    async def ask() -> Any:  # without a client, which may be what could not connect
-        async with distributed.rpc(address, timeout=CONNECT_SECONDS) as scheduler:
-            return await asyncio.wait_for(scheduler.versions(), CONNECT_SECONDS)
-
-    try:
-        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
-            theirs = thread.submit(asyncio.run, ask()).result()["packages"]["distributed"]
-    except OSError:
-        return
-    if theirs != distributed.__version__:
-        raise BrowsegraphError(
-            f"The scheduler at {address} runs Dask distributed {theirs}, and this computer has "
-            f'{distributed.__version__}. Use the same on both: pip install "distributed=={theirs}"'
-        ) from None
-
-
-def _check_workers(client: Any, address: str, paths: Sequence[Path]) -> None:
-    try:
-        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-    except TimeoutError:
-        raise BrowsegraphError(
-            f"The scheduler at {address} has no workers. Start some with: dask worker {address}"
-        ) from None
-    try:
-        answers = client.run(_survey, {str(path): path.stat().st_size for path in paths})
-    except (ImportError, AttributeError):  # a worker has no browsegraph, or one without `_survey`
-        answers = {"": ("none", [])}
-    for worker, (version, unseen) in answers.items():
-        if version != __version__:
-            raise BrowsegraphError(f"Install browsegraph {__version__} on every worker.")
-        if unseen:
-            raise BrowsegraphError(
-                f"Worker {worker} cannot see {listed(unseen, 3)}. Put the files where every "
-                "worker has them under the same path."
-            )
-
-
-def _survey(sizes: dict[str, int]) -> tuple[str, list[str]]:
-    """On a worker: its version, and the files that it lacks or has in another size."""
-    found = {name: Path(name).stat().st_size for name in sizes if Path(name).is_file()}
-    return __version__, [name for name in sizes if found.get(name) != sizes[name]]

@@ -8,12 +8,30 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
-from browsegraph.core.errors import InputError, Limits, listed, notice, refuse_if
+from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
 from browsegraph.read.block import Dialect, LineError, check_encoding
-from browsegraph.read.detect.sample import declared_delimiter, filled_width, guess_delimiter
-from browsegraph.read.source import Source, head_text, is_frame, open_source, pieces
-from browsegraph.read.tables import ColumnarShard, frame_shard, parquet_shard, sheets_as_text
-from browsegraph.read.text import CHUNK_BYTES, chunks, split_cells
+from browsegraph.read.detect.sample import (
+    MOST_TITLE_ROWS,
+    declared_delimiter,
+    filled_width,
+    guess_delimiter,
+    orange_type_rows,
+)
+from browsegraph.read.source import Encoding, Source, head_of, is_frame, open_source, pieces
+from browsegraph.read.tables import (
+    ColumnarShard,
+    decoded,
+    frame_shard,
+    parquet_shard,
+    sheets_as_text,
+)
+from browsegraph.read.text import (
+    CHUNK_BYTES,
+    advice_on_quotes,
+    chunks,
+    has_escaped_quotes,
+    split_cells,
+)
 
 TextRows = list[list[str]]
 SAMPLE_ROWS = 100
@@ -50,20 +68,28 @@ class Sheet:
     typed: bool = True  # its numbers were numbers, and are written with a decimal point
 
     def rows(self) -> Iterator[list[str]]:
-        """As they stream by. An empty line of text is no row."""
+        """The rows as they stream by, without those in which Orange describes the columns."""
+        rows = self.all_rows()
+        first_rows = list(islice(rows, MOST_TITLE_ROWS))
+        if not first_rows:
+            raise InputError(f"{self.name} is empty.")
+        del first_rows[orange_type_rows(first_rows)]
+        yield from first_rows
+        yield from rows
+
+    def all_rows(self) -> Iterator[list[str]]:
+        """Every row, as they stream by. An empty line of text is no row."""
+        if self.table:
+            yield from self.table.rows()
+            return
         count = 0
         try:
-            for row in self.table.rows() if self.table else filter(any, self._cut()):
-                count += 1
-                yield row
+            for chunk in chunks(self.text(), self.dialect, self.skip, self.limits):
+                for row in filter(any, split_cells(chunk.data, self.dialect).rows()):
+                    count += 1
+                    yield row
         except LineError as error:
             raise InputError(f"{self.name}, after row {count}: {error.problem}") from None
-        if not count:
-            raise InputError(f"{self.name} is empty.")
-
-    def _cut(self) -> Iterator[list[str]]:
-        for chunk in chunks(self.text(), self.dialect, self.skip, self.limits):
-            yield from split_cells(chunk.data, self.dialect).rows()
 
 
 def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = True) -> Sheet:
@@ -95,12 +121,13 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
         return Sheet(name, limits, text=[sheets[title]].copy)
     if container != "text":
         raise InputError(f"{name} is a matrix, not a table. Give {flag} a CSV file.")
-    head, encoding, source, _ = head_text(source, 1_000_000, side.encoding, f"{flag}-encoding")
+    start = head_of(source, 1_000_000, Encoding.given(side.encoding, f"{flag}-encoding"))
+    head = start.text
     skip, declared = declared_delimiter(head)
     delimiter = declared or guess_delimiter(head + b"\n", mostly_text=True)
     # R separates with spaces, and quotes its text.
     dialect = Dialect(" " if delimiter.encode() not in head and b'" ' in head else delimiter)
-    text = partial(pieces, source, CHUNK_BYTES, encoding, f"{flag}-encoding", cache(notice))
+    text = partial(pieces, start.source, CHUNK_BYTES, start.encoding, cache(notice))
     return Sheet(name, limits, None, text, dialect, skip, typed=False)
 
 
@@ -123,7 +150,7 @@ def read_sheet(side: Side, limits: Limits) -> Sheet:
 def text_or_blank(value: object) -> str:
     """None, and each of NumPy's and pandas' ways to say it, is a blank."""
     missing = value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
-    return "" if missing else str(value)
+    return "" if missing else str(decoded(value))
 
 
 def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:
@@ -147,9 +174,11 @@ def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:
         yield header
     width = len(header)
     for number, row in enumerate(chain(body, rest), start=first + 2):
-        if len(row) > width and filled_width(row) > width:
+        is_long = len(row) > width and filled_width(row) > width
+        if is_long or (len(row) < width and has_escaped_quotes(row)):
+            cells = counted(filled_width(row), "cell")
             raise InputError(
-                f"{sheet.name}, row {number}: {row[0]!r} has {filled_width(row)} cells and the "
-                f"table has {width}. Put quotes around any text that holds the delimiter."
+                f"{sheet.name}, row {number}: {shown(row[0])} has {cells} "
+                f"and the table has {width}. {advice_on_quotes(row)}"
             )
         yield row if len(row) == width else (row + [""] * width)[:width]

@@ -291,7 +291,7 @@ _WEIGHT_TITLE = re.compile(r".*(?:beta|phi|weight|prob|score|value|importance).*
 
 def table_readings(rows: TextRows, known: Collection[str]) -> list[Reading]:
     """The columns are tried as the rows are, by turning the table."""
-    rows = _tidied(rows)
+    rows = _with_labels_first(_tidied(rows))
     if not rows:
         return []
     found = _along(rows, known, "row")
@@ -316,6 +316,36 @@ def _tidied(rows: TextRows) -> TextRows:
         # Polylingual: a line per language under each topic. The first gives the words.
         return [[*a, b[3]] for a, b in pairwise(rows) if len(a) == 2 and len(b) == 4]
     return rows
+
+
+def _with_labels_first(rows: TextRows) -> TextRows:
+    """Orange may put the names of a table's rows after its weights, and adds each topic's share."""
+    top = next((at for at, row in enumerate(rows[:MOST_TITLES]) if any(map(_is_marginal, row))), 0)
+    table = rows[top:]
+    if len(table) < 2 or len(table[0]) < 3:
+        return rows
+    header, first_row = table[0], _padded(table[1], len(table[0]))
+    kept = [column for column, title in enumerate(header) if not _is_marginal(title)]
+    weights = [column for column in kept if is_number(first_row[column])]
+    labels = [column for column in kept if not is_number(first_row[column])]
+    if len(kept) < len(header):
+        labels = [column for column in labels if titles_topic(header[column])][:1]
+    elif len(labels) != 1 or any(len(row) != len(header) for row in table):
+        return rows
+    else:
+        names_words = all(titles_topic(header[column].rstrip("0123456789")) for column in weights)
+        if not (names_words or titles_topic(header[labels[0]])):
+            return rows
+    padded = (_padded(row, len(header)) for row in table)
+    return [[row[column] for column in labels + weights] for row in padded]
+
+
+def _is_marginal(title: str) -> bool:
+    return title.lower() == "marginal topic probability"
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
 
 
 def _with_weights_beside(columns: TextRows) -> TextRows:

@@ -1,13 +1,18 @@
 """Streams, folders and files that fail, and what Windows does differently."""
 
 import errno
+import gzip
+import io
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from helpers import MODEL, TOY_CSV, process, refused, run
+from helpers import MODEL, TOY_CSV, assert_toy, block_size, process, random_theta, refused, run
 
 from browsegraph.cli.opening import _usual_places
 
@@ -152,3 +157,64 @@ def test_the_newest_gephi_comes_first(tmp_path, monkeypatch):
         program.touch()
     monkeypatch.setenv("ProgramFiles", str(tmp_path))
     assert [path for path in _usual_places() if tmp_path in path.parents] == programs
+
+
+@pytest.mark.parametrize(
+    "pattern", ["s?.csv", "s[12].csv", "s[!3].c*", "old [[]1]/s?.csv", "old [1]/s?.csv"]
+)
+def test_every_kind_of_pattern_that_the_shell_left_alone(pattern, write, tmp_path):
+    header, *rows = TOY_CSV.splitlines(keepends=True)
+    (tmp_path / "old [1]").mkdir()
+    for folder in (".", "old [1]"):
+        write("".join([header, *rows[:2]]), f"{folder}/s1.csv")
+        write("".join([header, *rows[2:]]), f"{folder}/s2.csv")
+    assert_toy(tmp_path / pattern)
+
+
+def test_a_file_whose_name_looks_like_a_pattern(write):
+    write("not this one", "s1.csv")
+    assert_toy(write(TOY_CSV, "s[1].csv"))
+
+
+@pytest.fixture
+def held_when_deleted(monkeypatch):
+    """For each temporary folder that is deleted, its files that were still open or mapped."""
+    psutil = pytest.importorskip("psutil")
+    held, cleanup = [], tempfile.TemporaryDirectory.cleanup
+
+    def checked_cleanup(folder):
+        this = psutil.Process()
+        files = [*this.open_files(), *getattr(this, "memory_maps", list)()]
+        held.append([file.path for file in files if Path(folder.name).name in file.path])
+        cleanup(folder)
+
+    monkeypatch.setattr(tempfile.TemporaryDirectory, "cleanup", checked_cleanup)
+    monkeypatch.setattr("browsegraph.read.arrays.MAPPED_FROM_BYTES", 0)
+    return held
+
+
+def as_npy(values):
+    np.save(file := io.BytesIO(), values)
+    return file.getvalue()
+
+
+SHARES = random_theta(3000, 3)
+SPOILT = np.where(np.arange(3000)[:, None] == 1500, [0.5, -1, 0.5], SHARES)
+PIPED = {
+    "text": lambda values: pd.DataFrame(values).add_prefix("t").to_csv().encode(),
+    "gzip": lambda values: gzip.compress(PIPED["text"](values)),
+    "long": lambda values: (
+        pd.DataFrame(values).stack().rename_axis(["doc", "topic"]).rename("gamma").to_csv()
+    ),
+    "parquet": lambda values: pd.DataFrame(values).add_prefix("t").to_parquet(),
+    "npy": as_npy,
+}
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+@pytest.mark.parametrize("kind", PIPED)
+def test_the_copy_of_piped_input_is_closed_before_it_is_deleted(kind, is_sound, held_when_deleted):
+    piped = PIPED[kind](SHARES if is_sound else SPOILT)
+    with block_size(5000, 300):
+        run("build", "-", "--bootstrap", 2, input=piped, exit_code=int(not is_sound))
+    assert held_when_deleted and not any(held_when_deleted)

@@ -227,3 +227,70 @@ def test_a_column_may_itself_be_called_like_a_date_bin():
         "1900",
         "c. 1850",
     ]
+
+
+@pytest.mark.parametrize(
+    ("title", "cause"),
+    [
+        (r'"\"Home\": letters, 1900"', "backslash before a quote mark"),
+        ('"\\"Home\\":\nletters"', "backslash before a quote mark"),
+        ('"The "Home" letters, 1900"', "quote marks do not pair up"),
+        ("Letters, 1900", "Put quotes around"),
+    ],
+)
+def test_a_row_that_its_quotes_cut_wrongly_is_given_its_cause(title, cause, write):
+    text = f'"doc","title","party"\n"a","A","W"\n"b",{title},"T"\n"c","C","W"\n"d","D","T"\n'
+    command = [write(TOY_CSV), "--metadata", write(text, "m.csv"), "--where", "party=T"]
+    message = refused("build", *command)
+    assert "m.csv, row 3" in message and cause in message
+    if "backslash" in cause:
+        write(text.replace('\\"', '""'), "m.csv")
+        assert_rows([1, 3], *command)
+
+
+def test_a_backslash_before_a_quote_mark_in_the_matrix(write):
+    path = write(TOY_CSV.replace("\nc,", '\n"\\"Home\\", again",'))
+    assert "backslash before a quote mark" in refused("build", path)
+
+
+def test_a_table_of_text_with_no_header(write):
+    table = write("art1.txt,Whig\nart2.txt,Tory\nart3.txt,Whig\nart10.txt,Tory\n", "m.csv")
+    command = [write(TOY_CSV), "--metadata", table, "--metadata-by-row"]
+    assert_rows([0, 2], *command, "--where", "column2=Whig")
+    write("Adams,Whig\nBurr,Tory\nClay,Free Soil\nDavis,Tory\n", "m.csv")
+    message = refused("build", *command)
+    assert "taken as its header" in message and "('Adams', 'Whig')" in message
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}§{:04}.txt", "{}~{}", "{}|{}", "{}+{}", "{} – {}", "{} ({})", "{}[{}]", "{1}§{0}", "{}_{}"],
+)
+@pytest.mark.parametrize("works", [("nov001", "nov002"), ("Emma (1815)", "Cafe\u0301")])
+def test_any_mark_before_the_number_ends_the_name_of_the_work(form, works, write):
+    if form.startswith("{1}"):
+        works = ("Emma", "Persuasion")  # or their own numbers would be the last
+    names = [form.format(work, number) for work in works for number in (1, 2)]
+    matrix = pd.DataFrame(THETA, names).add_prefix("t").to_csv(index_label="name")
+    table = write(f"idno,genre\n{works[0]},crime\n{works[1]},history\n", "works.csv")
+    assert_rows([0, 1], write(matrix), "--metadata", table, "--where", "genre=crime")
+
+
+def test_a_title_keeps_the_mark_that_ends_it(write):
+    names = ["O Pioneers!_1", "O Pioneers!_2", "Who?_1", "Who?_2"]
+    matrix = pd.DataFrame(THETA, names).add_prefix("t").to_csv(index_label="name")
+    table = write("title,genre\nWho?,crime\nO Pioneers!,history\n", "works.csv")
+    assert_rows([2, 3], write(matrix), "--metadata", table, "--where", "genre=crime")
+
+
+def test_a_table_that_orange_saved(write):
+    text = "Genre,Title\nFable Saga,string\nclass,meta\nFable,A\nSaga,B\nFable,C\nSaga,D\n"
+    command = [write(TOY_CSV), "--metadata", write(text, "m.csv"), "--metadata-by-row"]
+    assert_rows([1, 3], *command, "--where", "Genre=Saga")
+
+
+def test_a_count_of_days_is_given_as_r_and_as_excel_mean_it(write):
+    table = write("doc,date\na,17183\nb,17183\nc,17183\nd,17183\n", "m.csv")
+    message = refused("build", write(TOY_CSV), "--metadata", table, "--where", "date>=2017")
+    assert "If R wrote it, it means 2017-01-17" in message and "as.Date" in message
+    assert "If Excel did, it means 1947-01-16" in message
