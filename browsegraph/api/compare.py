@@ -90,6 +90,9 @@ def _weighted_words(source: Any, name: str, inputs: Inputs) -> dict[str, Words]:
     if isinstance(source, FittedModel):
         topics = dict(source.words)
     else:
+        if (model := inputs.model_in(source)) and model.words:
+            notice(f"In {name}, took {model.words.name} as the topics' words.")
+            source = model.words
         topics = read_keys(source, limits, reading.sheet, reading.encoding).topics(None)
     topics.pop("-1", None)  # BERTopic's outliers
     weights = [own.weights for own in topics.values() if own.words]

@@ -9,7 +9,15 @@ from glob import glob
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from browsegraph.core.errors import InputError, refuse_if
+from browsegraph.api.folder import (
+    Model,
+    check_not_one_model,
+    dfr_metadata,
+    find_model,
+    only_counts_topics,
+    what_was_taken,
+)
+from browsegraph.core.errors import InputError, notice, refuse_if
 from browsegraph.core.options import File, Shaped, WordLists, option, options_from
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.corpus.corpus import Corpus
@@ -75,6 +83,27 @@ class Inputs:
         self.keys: Keys | None = None
         self.labels: list[Labels] = []
         self._model_words: dict[str, Words] = {}
+        self._in_folders: dict[Path, Model | None] = {}
+
+    def model_in(self, source: Any) -> Model | None:
+        """If `source` is a program's folder, those of its files that no flag replaces."""
+        folder = _folder_of(source)
+        if folder is None:
+            return None
+        if folder not in self._in_folders:
+            self._in_folders[folder] = find_model(folder, self.reading, self.running.limits)
+        model = self._in_folders[folder]
+        if model is None:
+            return None
+        offered = dict(model.offered)
+        if self.naming.keys is not None:
+            model = replace(model, words=None, rival_words=())
+        if self.selecting.metadata is not None:
+            model = replace(model, metadata=None)
+            offered.pop("--metadata", None)
+        if self.naming.labels is not None:
+            offered.pop("--labels", None)
+        return replace(model, offered=offered)
 
     def read_names(self) -> None:
         """Read --keys and --labels."""
@@ -97,25 +126,44 @@ class Inputs:
                 "The model's documents have no names to match. Give from_model names=... or, if "
                 "the metadata is in the same order, add metadata_by_row=True.",
             )
+        if model := self.model_in(source):
+            notice(what_was_taken(Path(inputs_of(source)[0]), model))
+            source = model.matrix
+            self._take_side_files(model)
         source, reading = readable(source, self.reading)
-        return open_corpus(source, reading, self.selecting, self.running, request)
+        try:
+            return open_corpus(source, reading, self.selecting, self.running, request)
+        except InputError:
+            paths = [Path(given) for given in inputs_of(source) if is_path(given)]
+            if len(paths) > 1:
+                check_not_one_model(paths, reading, self.running.limits)
+            raise
+
+    def _take_side_files(self, model: Model) -> None:
+        limits = self.running.limits
+        if model.words:
+            self.keys = read_keys(model.words, limits)
+        if model.metadata:
+            columns = dfr_metadata(model.metadata, limits)
+            self.selecting = replace(self.selecting, metadata=columns, metadata_by_row=True)
 
     def files(self, source: Any) -> list[Path]:
         """Every file that is read, and that no output may replace."""
+        model = self.model_in(source)
+        sources = model.files if model else inputs_of(source)
         tables = label_tables(self.naming.labels)
-        given = [*inputs_of(source), self.naming.keys, *tables, self.selecting.metadata]
-        paths = filter(is_path, given)
-        return [Path("/dev/stdin" if path == "-" else path).absolute() for path in paths]
+        return _absolute([*sources, self.naming.keys, *tables, self.selecting.metadata])
 
     def topic_words(self, corpus: Corpus) -> dict[str, Words] | None:
         """Every word that --keys, or else a fitted model, gives each topic."""
         if self.keys is None:
             return self._model_words or None
         layout = corpus.layout
-        lacks_titles = not layout.header or layout.kind == "vector" or layout.transposed
-        unnamed = bool(layout.topics) and not layout.mallet and lacks_titles
         return self.keys.topics(
-            corpus.topics, all_known=_all_known(corpus), unnamed=unnamed, left_out=layout.left_out
+            corpus.topics,
+            all_known=_all_known(corpus),
+            unnamed=only_counts_topics(layout),
+            left_out=layout.left_out,
         )
 
     def name_topics(self, corpus: Corpus) -> Names:
@@ -129,6 +177,20 @@ class Inputs:
 
     def name_documents(self, ids: Sequence[str]) -> Names:
         return name_documents(ids, self.labels)
+
+
+def _folder_of(source: Any) -> Path | None:
+    """The folder that the input is, if it is just one."""
+    if isinstance(source, list | tuple) and len(source) == 1:
+        (source,) = source
+    is_folder = is_path(source) and source != "-" and os.path.isdir(source)  # noqa: PTH112  (never raises)
+    return Path(source) if is_folder else None
+
+
+def _absolute(given: Sequence[Any]) -> list[Path]:
+    """The paths among these inputs."""
+    paths = filter(is_path, given)
+    return [Path("/dev/stdin" if path == "-" else path).absolute() for path in paths]
 
 
 def _all_known(corpus: Corpus) -> bool:
@@ -220,14 +282,13 @@ class OtherRuns:
 
     @staticmethod
     def of(first: Any, others: Sequence[Any], keys: Any) -> "OtherRuns":
-        sources = _named_runs(others, Inputs({}).files(first)) if others else {}
+        sources = _named_runs(others, _absolute(inputs_of(first))) if others else {}
         return OtherRuns(sources, _keys_of_each_run(keys, run_count=len(sources) + 1))
 
     @property
     def files(self) -> list[Path]:
         """The files of these runs and of all the keys, which no output may replace."""
-        given = filter(is_path, [*self.sources.values(), *self.keys])
-        return [Path(path).absolute() for path in given]
+        return _absolute([*self.sources.values(), *self.keys])
 
     def compared(self, corpus: Corpus, inputs: Inputs, match: float) -> Iterator[runs.Compared]:
         """Open each run in turn, and match its topics with those of `corpus`, the first run."""

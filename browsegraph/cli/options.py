@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from browsegraph.core.errors import BrowsegraphError, UsageError
+from browsegraph.core.errors import BrowsegraphError, UsageError, WrongInputs
 from browsegraph.core.options import FILES, kinds_of
 
 # The sections of --help stand in the order of a user's work.
@@ -161,6 +161,9 @@ class Command(click.Command):
             super().invoke(ctx)
         except UsageError as error:
             raise click.UsageError(str(error), ctx) from None
+        except WrongInputs as error:
+            command = f"browsegraph {ctx.info_name} {error.arguments}"
+            raise click.ClickException(f"{error.problem} Start with: {command}") from None
         except BrowsegraphError as error:
             raise click.ClickException(str(error)) from None
         except MemoryError:

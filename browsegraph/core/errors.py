@@ -9,11 +9,14 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+_is_quiet: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
 
 def notice(message: str, shared: str | bool = False) -> None:
     """`shared` says what a page may tell its readers: True for this very message, or a wording
     with no file, document or value of the user's in it."""
+    if _is_quiet.get():
+        return
     if shared and (heard := _heard.get()) is not None:
         heard.append(message if shared is True else shared)
     logging.getLogger("browsegraph").warning(message)
@@ -30,12 +33,34 @@ def noting() -> Iterator[list[str]]:
         _heard.reset(token)
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop the notices that are given meanwhile, as when a file is only being tried."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
 class BrowsegraphError(Exception):
     """Something the user can put right. The message names the cause and the fix."""
 
 
 class InputError(BrowsegraphError, ValueError):
     """The data cannot be read, or cannot give what was asked for."""
+
+
+class WrongInputs(InputError):
+    """Files were given in the wrong way, and `arguments` is the right way to type them."""
+
+    def __init__(self, problem: str, arguments: str) -> None:
+        super().__init__(problem, arguments)
+        self.problem = problem
+        self.arguments = arguments
+
+    def __str__(self) -> str:
+        return f"{self.problem} Give them as: {self.arguments}"
 
 
 class UsageError(BrowsegraphError, ValueError):
@@ -113,7 +138,7 @@ def one_line(text: str, longest: int = _LONGEST) -> str:
 
 def shell_word(word: str) -> str:
     """Double quotes work in every shell, Windows included, unless the word holds one of these."""
-    if re.fullmatch(r"[\w.,:=+-]+", word):
+    if re.fullmatch(r"[\w.,:=+/-]+", word):
         return word
     return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
 

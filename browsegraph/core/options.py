@@ -186,7 +186,7 @@ def file_word(given: Any) -> str:
     """From the first part that has a pattern on, or else the file's own name."""
     if not isinstance(given, str | os.PathLike):
         return "..."
-    return shell_word(re.sub(r"^[^*?]*[/\\]", "", os.fspath(given)))
+    return shell_word(re.sub(r"^[^*?]*[/\\]", "", os.fspath(given).rstrip("/\\")))
 
 
 def _word(value: Any) -> str:

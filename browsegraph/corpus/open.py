@@ -163,7 +163,8 @@ def _parquet_folder(
     files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_hidden(path))
     if not any(path.suffix in (".parquet", ".pq", "") for path in files):
         raise InputError(
-            f"{folder} is a folder with no Parquet files in it. Name the files themselves, "
+            f"{folder} is one of several inputs, so it must hold Parquet shards. Give a "
+            "model's folder by itself, or name the files, "
             f"as in {folder / '*.csv'}"
         )
     for path in files:

@@ -59,8 +59,8 @@ def check_places(names: Iterable[str], inputs: Sequence[Path]) -> None:
             continue
         if any(given.is_dir() and path.is_relative_to(given.resolve()) for given in inputs):
             raise UsageError(
-                f"{name} is one of the texts, and writing it would destroy that. Choose another "
-                "folder."
+                f"{name} lies in a folder that is an input, and writing it might destroy one of "
+                "the texts or a model. Choose another name or folder."
             )
         if not is_stream(name) and any(given.exists() and path.samefile(given) for given in inputs):
             raise UsageError(
