@@ -8,11 +8,11 @@ from browsegraph import __version__
 from browsegraph.core.errors import UsageError, check_range, one_line, refuse_if
 from browsegraph.core.options import File, option
 from browsegraph.corpus.topics import CurateOptions
-from browsegraph.edges import PruneOptions
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
 from browsegraph.measures.registry import Measure, MeasureOptions
 from browsegraph.metadata.texts import PassageOptions
+from browsegraph.pruning import PruneOptions
 
 POINTS_IN = {"mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0}
 MOST_LENIENT_LEVEL = 0.1

@@ -17,7 +17,6 @@ from browsegraph.core.options import Source, file_word, flags_of, option, option
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
-from browsegraph.edges import PruneOptions
 from browsegraph.evidence.bootstrap import resampling
 from browsegraph.evidence.chance import Chance, against_chance
 from browsegraph.evidence.contrast import Contrast, contrast, sides_of
@@ -36,6 +35,7 @@ from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import RARE, Scores
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.names.labels import Names, find_node
+from browsegraph.pruning import PruneOptions
 from browsegraph.read.block import ReadRequest, places
 from browsegraph.score import Scored, read_and_score, with_resamples
 from browsegraph.settings import MapOptions, PictureOptions, Settings

@@ -33,14 +33,19 @@ from browsegraph.write.tables import table_lines
 def by_documents(
     source: Any, others: OtherRuns, inputs: Inputs, options: Mapping[str, Any], match: float
 ) -> tuple[list[Compared], list[float]]:
-    """Every run, and how well each agrees with the rest. The first has no matches."""
+    """Match the runs by their documents, and say how well each agrees with the rest.
+
+    The first run is among those given back, with no matches.
+    """
     if inputs.selecting.is_weighted:
         raise UsageError("Weights cannot apply to compare, where every document counts once.")
     request = ReadRequest(reread=True, copy=True)
     with curated(source, inputs, request, options_from(CurateOptions, options)) as curation:
-        corpus, dropped = curation.corpus, curation.dropped
+        corpus = curation.corpus
         samples = [FirstRun.of(corpus).sample]
-        compared = [Compared(_name(source), corpus.topics, curation.names, (), dropped=dropped)]
+        compared = [
+            Compared(_name(source), corpus.topics, curation.names, (), dropped=curation.dropped)
+        ]
         for run in others.compared(corpus, inputs, match):
             assert run.lined_up is not None
             compared.append(replace(run, lined_up=None))  # so that its copy goes
@@ -61,24 +66,28 @@ def by_words(
             f"--{name.replace('_', '-')} cannot apply to --by words, whose inputs are the words "
             "themselves.",
         )
-    first, limits = _name(source), inputs.running.limits
-    given = {first: source, **others.sources}
-    models = [_weighted_words(own, name, inputs) for name, own in given.items()]
-    words = [list(model.values()) for model in models]
+    first = _name(source)
+    sources = {first: source, **others.sources}
+    models = {name: _weighted_words(given, name, inputs) for name, given in sources.items()}
     inputs.read_names()
-    ours, labels = {word for topic in words[0] for word in topic.words}, inputs.labels
+    first_topics = list(models[first].values())
+    vocabulary = {word for topic in first_topics for word in topic.words}
+    likeness = partial(runs.word_likeness, limits=inputs.running.limits)
     compared: list[Compared] = []
-    likeness = partial(runs.word_likeness, limits=limits)
     with one_blas_thread():
-        for name, model, own in zip(given, models, words, strict=True):
-            if all(ours.isdisjoint(topic.words) for topic in own):
+        for name, model in models.items():
+            topics = list(model.values())
+            if all(vocabulary.isdisjoint(topic.words) for topic in topics):
                 raise InputError(
                     f"{name} shares no word with {first}. Check their language and spelling."
                 )
-            names = name_nodes(list(model), model, None if compared else labels, all_known=True)
-            matches = runs.matches_of(likeness(words[0], own), match) if compared else []
+            is_first = name == first
+            names = name_nodes(
+                list(model), model, inputs.labels if is_first else None, all_known=True
+            )
+            matches = [] if is_first else runs.matches_of(likeness(first_topics, topics), match)
             compared.append(Compared(name, list(model), names, matches))
-        return compared, _agreements(words, likeness)
+        return compared, _agreements([list(model.values()) for model in models.values()], likeness)
 
 
 def _name(first: Any) -> str:
@@ -86,17 +95,19 @@ def _name(first: Any) -> str:
 
 
 def _weighted_words(source: Any, name: str, inputs: Inputs) -> dict[str, Words]:
-    reading, limits = inputs.reading, inputs.running.limits
+    reading = inputs.reading
     if isinstance(source, FittedModel):
         topics = dict(source.words)
     else:
         if (model := inputs.model_in(source)) and model.words:
             notice(f"In {name}, took {model.words.name} as the topics' words.")
             source = model.words
-        topics = read_keys(source, limits, reading.sheet, reading.encoding).topics(None)
+        topics = read_keys(source, inputs.running.limits, reading.sheet, reading.encoding).topics(
+            None
+        )
     topics.pop("-1", None)  # BERTopic's outliers
-    weights = [own.weights for own in topics.values() if own.words]
-    if any(own is None or min(own) < 0 for own in weights):
+    weights = [topic.weights for topic in topics.values() if topic.words]
+    if any(of_topic is None or min(of_topic) < 0 for of_topic in weights):
         raise InputError(
             f"{name} does not give each word a weight of 0 or more, which --by words needs. In "
             "MALLET, export --word-topic-counts-file; elsewhere, a table of topic,word,weight."
@@ -141,11 +152,13 @@ def compare(first: Source, *others: Source, **options: Any) -> Report:
     >>> table["verdict"].tolist(), table["match"].tolist()
     (['same', 'same', 'same'], ['1', '2', '0'])
     """
-    settings, match = options_from(Comparing, options), options_from(MatchOptions, options).match
+    settings = options_from(Comparing, options)
+    match = options_from(MatchOptions, options).match
     refuse_if(not others, "Name at least one other run to compare with.")
     given = OtherRuns.of(first, others, options.get("keys"))
     inputs = Inputs({**options, "keys": given.keys[0]})
-    if (path := settings.write_labels) is not None:
+    path = settings.write_labels
+    if path is not None:
         refuse_if(inputs.naming.labels is None, "--write-labels needs the first run's --labels.")
         refuse_if(len(given.sources) > 1, "--write-labels labels one run: compare OLD NEW.")
         check_places([os.fspath(path)], inputs.files(first) + given.files)

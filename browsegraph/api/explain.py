@@ -15,8 +15,9 @@ from browsegraph.core.options import Source, option, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.edges import TRAILING, Network
-from browsegraph.evidence.documents import Finder
+from browsegraph.evidence.documents import Finder, Nodes
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
+from browsegraph.evidence.verdict import Checks
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.read.block import places
@@ -54,11 +55,14 @@ def explain(
         if options.get(name) is not None and len(topics) > 2:
             raise UsageError(f"--{name} applies to one topic or a pair.")
     result = run(source, options, explained=topics, documents_listed=n)
-    scores, nodes, finder = result.scores[None], list(result.focal), result.finder
-    network, chosen = result.nodes(None), tuple(scores.ids[node] for node in nodes)
+    nodes = list(result.focal)
     refuse_if(len(set(nodes)) < len(nodes), "The same topic is named twice.")
+    finder = result.finder
     assert finder is not None  # there are no negative values
-    summary, checks = _summary(scores, nodes, network.labels), network.checks
+    network = result.nodes(None)
+    chosen = tuple(network.ids[node] for node in nodes)
+
+    summary = _summary(result.scores[None], nodes, network.labels)
     for topic, node in zip(summary["topics"], nodes, strict=True):
         topic |= _findings(network, node)
     if len(nodes) == 1:
@@ -66,44 +70,66 @@ def explain(
     elif len(nodes) == 2:
         summary |= _verdict(result.between(np.array(nodes[:1]), np.array(nodes[1:])))
     if len(nodes) <= 2:
-        facts = {"not_tested": checks.untested, "taken_as": checks.counted}
-        if checks.comparison:
-            facts["counted"] = checks.comparison.counted
-        summary |= {name: text for name, text in facts.items() if text}
-    behind, passages = finder.behind(chosen, None), result.settings.passages
-    if behind.suppliers:
+        summary |= _how_it_was_tested(network.checks)
+    if suppliers := finder.behind(chosen, None).suppliers:
         summary["supplied_by"] = finder.supplier
-        summary["suppliers"] = [{"name": name, "share": share} for name, share in behind.suppliers]
-    shown = []
-    for document, _ in behind.documents if passages.columns or passages.texts is not None else ():
-        cells = [document.metadata[name] for name in passages.shown]
-        excerpt = None if passages.texts is None else str(finder.excerpt(chosen, document) or "")
-        shown.append(Passage(cells, passages.link_in(document.metadata), excerpt))
-    as_text = partial(explanation, passages=shown)
+        summary["suppliers"] = [{"name": name, "share": share} for name, share in suppliers]
+    as_text = partial(explanation, passages=_passages(finder, chosen))
     return Report(summary, "documents", _table(finder, chosen), as_text)
 
 
-def _table(finder: Finder, chosen: tuple[str, ...]) -> Table:
-    leaders, copy = finder.behind(chosen, None).documents, finder.works[None].copy
+def _how_it_was_tested(checks: Checks) -> dict[str, str]:
+    facts = {"not_tested": checks.untested, "taken_as": checks.counted}
+    if checks.comparison:
+        facts["counted"] = checks.comparison.counted
+    return {name: text for name, text in facts.items() if text}
+
+
+def _passages(finder: Finder, chosen: Nodes) -> list[Passage]:
+    """What --show, --link and --texts add to each document, or nothing without those flags."""
+    options = finder.passages
+    has_texts = options.texts is not None
+    if not (options.columns or has_texts):
+        return []
+    return [
+        Passage(
+            metadata=[document.metadata[title] for title in options.shown],
+            link=options.link_in(document.metadata),
+            excerpt=str(finder.excerpt(chosen, document) or "") if has_texts else None,
+        )
+        for document, _ in finder.behind(chosen, None).documents
+    ]
+
+
+def _table(finder: Finder, chosen: Nodes) -> Table:
+    leaders = finder.behind(chosen, None).documents
     documents = [document for document, _ in leaders]
-    table: Table = {"document": [own.name for own in documents]}
-    table["share"] = [share for _, share in leaders]
+    table: Table = {
+        "document": [document.name for document in documents],
+        "share": [share for _, share in leaders],
+    }
+
+    def add(title: str, cells: list[Any]) -> None:
+        while title in table:
+            title += "_"
+        table[title] = cells
+
+    copy = finder.works[None].copy
     theta = copy.shares.dense(np.array([document.row for document in documents], int))
-    extra = list(zip(chosen, theta[:, places(chosen, copy.topics)].T.tolist(), strict=True))
-    extra += [(name, [own.metadata[name] for own in documents]) for name in finder.columns]
+    for topic, column in zip(chosen, places(chosen, copy.topics).tolist(), strict=True):
+        add(topic, theta[:, column].tolist())
+    for title in finder.columns:
+        add(title, [document.metadata[title] for document in documents])
     if finder.passages.texts is not None:
-        extra.append(("excerpt", [str(finder.excerpt(chosen, own) or "") for own in documents]))
-    for name, cells in extra:
-        while name in table:
-            name += "_"
-        table[name] = cells
+        add("excerpt", [str(finder.excerpt(chosen, document) or "") for document in documents])
     if any(document.shares_name for document in documents):
         table["input_row"] = [document.position + 1 for document in documents]
     return table
 
 
 def _findings(network: Network, node: int) -> dict[str, Any]:
-    facts: dict[str, Any] = {name: known(own[node]) for name, own in network.findings.items()}
+    """What the checks and the keys say of one topic."""
+    facts: dict[str, Any] = {name: known(cells[node]) for name, cells in network.findings.items()}
     if network.names.words:
         facts["words"] = network.names.words[node][:WORDS]
     if network.matches:
@@ -142,12 +168,17 @@ def _neighbours(network: Network, node: int) -> list[dict[str, Any]]:
 
 
 def _verdict(network: Network) -> dict[str, Any]:
-    """Of its one edge."""
-    columns, (verdict,) = network.edges.columns, network.verdicts
+    """The verdict of a network's only edge, with the figures behind it."""
+    columns = network.edges.columns
+    (verdict,) = network.verdicts
     facts: dict[str, Any] = {name: known(columns[name][0]) for name in TRAILING if name in columns}
-    for name, q in (("passes", "q"), ("passes_within", "q_within")):
-        if q in facts or q == "q":
-            facts[name] = None if facts.get(q) is None else facts[q] <= network.checks.level
+
+    def passes(q: float | None) -> bool | None:
+        return None if q is None else q <= network.checks.level
+
+    facts["passes"] = passes(facts.get("q"))
+    if "q_within" in facts:
+        facts["passes_within"] = passes(facts["q_within"])
     return facts | {
         "verdict": verdict.words,
         "answers": dict(verdict.answers),
@@ -156,14 +187,18 @@ def _verdict(network: Network) -> dict[str, Any]:
 
 
 def _summary(scores: Scores, nodes: list[int], labels: Sequence[str]) -> dict[str, Any]:
-    ids, prevalence = scores.ids, scores.shares
-    for node in (node for node in nodes if not prevalence[node]):
-        raise InputError(f"Topic {ids[node]} occurs in none of these documents.")
+    """The measure's own figures for the topics that were asked about."""
+    ids = scores.ids
+    prevalence = scores.shares
+    for node in nodes:
+        if not prevalence[node]:
+            raise InputError(f"Topic {ids[node]} occurs in none of these documents.")
     first = nodes[0]
     with one_blas_thread():
         outward = scores.rows(slice(first, first + 1)).filled(scores.count)[0]
     # The chain is reversible: p(i)·P(j | i) = p(j)·P(i | j).
-    inward, lift = ratio(outward * prevalence[first], prevalence), lift_of(outward, prevalence)
+    inward = ratio(outward * prevalence[first], prevalence)
+    lift = lift_of(outward, prevalence)
 
     def topic(node: int) -> dict[str, Any]:
         return {"id": ids[node], "label": labels[node], "prevalence": float(prevalence[node])}

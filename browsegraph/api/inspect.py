@@ -28,12 +28,15 @@ def inspect(source: Source, **options: Any) -> Report:
     >>> inspect([[.5, .5, 0], [.8, 0, .2], [.2, .2, .6], [1, 0, 0]]).table["topic"].tolist()
     ['0', '2', '1']
     """
-    inputs, curating = Inputs(options), options_from(CurateOptions, options)
+    inputs = Inputs(options)
+    curating = options_from(CurateOptions, options)
     request = ReadRequest(negatives=True, copy=True, all_columns=True)
     with curated(source, inputs, request, curating) as curation:
         corpus = curation.corpus
         copy = corpus.copy
-        topics, tally, layout = corpus.topics, corpus.tally, corpus.layout
+        topics = corpus.topics
+        tally = corpus.tally
+        layout = corpus.layout
         labels = curation.names.labels or topics
     values = np.zeros(len(topics))
     for rows in copy.shares.batches(np.arange(len(copy))):
@@ -109,7 +112,10 @@ def _flags(layout: Layout, reading: ReadOptions) -> list[str]:
             flags += ["--id-column", column(layout.id_column)]
         if chosen := layout.topic_columns:
             is_range = len(chosen) > 2 and chosen[-1] - chosen[0] < len(chosen)
-            mark, ends = (":", (chosen[0], chosen[-1])) if is_range else (",", chosen)
-            flags += ["--topic-columns", mark.join(map(column, ends))]
-    flags += ["--transpose"] * reading.transpose
-    return flags + ["--missing", "zero"] * (reading.missing == "zero")
+            as_range = f"{column(chosen[0])}:{column(chosen[-1])}"
+            flags += ["--topic-columns", as_range if is_range else ",".join(map(column, chosen))]
+    if reading.transpose:
+        flags.append("--transpose")
+    if reading.missing == "zero":
+        flags += ["--missing", "zero"]
+    return flags

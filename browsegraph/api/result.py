@@ -13,23 +13,17 @@ import numpy as np
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import InputError, counted, notice
 from browsegraph.core.workers import RunOptions, one_blas_thread
-from browsegraph.edges import (
-    EdgeBudget,
-    Edges,
-    Network,
-    PruneOptions,
-    edges_between,
-    prune,
-    with_uncertainty,
-)
+from browsegraph.edges import Edges, Network, edges_between
 from browsegraph.evidence.documents import Finder, Texts
 from browsegraph.evidence.options import EVERYONE, Group
 from browsegraph.evidence.verdict import Checks
+from browsegraph.intervals import with_uncertainty
 from browsegraph.map.communities import find_communities
 from browsegraph.map.map import SIDE_COLORS, Map, colors_of, sizes_of
 from browsegraph.measures.compute import mirrored
 from browsegraph.measures.scores import Scores, values_at
 from browsegraph.names.labels import Names
+from browsegraph.pruning import EdgeBudget, PruneOptions, prune
 from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 
@@ -49,27 +43,28 @@ _WAYS_OUT = {
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """It never looks at the input again: `finder` searches a copy."""
+    """The outcome of one build. It never looks at the input again: `finder` searches a copy."""
 
     settings: Settings
     scores: dict[Group, Scores]  # with the checks' figures among their `pairs`
     checks: dict[Group, Checks]
     names: Names
     running: RunOptions
-    inputs: list[Path]  # never to be overwritten
-    source: str  # as a command would name it, with no folder
+    inputs: list[Path]  # the files that were read, which are never to be overwritten
+    source: str  # the input as a command would name it, with no folder
     topic_sums: Floats  # of the whole input, before any selection
-    column_note: str  # for the summary
-    selection: tuple[str, ...]  # sentences: which documents, and which topics
+    column_note: str  # for the summary: which columns were taken as topics, if that is in doubt
+    selection: tuple[str, ...]  # sentences on which documents and topics are shown
     notices: tuple[str, ...]  # those that are fit to share
     findings: dict[str, Floats]  # node columns: see `Network`
-    matches: Sequence[Sequence[str]]
+    matches: Sequence[Sequence[str]]  # what became of each node in each run of --against
     finder: Finder | None
-    placed: "Placed | None"  # by --positions-from
+    placed: "Placed | None"  # the positions of --positions-from
     focal: Sequence[int] = ()  # the nodes that were asked about
     part_of: "tuple[Result, Ints] | None" = None  # with --focus: the whole, and the nodes kept
     _networks: dict[tuple[Group, PruneOptions], Network] = field(default_factory=dict, init=False)
-    _taken: Counter[PruneOptions] = field(default_factory=Counter, init=False)  # by all the groups
+    # How many edges all the groups together have got under each rule, for the limit on those.
+    _taken: Counter[PruneOptions] = field(default_factory=Counter, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle leaves the copy behind, so the pages' documents are found first."""
@@ -78,11 +73,11 @@ class Result:
 
     @property
     def groups(self) -> list[str]:
-        """Of --split-by."""
+        """The groups of --split-by, if there are any."""
         return [group for group in self.scores if group and self.settings.evidence.split_by]
 
     def covered(self, group: Group) -> Sequence[Group]:
-        """What one file holds: for the whole corpus, its groups if it has any."""
+        """The graphs that one file holds. That of the whole corpus holds its groups, if any."""
         return self.groups if group is None and self.groups else [group]
 
     def explaining(self, focal: Sequence[int], texts: Texts | None) -> "Result":
@@ -92,12 +87,13 @@ class Result:
         return replace(self, focal=focal)
 
     def around(self, focal: Sequence[int]) -> "Result":
-        """--focus: these nodes and their neighbours, with the edges and colours of the whole."""
+        """For --focus: these nodes and their neighbours, with the whole's edges and colours."""
         drawn = [self.drawn(group).edges for group in self.covered(None)]
-        ends = np.hstack([[own.source, own.target] for own in drawn])
+        ends = np.hstack([[edges.source, edges.target] for edges in drawn])
         kept = np.union1d(focal, ends[:, np.isin(ends, focal).any(axis=0)])
         self.running.limits.check("dense-nodes", len(kept), "Prune the map with --top N")
-        settings, labels = self.settings, self.nodes(None).labels
+        settings = self.settings
+        labels = self.nodes(None).labels
         shown = "; ".join(labels[node] for node in focal)
         if settings.noun == "document":  # their names may be paths, or not for sharing
             settings = replace(settings, flags=settings.flags | {"focus": "--focus ..."})
@@ -106,8 +102,10 @@ class Result:
             self,
             settings=settings,
             scores={
-                group: replace(own.among(kept), replicates=own.replicates, part_of=(own, kept))
-                for group, own in self.scores.items()
+                group: replace(
+                    whole.among(kept), replicates=whole.replicates, part_of=(whole, kept)
+                )
+                for group, whole in self.scores.items()
             },
             names=self.names.take(kept.tolist()),
             selection=(*self.selection, f"Shown: {shown}, with the neighbours on the map."),
@@ -120,72 +118,81 @@ class Result:
     # --- Edges.
 
     def nodes(self, group: Group) -> Network:
-        """With no edges yet."""
-        own = self.scores[group]
+        """A group's network with no edges yet."""
+        scores = self.scores[group]
         return Network(
-            own.ids,
-            Edges(np.zeros(0, int), np.zeros(0, int), {"weight": np.zeros(0)}),
-            own.measure.directed,
-            self.names,
-            own.prevalence,
-            own.stay,
-            group,
-            self.checks[group],
-            self.findings,
-            self.matches,
+            ids=scores.ids,
+            edges=Edges(np.zeros(0, int), np.zeros(0, int), {"weight": np.zeros(0)}),
+            directed=scores.measure.directed,
+            names=self.names,
+            prevalence=scores.prevalence,
+            stay=scores.stay,
+            group=group,
+            checks=self.checks[group],
+            findings=self.findings,
+            matches=self.matches,
             provenance=self.settings.provenance,
         )
 
-    def pruned(self, group: Group, rule: PruneOptions, *budgets: EdgeBudget) -> Network:
+    def pruned(self, group: Group, rule: PruneOptions, budget: EdgeBudget | None = None) -> Network:
+        """A group's network with the edges that this rule keeps. It is made only once."""
         if self.part_of:
-            whole = self.part_of[0].pruned(group, rule)
-            edges = whole.edges.among(self.part_of[1])
-            return replace(self.nodes(group), edges=edges, caveats=whole.caveats)
+            whole, kept = self.part_of
+            network = whole.pruned(group, rule)
+            edges = network.edges.among(kept)
+            return replace(self.nodes(group), edges=edges, caveats=network.caveats)
         if (group, rule) not in self._networks:
-            scores = self.scores[group]
-            taken = self._taken[rule] if group else 0
-            budget = EdgeBudget(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
-            budget = min([budget, *budgets], key=lambda own: own.left)
-            edges, left_out = prune(scores, rule, self.running.threads, budget=budget)
-            self._taken[rule] += len(edges) if group else 0
-            caveats = tuple(_left_out(scores, group, left_out))
-            if rule == self.settings.pruning:
-                for caveat in caveats:
-                    notice(caveat)
-                edges = with_uncertainty(edges, scores, self.settings.map_rule)
-            self._networks[group, rule] = replace(self.nodes(group), edges=edges, caveats=caveats)
+            self._networks[group, rule] = self._prune(group, rule, budget)
         return self._networks[group, rule]
+
+    def _prune(self, group: Group, rule: PruneOptions, budget: EdgeBudget | None) -> Network:
+        scores = self.scores[group]
+        taken = self._taken[rule] if group else 0
+        overall = EdgeBudget(self.running.limits, "edges", _WAYS_OUT["edges"], taken)
+        if budget is None or overall.left <= budget.left:
+            budget = overall
+        pruned = prune(scores, rule, self.running.threads, budget=budget)
+        edges = pruned.edges
+        if group:
+            self._taken[rule] += len(edges)
+        caveats = tuple(_left_out(scores, group, pruned.left_out))
+        if rule == self.settings.pruning:
+            for caveat in caveats:
+                notice(caveat)
+            edges = with_uncertainty(edges, scores, self.settings.map_rule)
+        return replace(self.nodes(group), edges=edges, caveats=caveats)
 
     def check_size(self, limit: str, groups: Sequence[Group]) -> None:
         """Make these groups' edges for one file, and stop as soon as they pass its limit."""
         is_drawn = limit in ("picture-edges", "report-edges")
         rule = self.settings.map_rule if is_drawn else self.settings.pruning
         budget = EdgeBudget(self.running.limits, limit, _WAYS_OUT[limit])
-        for own in groups:
-            count = len(self.pruned(own, rule, budget).edges)
+        for group in groups:
+            count = len(self.pruned(group, rule, budget).edges)
             budget.check(count)
             budget = replace(budget, taken=budget.taken + count)
 
     def network(self, group: Group) -> Network:
-        """With the edges that the user's pruning keeps."""
+        """A group's network with the edges that the user's pruning keeps."""
         return self.pruned(group, self.settings.pruning)
 
     def edge_lists(self, group: Group) -> list[Network]:
-        return [self.network(own) for own in self.covered(group)]
+        return [self.network(covered) for covered in self.covered(group)]
 
     def drawn(self, group: Group) -> Network:
-        """With the edges that pictures show, and that communities and positions come from."""
+        """A group's network as pictures show it. Communities and positions come from it."""
         return self.pruned(group, self.settings.map_rule)
 
     def between(self, source: Ints, target: Ints) -> Network:
-        """With these edges of the whole corpus, whatever the pruning."""
+        """The whole corpus's network with just these edges, whatever the pruning."""
         scores = self.scores[None]
         with one_blas_thread():
             edges = edges_between(scores, source, target, values_at(scores, source, target))
         return replace(self.nodes(None), edges=edges)
 
     def matrix(self, group: Group) -> Floats:
-        scores, way_out = self.scores[group], "Write the edge list with --top N instead"
+        scores = self.scores[group]
+        way_out = "Write the edge list with --top N instead"
         self.running.limits.check("dense-nodes", scores.count, way_out)
         with one_blas_thread():
             matrix = scores.matrix()
@@ -194,19 +201,19 @@ class Result:
     # --- The map.
 
     @property
-    def _usual(self) -> Group:
-        """Whose communities and positions all share. A contrast keeps those of the plain map."""
+    def _laid_out_by(self) -> Group:
+        """The graph that gives the communities and positions. A contrast keeps the plain map's."""
         return EVERYONE if self.settings.evidence.contrast else None
 
     @cached_property
     def communities(self) -> Ints | None:
         styling = self.settings.styling
         if self.part_of:
-            found = self.part_of[0].communities
-            return None if found is None else found[self.part_of[1]]
+            result, kept = self.part_of
+            return None if result.communities is None else result.communities[kept]
         if styling.communities == "none":
             return None
-        whole = self.drawn(self._usual)
+        whole = self.drawn(self._laid_out_by)
         if len(whole.edges) > MOST_EDGES_TO_CLUSTER and not styling.asks_for_communities:
             notice("Found no communities, for speed; --communities louvain finds them anyway.")
             return None
@@ -219,7 +226,8 @@ class Result:
         if self.settings.evidence.contrast:
             return [SIDE_COLORS[side] for side in self.nodes(None).sides.tolist()]
         if self.part_of:
-            return [self.part_of[0].colors[node] for node in self.part_of[1].tolist()]
+            whole, kept = self.part_of
+            return [whole.colors[node] for node in kept.tolist()]
         return colors_of(self.communities, self.scores[None].count)
 
     @cached_property
@@ -229,21 +237,23 @@ class Result:
 
         if self.placed:
             return given_positions(self.placed, self.scores[None].ids)
-        whole = self.drawn(self._usual)
-        edges, seed = whole.edges, self.settings.evidence.seed
+        whole = self.drawn(self._laid_out_by)
+        edges = whole.edges
         # A threshold alone can leave a hairball, which gives a layout nothing to go by.
         if len(edges) > 6 * len(whole.ids) and not self.settings.pruning.has_node_rule:
-            edges = self.pruned(self._usual, PruneOptions(backbone=True)).edges
+            edges = self.pruned(self._laid_out_by, PruneOptions(backbone=True)).edges
         edges = edges.take(edges.columns["weight"] > 0)  # a negative edge draws nothing together
         with one_blas_thread():
+            seed = self.settings.evidence.seed
             return place(edges.source, edges.target, sizes_of(whole), seed, self.communities)
 
     def with_communities(self, network: Network) -> Network:
-        found = {} if self.communities is None else {"community": self.communities.tolist()}
-        return replace(network, columns=network.columns | found)
+        if self.communities is None:
+            return network
+        return replace(network, columns=network.columns | {"community": self.communities.tolist()})
 
     def laid_out(self, network: Network) -> Network:
-        """With the node columns that Gephi draws by."""
+        """Add the node columns that Gephi draws by."""
         columns = dict(self.with_communities(network).columns)
         if self.settings.styling.positions:
             columns["x"], columns["y"] = self.positions.T.tolist()
@@ -253,7 +263,8 @@ class Result:
     @cached_property
     def map(self) -> Map:
         """All that pictures and reports are made from, so it holds only what is fit to share."""
-        settings, names = self.settings, self.names
+        settings = self.settings
+        names = self.names
         for group in (None, *self.groups):
             self.check_size("picture-edges", [group])
         if settings.noun == "document" and settings.styling.documents:
@@ -266,8 +277,16 @@ class Result:
             from browsegraph.map.spacing import spaced
 
             positions = spaced(positions, float(sizes_of(networks[None]).max()))
-        plain = Map(settings, networks, self.communities, positions, self.colors)
-        return replace(plain, selection=self.selection, notices=self.notices, focal=self.focal)
+        return Map(
+            settings=settings,
+            networks=networks,
+            communities=self.communities,
+            positions=positions,
+            colors=self.colors,
+            selection=self.selection,
+            notices=self.notices,
+            focal=self.focal,
+        )
 
     def pages(
         self, groups: Sequence[Group], texts: Texts | None = None
@@ -282,15 +301,17 @@ class Result:
         return pages
 
     def find_documents(self, texts: Texts | None = None) -> None:
-        """For any page or report that may be written later, unless none can be."""
+        """Find the documents for any page or report that may be written later, if any can be."""
         if self.finder and self.finder.works and self.settings.styling.positions:
             with suppress(InputError):  # too many edges for a picture
                 self.pages([None, *self.groups], texts)
 
 
 def _left_out(scores: Scores, group: Group, counts: dict[str, int]) -> Iterator[str]:
+    """Sentences on the pairs that got no edge. `counts` has an undirected pair from both ends."""
     where = f" in group {group}" if group else ""
-    where += " among the pairs that meet" if scores.complete else ""
+    if scores.complete:
+        where += " among the pairs that meet"
     ends = 1 if scores.measure.directed else 2
     if undefined := counts["undefined"]:
         why = f"{scores.measure.title} is undefined (a constant column, or too little shared)"

@@ -41,17 +41,20 @@ class Printer:
 
     @staticmethod
     def of(inputs: Sequence[str], options: dict[str, Any]) -> "Printer":
-        """Takes its own out of the options, and checks the place before anything is read."""
+        """Take -o and --format out of the options, and check the place before anything is read."""
         name = options.pop("output", "-")
-        implied = FORMATS.get(Path(name).suffix.lower(), "text" * is_stream(name))
+        implied = FORMATS.get(Path(name).suffix.lower(), "text" if is_stream(name) else "")
         format = options.pop("format", implied)
         refuse_if(
             not format,
             f"Cannot tell the format of {name}. End it in {', '.join(FORMATS)}, or add --format.",
         )
         params = click.get_current_context().command.params
-        given = (several(options.get(own.name or "", ())) for own in params if own.type is FILE)
-        files = [found for own in chain(inputs, *given) for found in (own, *glob(own))]  # noqa: PTH207
+        names = list(inputs)
+        for param in params:
+            if param.type is FILE:
+                names += several(options.get(param.name or "", ()))
+        files = [*names, *(match for pattern in names for match in glob(pattern))]  # noqa: PTH207
         check_places([name], [Path(file).absolute() for file in files])
         return Printer(name, format)
 
@@ -96,9 +99,11 @@ def explain(source: str, topics: tuple[str, ...], **options: Any) -> None:
       browsegraph explain doc-topics.txt 8 38 --labels labels.csv
     """
     # Further shards may follow the input: files with its extension.
-    shards, suffix = [source], Path(source).suffix
+    shards = [source]
+    suffix = Path(source).suffix
     while len(topics) > 1 and suffix and topics[0].endswith(suffix) and Path(topics[0]).is_file():
-        shards, topics = [*shards, topics[0]], topics[1:]
+        shards.append(topics[0])
+        topics = topics[1:]
     printer = Printer.of(shards, options)
     for name in ("within", "resample_by", "against", "contrast"):
         refuse_if(
@@ -119,7 +124,8 @@ def simulate(inputs: tuple[str, ...], **options: Any) -> None:
       browsegraph simulate doc-topics.txt --steps 1000000
     """
     printer = Printer.of(inputs, options)
-    printer.print(report := browsegraph.simulate(inputs, **options))
+    report = browsegraph.simulate(inputs, **options)
+    printer.print(report)
     if printer != Printer("-", "text"):
         notice(f"Largest gap {report.summary['largest_gap']:.4g}. {verdict(report.summary)}")
     if not report.summary["agrees"]:
@@ -160,13 +166,15 @@ def _print_batch(inputs: tuple[str, ...], printer: Printer, options: dict[str, A
     """A block of users at a time, since millions of rows would not fit in memory as text."""
     with closing(pages(inputs, options)) as reports:
         first = next(reports)  # whatever is wrong with the input shows before any output
-        filled = (as_lists(own) for own in chain([first], reports) if len(columns_of(own)["rank"]))
+        filled = (
+            as_lists(part) for part in chain([first], reports) if len(columns_of(part)["rank"])
+        )
         if printer.format == "csv":
             parts: Iterator[Any] = map(columns_of, chain([first], reports))
             write_all([(printer.name, partial(write_parts, next(parts), parts))])
         elif printer.format == "text":
             opening = f"{next(filled, as_lists(first))}\n"
-            printer.write(chain([opening], (f"\n{own}\n" for own in filled)))
+            printer.write(chain([opening], (f"\n{part}\n" for part in filled)))
         else:
             printer.write(_json(first, filled))
 

@@ -39,8 +39,10 @@ FILES = ("FILE", "PATH", "RUN")  # what --help calls a value that names a file
 
 
 def option(help: str, value: str = "", default: Any = None, **more: Any) -> Any:
-    """`value` stands for it in --help. It may have `repeats`, `choices`, or a `section` of --help
-    other than its class's. One that is True by default has the flag --no-..., and that flag's help.
+    """Declare an option as a field of a dataclass. `value` stands for its value in --help.
+
+    It may also have `repeats`, `choices`, or a `section` of --help other than its class's. One that
+    is True by default gets the flag --no-..., and `help` is then about that flag.
     """
     return field(default=default, metadata={"help": help, "value": value, **more})
 
@@ -49,16 +51,17 @@ def declared(table: Any, without: str = "") -> Iterator[tuple[Field[Any], str]]:
     """The options of a class and of its bases, each with its section."""
     for group in table.__mro__:
         for name in inspect.get_annotations(group):
-            if (own := group.__dataclass_fields__[name]).metadata and name not in without.split():
-                yield own, own.metadata.get("section", group.section)
+            field_ = group.__dataclass_fields__[name]
+            if field_.metadata and name not in without.split():
+                yield field_, field_.metadata.get("section", group.section)
 
 
 def kinds_of(kind: Any) -> tuple[set[Any], tuple[str, ...]]:
     """The types that an option takes besides None, and the words that it takes, if only some."""
     is_union = typing.get_origin(kind) in (Union, UnionType)
     kinds = set(typing.get_args(kind) if is_union else [kind]) - {type(None)}
-    words = (typing.get_args(own) for own in kinds if typing.get_origin(own) is Literal)
-    return kinds, next(words, ())
+    literals = [member for member in kinds if typing.get_origin(member) is Literal]
+    return kinds, typing.get_args(literals[0]) if literals else ()
 
 
 Options = TypeVar("Options")
@@ -118,8 +121,11 @@ def takes(
         for each, _ in options:
             if each.name not in signature.parameters:
                 default = each.default if each.default != () else None
-                keyword = Parameter(each.name, Parameter.KEYWORD_ONLY, default=default)
-                parameters.append(keyword.replace(annotation=each.type))
+                parameters.append(
+                    Parameter(
+                        each.name, Parameter.KEYWORD_ONLY, default=default, annotation=each.type
+                    )
+                )
         known = [parameter.name for parameter in parameters]
 
         @wraps(function)
@@ -134,7 +140,8 @@ def takes(
 
         lines = [inspect.getdoc(function) or "", "", "Keywords:"]
         for each, _ in options:
-            text = f"{each.name}{'=False' * (each.default is True)}: {each.metadata['help']}"
+            keyword = f"{each.name}=False" if each.default is True else each.name
+            text = f"{keyword}: {each.metadata['help']}"
             lines.append(fill(text, 96, initial_indent=" " * 4, subsequent_indent=" " * 8))
         checked.__doc__ = "\n".join(lines)
         signature = signature.replace(parameters=parameters)
@@ -151,20 +158,25 @@ def takes_more(
 
 
 def flags_of(table: type, keywords: Mapping[str, Any]) -> dict[str, str]:
-    """The flags that would repeat a call, with no folder names. Sorted, so that the same options
-    give the same bytes."""
-    known = {own.name: own for own, _ in declared(table, "jobs executor scheduler progress limit")}
+    """The flags that would repeat a call, by their keywords, with no folder's name in them.
+
+    They are sorted, so that the same options give the same bytes.
+    """
+    options = declared(table, without="jobs executor scheduler progress limit")
+    known = {field_.name: field_ for field_, _ in options}
     flags = {name: _flag(known[name], keywords[name]) for name in sorted(keywords.keys() & known)}
     return {name: flag for name, flag in flags.items() if flag}
 
 
-def _flag(own: Field[Any], value: Any) -> str:
-    name, flag = own.name, own.name.replace("_", "-")
-    if value is None or (isinstance(value, str | int | float) and value == own.default):
+def _flag(field_: Field[Any], value: Any) -> str:
+    """Spell one keyword as its flag, or give "" if it has its default."""
+    name = field_.name
+    flag = name.replace("_", "-")
+    if value is None or (isinstance(value, str | int | float) and value == field_.default):
         return ""
     if isinstance(value, bool):
         return f"--{flag}" if value else f"--no-{flag}"
-    if own.metadata["value"] in FILES:
+    if field_.metadata["value"] in FILES:
         files = value if isinstance(value, list | tuple) else [value]
         words = list(map(file_word, files))
         # Data in memory has no name, and that of a folder of texts may tell much.
@@ -177,13 +189,13 @@ def _flag(own: Field[Any], value: Any) -> str:
     if name == "where" and not all(isinstance(each, str) for each in values):  # a mask
         return f"--{flag} ..."
     words = list(map(_word, values))
-    if words and (name == "drop" or not own.metadata.get("repeats")):
+    if words and (name == "drop" or not field_.metadata.get("repeats")):
         words = [",".join(words)]
     return " ".join(f"--{flag} {shell_word(word)}" for word in words)
 
 
 def file_word(given: Any) -> str:
-    """From the first part that has a pattern on, or else the file's own name."""
+    """A file's name without its folders, or a pattern from its first part with a * or ? on."""
     if not isinstance(given, str | os.PathLike):
         return "..."
     return shell_word(re.sub(r"^[^*?]*[/\\]", "", os.fspath(given).rstrip("/\\")))

@@ -1,4 +1,4 @@
-"""--bootstrap: which documents are drawn together, how often, and the intervals that follow."""
+"""--bootstrap: which documents are drawn together, and how often in each resample."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,14 +7,13 @@ from math import exp, factorial
 
 import numpy as np
 
-from browsegraph.core.arrays import Array, Floats, Ints, ratio
+from browsegraph.core.arrays import Array, Ints
 from browsegraph.core.errors import listed, notice
 from browsegraph.evidence.observations import Observations
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.units import FEWEST_TO_RESAMPLE, Level, units_to_resample
 
 FEW_DOCUMENTS = 1000  # with fewer, the intervals run too narrow
-MOST_STRETCH = 10
 _POISSON = np.cumsum([exp(-1) / factorial(count) for count in range(17)])
 
 
@@ -104,40 +103,3 @@ def times_drawn(keys: Array, seed: int, replicate: int) -> Ints:
     stream = _mixed(_mixed(np.array([seed % 2**64], np.uint64)) + np.uint64(replicate))
     uniform = (_mixed(_mixed(keys.astype(np.uint64)) ^ stream) >> np.uint64(11)) * 2.0**-53
     return np.searchsorted(_POISSON, uniform, side="right")
-
-
-def interval(replicates: Floats) -> tuple[Floats, Floats]:
-    """95% percentile intervals down the first axis, leaving out undefined replicates.
-
-    The p-th quantile is taken at rank p·(n + 1), which is unbiased in coverage for few replicates.
-    """
-    ordered = np.sort(replicates, axis=0)  # NaN sorts last
-    count = np.count_nonzero(~np.isnan(ordered), axis=0)
-    last = np.maximum(count - 1, 0)
-    place = np.clip(np.multiply.outer([0.025, 0.975], count + 1) - 1, 0, last)
-    floor = place.astype(np.int64)
-    below = np.take_along_axis(ordered, floor, axis=0)
-    above = np.take_along_axis(ordered, np.minimum(floor + 1, last), axis=0)
-    low, high = below + (above - below) * (place - floor)
-    return low, high
-
-
-def stretched(estimate: Floats, low: Floats, high: Floats) -> Floats:
-    """The upper end, at least as many times the estimate as the estimate is times the lower end.
-
-    A few documents carry most of an edge. A corpus that happens to lack them has no resample
-    that shows them, so percentile intervals miss mostly by ending too low.
-    """
-    factor = np.where(low > 0, np.minimum(ratio(estimate, low), MOST_STRETCH), 1.0)
-    return np.maximum(high, estimate * factor)
-
-
-def widened(estimate: Floats, end: Floats, units: int, on_log_scale: bool) -> Floats:
-    """A few works show too little of their own spread, so an end moves out as Student's t does."""
-    from scipy.special import stdtrit
-
-    # Half of the works, in effect: they are never equal in what they add to an edge.
-    factor = float(stdtrit(units / 2, 0.975)) / 1.96 * (units / (units - 1)) ** 0.5
-    if on_log_scale:
-        return np.asarray(estimate * ratio(end, estimate, 1.0) ** factor)
-    return np.asarray(estimate + (end - estimate) * factor)

@@ -9,7 +9,7 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
-from browsegraph.corpus.copy import Copy
+from browsegraph.corpus.copy import Copy, Shares
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import first_documents
 from browsegraph.evidence.chance import against_chance
@@ -25,33 +25,37 @@ class Likeness(Protocol):
     """How alike the topics of two runs are: ours in the rows, and theirs in the columns."""
 
     def each(self) -> Floats:
-        """NaN where either topic is unused."""
+        """The likeness of each of our topics to each of theirs. It is NaN for an unused topic."""
 
-    def of_sums(self, ours: Sequence[int], theirs: Sequence[int]) -> float: ...
+    def of_sums(self, ours: Sequence[int], theirs: Sequence[int]) -> float:
+        """The likeness of these topics of ours, added together, to those of theirs."""
 
 
 @dataclass(frozen=True)
 class Correlations:
-    """Pearson's, from the covariances of the topics' shares over the same documents."""
+    """Pearson's correlation, from the covariances of the shares over the same documents."""
 
     ours: Floats
     across: Floats
     theirs: Floats
 
     def each(self) -> Floats:
-        one, other = (np.where(v > 1e-20, v, 0) for v in map(np.diag, (self.ours, self.theirs)))
-        return ratio(self.across, np.sqrt(np.outer(one, other)), np.nan).clip(-1, 1)
+        variances = np.diag(self.ours), np.diag(self.theirs)
+        ours, theirs = (np.where(variance > 1e-20, variance, 0) for variance in variances)
+        return ratio(self.across, np.sqrt(np.outer(ours, theirs)), np.nan).clip(-1, 1)
 
     def of_sums(self, ours: Sequence[int], theirs: Sequence[int]) -> float:
-        one = self.ours[np.ix_(ours, ours)].sum(keepdims=True)
-        across = self.across[np.ix_(ours, theirs)].sum(keepdims=True)
-        other = self.theirs[np.ix_(theirs, theirs)].sum(keepdims=True)
-        return float(Correlations(one, across, other).each()[0, 0])
+        of_sums = Correlations(
+            ours=self.ours[np.ix_(ours, ours)].sum(keepdims=True),
+            across=self.across[np.ix_(ours, theirs)].sum(keepdims=True),
+            theirs=self.theirs[np.ix_(theirs, theirs)].sum(keepdims=True),
+        )
+        return float(of_sums.each().item())
 
 
 @dataclass(frozen=True)
 class RescaledDots:
-    """Of topics × words weights (Chuang, Gupta, Manning and Heer, 2013).
+    """The rescaled dot product of two topics' word weights (Chuang and others, 2013).
 
     (x·y − least) / (most − least): most with both sorted the same way, and least opposite ways.
     """
@@ -60,13 +64,15 @@ class RescaledDots:
     theirs: Floats
 
     def each(self) -> Floats:
-        one, other = np.sort(self.ours, axis=1), np.sort(self.theirs, axis=1)
-        most, least = one @ other.T, one @ np.ascontiguousarray(other[:, ::-1]).T
+        ours, theirs = np.sort(self.ours, axis=1), np.sort(self.theirs, axis=1)
+        most = ours @ theirs.T
+        least = ours @ np.ascontiguousarray(theirs[:, ::-1]).T
         return ratio(self.ours @ self.theirs.T - least, most - least, np.nan).clip(0, 1)
 
     def of_sums(self, ours: Sequence[int], theirs: Sequence[int]) -> float:
-        one, other = self.ours[list(ours)].sum(axis=0), self.theirs[list(theirs)].sum(axis=0)
-        return float(RescaledDots(one[None], other[None]).each()[0, 0])
+        our_sum = self.ours[list(ours)].sum(axis=0, keepdims=True)
+        their_sum = self.theirs[list(theirs)].sum(axis=0, keepdims=True)
+        return float(RescaledDots(our_sum, their_sum).each().item())
 
 
 @dataclass(frozen=True)
@@ -84,8 +90,10 @@ class TopicMatch:
 def matches_of(
     likeness: Likeness, threshold: float, words: Likeness | None = None
 ) -> list[TopicMatch]:
-    """For each of our topics, the first verdict that applies. A topic also recurs if its nearest
-    is the same by their `words`."""
+    """What became of each of our topics in the other run: the first verdict that applies.
+
+    A topic also counts as the same if its nearest there is the same by their `words`.
+    """
     by_words = matches_of(words, threshold) if words else None
     each = likeness.each()
     known = np.nan_to_num(each, nan=-np.inf)
@@ -103,8 +111,8 @@ def matches_of(
         partners = np.flatnonzero(best_there == best).tolist()
         if len(partners) > 1 and (value := likeness.of_sums(partners, [best])) >= threshold:
             return TopicMatch("fused", (best,), value)
-        if by_words and (own := by_words[topic]).verdict == "same" and own.matches == (best,):
-            return TopicMatch("same", (best,), float(each[topic, best]), own.similarity)
+        if by_words and by_words[topic].verdict == "same" and by_words[topic].matches == (best,):
+            return TopicMatch("same", (best,), float(each[topic, best]), by_words[topic].similarity)
         return TopicMatch("missing", (best,), float(each[topic, best]))
 
     return [match(topic, best) for topic, best in enumerate(best_there.tolist())]
@@ -124,8 +132,9 @@ def word_likeness(ours: Sequence[Words], theirs: Sequence[Words], limits: Limits
     limits.check("held-values", 3 * size, "Export fewer words for each topic")
     weights = np.zeros((len(ours) + len(theirs), len(vocabulary)))
     for row, topic in zip(weights, (*ours, *theirs), strict=True):
-        own = 1 / (5 + np.arange(len(topic.words))) if topic.weights is None else topic.weights
-        np.add.at(row, np.array([vocabulary[word] for word in topic.words], int), own)
+        columns = np.array([vocabulary[word] for word in topic.words], int)
+        by_rank = 1 / (5 + np.arange(len(topic.words)))
+        np.add.at(row, columns, by_rank if topic.weights is None else topic.weights)
     return RescaledDots(weights[: len(ours)], weights[len(ours) :])
 
 
@@ -142,6 +151,8 @@ _UNQUOTED = (
 
 @dataclass(frozen=True)
 class FirstRun:
+    """The run whose topics are looked for in the others."""
+
     name: str
     copy: Copy
     index: Metadata  # of its documents' names
@@ -151,13 +162,19 @@ class FirstRun:
 
     @staticmethod
     def of(corpus: Corpus) -> "FirstRun":
-        copy, names = corpus.copy, _documents_of(corpus)
-        total, advice = corpus.tally.documents, _UNQUOTED * (len(corpus.shards) > 1)
+        names = _documents_of(corpus)
+        advice = _UNQUOTED if len(corpus.shards) > 1 else ""
         for name, count in Counter(names).most_common(1):
             if count > 1:
                 raise _repeated(corpus.name, name, advice)
-        index = Metadata(corpus.name, {"name": names}, "name")
-        return FirstRun(corpus.name, copy, index, total, _numbered_from(corpus), advice)
+        return FirstRun(
+            name=corpus.name,
+            copy=corpus.copy,
+            index=Metadata(corpus.name, {"name": names}, "name"),
+            total=corpus.tally.documents,
+            numbered_from=_numbered_from(corpus),
+            advice=advice,
+        )
 
     @property
     def sampled(self) -> Ints:
@@ -170,6 +187,8 @@ class FirstRun:
 
 @dataclass(frozen=True)
 class OtherRun:
+    """Another run, with its documents lined up with the first run's."""
+
     copy: Copy  # the first run's documents, weights and metadata, with this run's shares
     shared: Mask  # the documents that it has
     likeness: Correlations
@@ -183,52 +202,65 @@ def _documents_of(corpus: Corpus) -> list[str]:
 
 
 def lined_up(first: FirstRun, corpus: Corpus) -> OtherRun:
-    own, names = corpus.copy, _documents_of(corpus)
-    rows = np.array([first.index.row_of(name) for name in names], np.int64)
-    if SEVERAL_ROWS in rows:
-        name = names[int(np.argmax(rows == SEVERAL_ROWS))]
+    """Pair another run's documents with the first's by name, and correlate their topics."""
+    names = _documents_of(corpus)
+    row_in_first = np.array([first.index.row_of(name) for name in names], np.int64)
+    if SEVERAL_ROWS in row_in_first:
+        name = names[int(np.argmax(row_in_first == SEVERAL_ROWS))]
         raise InputError(f"Document {shown(name)} matches several in {first.name}. {_OTHER_WAYS}")
-    lost = tuple(names[i] for i in np.flatnonzero(rows == NO_ROW)[:3].tolist())
-    _check_join(first, corpus, rows[rows >= 0], lost)
-    at = np.full(len(first.copy), -1)
-    at[rows[rows >= 0]] = own.shares.places[rows >= 0]
-    shares, shared = replace(own.shares, places=at), at >= 0
+    is_paired = row_in_first >= 0
+    unpaired = tuple(names[row] for row in np.flatnonzero(row_in_first == NO_ROW)[:3].tolist())
+    _check_join(first, corpus, row_in_first[is_paired], unpaired)
 
-    def both(some: Ints) -> Floats:
-        return np.hstack([first.copy.shares.dense(some), shares.dense(some)])
+    places = np.full(len(first.copy), -1)
+    places[row_in_first[is_paired]] = corpus.copy.shares.places[is_paired]
+    shares = replace(corpus.copy.shares, places=places)
+    shared = places >= 0
 
-    batches, count = shares.batches(np.flatnonzero(shared)), len(first.copy.topics)
-    origin = both(batches[0][:1])  # so that a constant topic has no variance at all
-    products, sums = np.zeros((origin.size,) * 2), np.zeros(origin.size)
-    for some in batches:
-        values = both(some) - origin
-        products, sums = products + values.T @ values, sums + values.sum(axis=0)
-    products -= np.outer(sums, sums) / shared.sum()
-    ours, theirs = slice(count), slice(count, None)
-    sample = np.full((len(first.sampled), len(own.topics)), np.nan, np.float32)
-    sample[shared[first.sampled]] = shares.dense(first.sampled[shared[first.sampled]])
-    likeness = Correlations(products[ours, ours], products[ours, theirs], products[theirs, theirs])
+    sample = np.full((len(first.sampled), len(shares.topics)), np.nan, np.float32)
+    is_sampled_here = shared[first.sampled]
+    sample[is_sampled_here] = shares.dense(first.sampled[is_sampled_here])
+    likeness = _correlations(first.copy.shares, shares, np.flatnonzero(shared))
     return OtherRun(replace(first.copy, shares=shares), shared, likeness, sample)
 
 
+def _correlations(ours: Shares, theirs: Shares, rows: Ints) -> Correlations:
+    def side_by_side(batch: Ints) -> Floats:
+        return np.hstack([ours.dense(batch), theirs.dense(batch)])
+
+    origin = side_by_side(rows[:1])  # so that a constant topic has no variance at all
+    products, sums = np.zeros((origin.size, origin.size)), np.zeros(origin.size)
+    for batch in theirs.batches(rows):
+        values = side_by_side(batch) - origin
+        products += values.T @ values
+        sums += values.sum(axis=0)
+    covariance = products - np.outer(sums, sums) / len(rows)
+    left, right = slice(len(ours.topics)), slice(len(ours.topics), None)
+    return Correlations(covariance[left, left], covariance[left, right], covariance[right, right])
+
+
 def correlations_of(one: Floats, other: Floats) -> Correlations:
-    """Between two runs' samples, over the documents that both have."""
-    both = ~np.isnan(one[:, 0] + other[:, 0])
-    x, y = (own - ratio(own.sum(axis=0), len(own)) for own in (one[both], other[both]))
+    """Correlate the topics of two runs' samples, over the documents that both have."""
+    in_both = ~np.isnan(one[:, 0] + other[:, 0])
+    x, y = (rows - ratio(rows.sum(axis=0), len(rows)) for rows in (one[in_both], other[in_both]))
     return Correlations(x.T @ x, x.T @ y, y.T @ y)
 
 
 def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> None:
-    """Among few documents, two topics that peak in the same one correlate by accident."""
+    """Warn if documents are so few that topics which peak in the same one match by accident."""
     shared = np.flatnonzero(~np.isnan(sample[:, 0]))
-    if not 0 < len(shared) * len(first.copy) <= _ENOUGH * len(sample):
+    documents_in_both = len(shared) / len(sample) * len(first.copy)
+    if not 0 < documents_in_both <= _ENOUGH:
         return
-    random, ours = np.random.default_rng(0), first.sample[shared]
-    shuffled = (correlations_of(ours, sample[random.permutation(shared)]) for _ in range(_SHUFFLES))
-    found = sum(bool(m.counterparts) for own in shuffled for m in matches_of(own, threshold))
-    if (count := found / _SHUFFLES) >= max(1, 0.05 * len(first.copy.topics)):
+    random = np.random.default_rng(0)
+    matched = 0
+    for _ in range(_SHUFFLES):
+        shuffled = correlations_of(first.sample[shared], sample[random.permutation(shared)])
+        matched += sum(bool(match.counterparts) for match in matches_of(shuffled, threshold))
+    by_chance = matched / _SHUFFLES
+    if by_chance >= max(1, 0.05 * len(first.copy.topics)):
         notice(
-            f"With only {counted(len(shared), 'document')} to go by, about {count:.0f} of the "
+            f"With only {counted(len(shared), 'document')} to go by, about {by_chance:.0f} of the "
             f"{len(first.copy.topics):,} topics would recur by chance: as many do with the "
             "documents shuffled. Raise --match, use more documents, or compare --by words.",
             shared=True,
@@ -236,12 +268,19 @@ def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> No
 
 
 def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ...]) -> None:
-    names, total = first.index.columns["name"], corpus.tally.documents
+    """Refuse a pairing that cannot be right, and give notice of one that is not complete.
+
+    `rows` are the first run's documents that were paired, and `lost` some of the other's that
+    were not.
+    """
+    names = first.index.columns["name"]
+    total = corpus.tally.documents
     times = np.bincount(rows, minlength=len(names))
     if times.max() > 1:
         raise _repeated(corpus.name, names[int(times.argmax())])
     lacking = [names[row] for row in np.flatnonzero(times == 0).tolist()]
-    is_named, selected = all(map(has_names, corpus.shards)), len(names) < first.total
+    is_named = all(map(has_names, corpus.shards))
+    selected = len(names) < first.total
     if not (first.copy.is_named or is_named) and total != first.total:
         raise InputError(
             f"{first.name} has {counted(first.total, 'document')} and {corpus.name} has {total:,}, "
@@ -273,17 +312,17 @@ def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ..
     extra = 0 if selected else total - corpus.tally.empty - len(rows)
     others = f", and has {extra:,} others" if extra else ""
     if lacking or extra:
-        notice(
-            f"{corpus.name} shares {len(rows):,} of the {counted(len(names), 'document')} of "
-            f"{first.name}{others}; only the shared ones were compared."
-            + " Only one has a document 0: check that both count from the same number."
-            * lacks_zero,
-            shared=f"Another run shares {len(rows):,} of the {counted(len(names), 'document')}.",
+        in_both = f"shares {len(rows):,} of the {counted(len(names), 'document')}"
+        message = (
+            f"{corpus.name} {in_both} of {first.name}{others}; only the shared ones were compared."
         )
+        if lacks_zero:
+            message += " Only one has a document 0: check that both count from the same number."
+        notice(message, shared=f"Another run {in_both}.")
 
 
 def _numbered_from(corpus: Corpus) -> int | None:
-    """Where the documents' names merely count the rows."""
+    """The number that the documents' names start from, if they merely count the rows."""
     request = replace(corpus.request, names=True)
     first = first_documents(corpus.shards[0], request, corpus.running.limits)
     names = first and first.names
@@ -299,6 +338,7 @@ def _repeated(run: str, name: str, advice: str = "") -> InputError:
 
 
 def recurrence(matches: Sequence[TopicMatch]) -> float:
+    """The share of the other runs that have a topic, from its match in each."""
     return sum(bool(match.counterparts) for match in matches) / len(matches)
 
 
@@ -419,12 +459,13 @@ def replication(
 def in_words(
     verdict: str, match: str, similarity: float | None, by_words: float | None, threshold: float
 ) -> str:
-    """`match` names the other run's topic, or several joined by +."""
+    """Say what became of a topic. `match` names the other run's topic, or several joined by +."""
     if similarity is None or np.isnan(similarity):
         return "missing"
     phrase = {"same": "same as", "missing": "missing; nearest is"}.get(verdict, f"{verdict} into")
     # 0.696 must not read as the 0.70 that it falls short of.
     value = min(similarity, threshold - 0.01) if similarity < threshold else similarity
     figures = f"{value:.2f}" + (f", but {by_words:.2f} by words" if by_words else "")
-    taken = ", which is nearer another" * (verdict == "missing" and similarity >= threshold)
+    is_taken = verdict == "missing" and similarity >= threshold
+    taken = ", which is nearer another" if is_taken else ""
     return f"{phrase} {match} ({figures}){taken}"

@@ -7,10 +7,11 @@ import numpy as np
 
 from browsegraph.core.arrays import Ints
 from browsegraph.core.errors import counted, one_line, printable
-from browsegraph.edges import BACKBONE_EDGES, Network, PruneOptions, backbone_ranking
+from browsegraph.edges import Network
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.verdict import SIDES, Look, meanings
 from browsegraph.map.map import OTHER, SIDE_COLORS, Map, pens_of, sizes_of
+from browsegraph.pruning import BACKBONE_EDGES, PruneOptions, backbone_ranking
 from browsegraph.settings import Settings
 
 UNSTABLE = "a topic that under half of the other training runs have"

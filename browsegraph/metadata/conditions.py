@@ -90,14 +90,15 @@ class Condition:
         return all(map(_YEAR_OR_DAY.fullmatch, self.values))
 
     def holds(self, cells: list[str], meaning: Meaning) -> tuple[Mask, set[str]]:
-        """Where it holds, and which of its values some cell equals."""
+        """Say for which cells the condition holds, and which of its values some cell equals."""
         settled = meaning.all_read(cells, counts=self.orders)
         if (self.orders or "" in self.values) and not meaning.gaps.isdisjoint(cells):
             settled = ["" if cell in meaning.gaps else cell for cell in settled]
         if self.orders:
             (value,) = self.values  # 1.200 is read as the column's cells are, but 3/4/1900 is not
-            own = self if date_readings(value)[1:] else replace(self, values=(meaning.read(value),))
-            return np.array(per_cell(settled, own.in_order), dtype=bool), set()
+            is_doubtful_date = len(date_readings(value)) > 1
+            bound = self if is_doubtful_date else replace(self, values=(meaning.read(value),))
+            return np.array(per_cell(settled, bound.in_order), dtype=bool), set()
         spelled = {_spelt(value): value for value in self.values}
         days = [value for value in self.values if date_readings(value)]
         equal = {}
@@ -118,7 +119,10 @@ class Condition:
         return date_in(cell, len(wanted), self.column) == wanted
 
     def in_order(self, cell: str, flag: str = "--where") -> bool:
-        compare, (value,), column = _ORDERS[self.comparison], self.values, self.column
+        """Whether the cell lies on the right side of the value, as a number, a date or a word."""
+        compare = _ORDERS[self.comparison]
+        column = self.column
+        (value,) = self.values
         wanted, number = (number_in_cell(text, column) for text in (value, cell))
         if number is not None and math.isnan(number):
             return False
@@ -129,8 +133,8 @@ class Condition:
         if (limit := date_in(value, 3, column)) and (day := date_in(cell, len(limit), column)):
             if len(day) == len(limit) or day != limit[: len(day)]:
                 return compare(day, limit)
-        elif (month := month_of(value)) and (own := month_of(cell)):
-            return compare(own, month)
+        elif (limiting_month := month_of(value)) and (month := month_of(cell)):
+            return compare(month, limiting_month)
         elif number is None and not re.search("[0-9]", value):
             return compare(cell, value)
         raise InputError(
@@ -169,8 +173,8 @@ class Picked:
     def holds(self, positions: Ints, names: Sequence[str] | None) -> Mask:
         """A mask that is too short is refused once the documents have been counted."""
         if self.names and names:
-            own = [self.names[at] for at in positions.tolist() if at < len(self.names)]
-            if own != list(names[: len(own)]) and not set(names).isdisjoint(self.names):
+            expected = [self.names[at] for at in positions.tolist() if at < len(self.names)]
+            if expected != list(names[: len(expected)]) and not set(names).isdisjoint(self.names):
                 raise InputError(
                     "The Series given as where lists the documents in another order than the "
                     "matrix does. Line it up with .reindex(names)."

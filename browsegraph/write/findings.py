@@ -15,12 +15,13 @@ import numpy as np
 from browsegraph import __version__
 from browsegraph.core.arrays import Floats
 from browsegraph.core.errors import counted, one_line
-from browsegraph.edges import Network, with_uncertainty
+from browsegraph.edges import Network
 from browsegraph.evidence.contrast import RISK_OF_TOPICS, SHUFFLES
 from browsegraph.evidence.documents import Behind, Finder, Nodes
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import ONLY_WORKS, Checks
 from browsegraph.evidence.works import STRETCH
+from browsegraph.intervals import with_uncertainty
 from browsegraph.map import caption
 from browsegraph.map.map import Map
 from browsegraph.measures.scores import Scores, rounded, values_at

@@ -18,7 +18,7 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import notice, one_line
-from browsegraph.edges import BACKBONE_EDGES, Edges, PruneOptions
+from browsegraph.edges import Edges
 from browsegraph.evidence.documents import Document, Finder
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import QUESTIONS
@@ -27,6 +27,7 @@ from browsegraph.map.map import SIDE_COLORS, Map, pens_for
 from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import Excerpt
 from browsegraph.names.labels import RENAMED_TOPICS, Names
+from browsegraph.pruning import BACKBONE_EDGES, PruneOptions
 from browsegraph.read.detect.names import short_names, short_paths
 from browsegraph.settings import PictureOptions, Settings
 from browsegraph.write.page.views import (

@@ -10,21 +10,15 @@ import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints
 from browsegraph.core.errors import counted
-from browsegraph.edges import (
-    TRAILING,
-    Edges,
-    Network,
-    PruneOptions,
-    edges_between,
-    prune,
-    with_uncertainty,
-)
+from browsegraph.edges import TRAILING, Edges, Network, edges_between
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS, Look, Verdict, meanings
+from browsegraph.intervals import with_uncertainty
 from browsegraph.map import caption
 from browsegraph.map.map import Map, Widths, pens_of, sizes_of, true_sizes_of
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
 from browsegraph.measures.scores import Scores, found_in, just_below, ranked, rounded, values_at
+from browsegraph.pruning import PruneOptions, prune
 from browsegraph.settings import Settings
 
 BEST = 5  # neighbours in a topic's panel, and strongest pairs beside the heat map
@@ -127,7 +121,7 @@ def offer_of(
 def _pruned(scores: Scores, rule: PruneOptions, threads: int) -> Edges:
     """By the rule alone: the pairs that differ, which `prune` adds, must not take up a rank."""
     pairs = {name: values for name, values in scores.pairs.items() if name != "p_contrast"}
-    return prune(replace(scores, pairs=pairs), rule, threads, ranks=False)[0]
+    return prune(replace(scores, pairs=pairs), rule, threads, with_ranks=False).edges
 
 
 def _choice(
