@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask
+from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import SIDES, Checks, Verdict, Verdicts, side_of
 from browsegraph.measures.scores import Scores, lift_of
 from browsegraph.names.labels import Names
@@ -81,6 +82,8 @@ class Network:
     group: str | None = None  # of --split-by
     checks: Checks = field(default_factory=Checks)
     findings: dict[str, Floats] = field(default_factory=dict)  # node columns that the checks add
+    prevalences: Prevalences | None = None  # in the groups of --contrast
+    split_shares: dict[str, Floats] = field(default_factory=dict)  # in those of --split-by
     matches: Sequence[Sequence[str]] = ()  # what became of each node in each run of --against
     caveats: tuple[str, ...] = ()  # the notices that making these edges gave
     provenance: str = ""  # the version and the options

@@ -15,9 +15,9 @@ from browsegraph.core.arrays import Ints, is_sparse
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
 from browsegraph.corpus.corpus import Corpus, note_scaling
 from browsegraph.evidence.bootstrap import Resampling, times_drawn
-from browsegraph.evidence.contrast import sides_of
 from browsegraph.evidence.documents import distinct_names
 from browsegraph.evidence.options import EvidenceOptions, Group
+from browsegraph.evidence.sides import sides_of
 from browsegraph.measures import compute
 from browsegraph.measures.compute import Documents, Sums
 from browsegraph.measures.registry import MeasureOptions, is_saturated
@@ -225,8 +225,8 @@ class Reduction:
 def _streamed(corpus: Corpus, reduction: Reduction, dropped: Collection[str]) -> Scored:
     measuring = reduction.measuring
     reduced = corpus.scan(reduction.reduce, reduction.merge)
-    if reduction.evidence.contrast:
-        sides_of(corpus.copy, reduction.evidence)  # refuses a side that has no document
+    if not reduced.documents[None]:
+        sides_of(corpus.copy, reduction.evidence)  # says which group of --contrast has no document
     sums = reduction.aligned(reduced, corpus.topics)
     whole = sums[None, None].margins
     _check_mass(bool(whole["all mass"]), corpus, measuring)

@@ -108,6 +108,8 @@ class Settings:
     against: bool  # whether there are other runs
     # The keywords that were given and shape the result, each as the words of its flag.
     flags: dict[str, str] = field(default_factory=dict)
+    # The titles of the groups, if --contrast compares just two. Only the documents can tell.
+    sides: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.pruning.check(self.measuring, within=bool(self.evidence.within))
@@ -168,12 +170,6 @@ class Settings:
         """`year:20` as "year (in spans of 20)"; "" if the flag was not given."""
         given = self.evidence.groupings.get(flag)
         return "" if given is None else one_line(given.description)
-
-    @property
-    def sides(self) -> tuple[str, ...]:
-        """The two groups of --contrast, as "1800-1899"; none without it."""
-        given = self.evidence.groupings.get("--contrast")
-        return tuple(one_line(given.title(side)) for side in self.evidence.sides) if given else ()
 
     @property
     def map_rule(self) -> PruneOptions:

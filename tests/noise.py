@@ -240,6 +240,14 @@ def coin_for_retweets(random, groups):
     return frame, {"side": random.integers(groups, size=2000)[frame.index]}
 
 
+def unlike_lengths(random, groups):
+    """The first group's documents are short, and so each has fewer topics. No mean differs."""
+    side = random.integers(groups, size=2000)
+    return named(random.gamma(prior(random) * np.where(side == 0, 0.3, 3)[:, None]) + 1e-300), {
+        "side": side
+    }
+
+
 NO_DIFFERENCE = {
     "independent, sorted by group": lambda r, groups: independent(r, in_turn(2000, groups)),
     "groups of 3% of the corpus": small_groups,
@@ -252,6 +260,7 @@ NO_DIFFERENCE = {
     "unnamed works, 60 of 20": lambda r, groups: by_works(r, [20] * 60, groups),
     "named works, 60 of 20": lambda r, groups: by_works(r, [20] * 60, groups, are_named=True),
     "named works of 1 to 300": lambda r, groups: by_works(r, uneven(r), groups, are_named=True),
+    "short documents against long ones": unlike_lengths,
     "a coin for each author": coin_for_authors,
     "the same, 30% of the authors blank": coin_for_blank_authors,
     "the same, 30% of the cells blank": lambda r, groups: with_blanks(

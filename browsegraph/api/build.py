@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
 from browsegraph.evidence.bootstrap import resampling
 from browsegraph.evidence.chance import Chance, against_chance
-from browsegraph.evidence.contrast import Contrast, contrast, sides_of
+from browsegraph.evidence.contrast import Contrast, contrast
 from browsegraph.evidence.documents import (
     DOCUMENTS,
     Finder,
@@ -29,7 +29,9 @@ from browsegraph.evidence.documents import (
 )
 from browsegraph.evidence.observations import Observations, clues_of, observe, what_was_counted
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
+from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.runs import Replication, replication
+from browsegraph.evidence.sides import Sides, sides_of
 from browsegraph.evidence.verdict import Checks
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import RARE, Scores
@@ -110,7 +112,8 @@ def run(
     `explained` are the topics that `explain` asks about.
     """
     plan = _plan(source, keywords, outputs, is_explanation=bool(explained))
-    settings, inputs = plan.settings, plan.inputs
+    settings = plan.settings
+    inputs = plan.inputs
     with noting() as notices:
         placed = _read_positions(plan)  # first, so that a slip there does not wait for a long read
         with curated(source, inputs, plan.request, settings.curating, plan.of_topics) as curation:
@@ -123,18 +126,22 @@ def run(
                 curation.dropped,
             )
             names = _names(plan, curation, scored)
-            observations = _observations(plan, corpus)
+            sides = sides_of(corpus.copy, settings.evidence) if settings.evidence.contrast else None
+            observations = _observations(plan, corpus, sides)
             scored = _resampled(plan, corpus, scored, observations)
-            evidence = _evidence(plan, corpus, scored, observations)
+            evidence = _evidence(plan, corpus, scored, observations, sides)
             finder = _finder(plan, corpus, scored, names, observations, documents_listed)
+            if finder and sides and not explained:
+                finder = finder.with_sides(sides)
             texts = open_texts(corpus, settings.passages) if finder else None
 
             shared_settings, selection = _fit_to_share(plan, curation, observations.get(None))
             result = Result(
-                settings=shared_settings,
+                settings=replace(shared_settings, sides=evidence.checks[None].sides),
                 scores=evidence.scores,
                 checks=evidence.checks,
                 findings=evidence.findings,
+                prevalences=evidence.prevalences,
                 matches=evidence.matches,
                 names=names,
                 running=inputs.running.local(),
@@ -267,14 +274,14 @@ def _names(plan: Plan, curation: Curation, scored: Scored) -> Names:
     return names.take(kept.tolist()) if len(kept) < len(scored.ids) else names
 
 
-def _observations(plan: Plan, corpus: Corpus) -> dict[Group, Observations]:
+def _observations(plan: Plan, corpus: Corpus, sides: Sides | None) -> dict[Group, Observations]:
     """The documents of each graph that is made, as the checks count them."""
     if not plan.needs_observations:
         return {}
     evidence = plan.settings.evidence
     clues = clues_of(corpus, evidence.groupings.get("--resample-by"))
-    if evidence.contrast:
-        on_a_side = sides_of(corpus.copy, evidence) >= 0
+    if sides:
+        on_a_side = sides.group_of >= 0
         everyone = observe(clues)
         return {
             None: everyone if on_a_side.all() else observe(clues, on_a_side),
@@ -310,14 +317,20 @@ def _shown(observations: Mapping[Group, Observations]) -> dict[Group, Observatio
 class Evidence:
     scores: dict[Group, Scores]  # with the checks' figures among their `pairs`
     checks: dict[Group, Checks]
-    findings: dict[str, Floats] = field(default_factory=dict)  # columns for the nodes
-    matches: Sequence[Sequence[str]] = ()  # what became of each node in each other run
+    findings: dict[str, Floats]  # columns for the nodes
+    prevalences: Prevalences | None  # in the groups of --contrast
+    matches: Sequence[Sequence[str]]  # what became of each node in each other run
 
 
 def _evidence(
-    plan: Plan, corpus: Corpus, scored: Scored, observations: Mapping[Group, Observations]
+    plan: Plan,
+    corpus: Corpus,
+    scored: Scored,
+    observations: Mapping[Group, Observations],
+    sides: Sides | None,
 ) -> Evidence:
-    settings, running = plan.settings, plan.inputs.running
+    settings = plan.settings
+    running = plan.inputs.running
     periods = None
     if settings.evidence.within and observations:
         periods = corpus.copy.groups(settings.evidence.groupings["--within"])
@@ -337,9 +350,8 @@ def _evidence(
     findings: dict[str, Floats] = {}
 
     differences = None
-    if settings.evidence.contrast:
-        side_of = sides_of(corpus.copy, settings.evidence)
-        differences = contrast(observations[None], side_of, periods, settings.evidence, running)
+    if sides:
+        differences = contrast(observations[None], sides, periods, settings.evidence, running)
         pairs[None] |= differences.pairs
         findings |= differences.topics
 
@@ -366,6 +378,7 @@ def _evidence(
         scores=scores,
         checks=checks,
         findings={name: values[kept] for name, values in findings.items()},
+        prevalences=differences.prevalences.take(kept) if differences else None,
         matches=[again.sentences[node] for node in kept.tolist()] if again else (),
     )
 
@@ -399,7 +412,8 @@ def _hardly_there(plan: Plan, corpus: Corpus, group: Group, scores: Scores) -> M
     A few stray words would give them strong edges there. They have under a quarter of their share
     of the whole input, and under a quarter of an even share.
     """
-    is_part = group or corpus.selecting.conditions or (group is None and plan.settings.sides)
+    is_compared = group is None and plan.settings.evidence.contrast
+    is_part = group or is_compared or corpus.selecting.conditions
     if not (is_part and plan.of_topics) or scores.prevalence is None:
         return np.zeros(scores.count, bool)
     tally = corpus.tally
@@ -433,13 +447,14 @@ def _checks(
     differences: Contrast | None,
     again: Replication | None,
 ) -> Checks:
+    titles = differences.prevalences.titles if differences else ()
     checks = Checks(
         level=settings.level,
         untested=chance.untested,
         within=settings.grouping("--within"),
         runs=again.runs if again else 0,
         by_words=bool(again and again.by_words),
-        sides=settings.sides,
+        sides=tuple(titles) if len(titles) == 2 else (),
         comparison=differences.comparison if differences else None,
         caveats=chance.caveats,
     )
@@ -484,7 +499,8 @@ def _fit_to_share(
     A folder's name is never shared. With --no-documents, nor is any other value that the user
     typed and that may name a document or a person.
     """
-    settings, selecting = plan.settings, plan.inputs.selecting
+    settings = plan.settings
+    selecting = plan.inputs.selecting
     is_discreet = not settings.styling.documents
     naming = set(curation.corpus.naming_columns)
     if observations and (observations.is_given or observations.are_passages):
@@ -496,7 +512,8 @@ def _fit_to_share(
             f"{flag} would show the names that --no-documents leaves out. Use another column.",
         )
 
-    flags, chosen = dict(settings.flags), selecting.description
+    flags = dict(settings.flags)
+    chosen = selecting.description
     for condition in selecting.comparisons:
         is_bound = condition.orders and condition.column not in naming  # as in year>=1900
         if any(map(_has_folder, condition.values)) or (is_discreet and not is_bound):
@@ -516,7 +533,8 @@ def _has_folder(text: str) -> bool:
 
 def _nodes_named(names: Sequence[object], result: Result, curation: Curation) -> list[int]:
     """The places of the nodes that the user named by id or label."""
-    ids, noun = result.scores[None].ids, result.settings.noun
+    ids = result.scores[None].ids
+    noun = result.settings.noun
     nodes = []
     for name in names:
         if noun == "topic":  # it may have been merged into another

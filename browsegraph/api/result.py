@@ -16,6 +16,7 @@ from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.edges import Edges, Network, edges_between
 from browsegraph.evidence.documents import Finder, Texts
 from browsegraph.evidence.options import EVERYONE, Group
+from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import Checks
 from browsegraph.intervals import with_uncertainty
 from browsegraph.map.communities import find_communities
@@ -57,6 +58,7 @@ class Result:
     selection: tuple[str, ...]  # sentences on which documents and topics are shown
     notices: tuple[str, ...]  # those that are fit to share
     findings: dict[str, Floats]  # node columns: see `Network`
+    prevalences: Prevalences | None  # in the groups of --contrast
     matches: Sequence[Sequence[str]]  # what became of each node in each run of --against
     finder: Finder | None
     placed: "Placed | None"  # the positions of --positions-from
@@ -110,6 +112,7 @@ class Result:
             names=self.names.take(kept.tolist()),
             selection=(*self.selection, f"Shown: {shown}, with the neighbours on the map."),
             findings={name: values[kept] for name, values in self.findings.items()},
+            prevalences=self.prevalences.take(kept) if self.prevalences else None,
             matches=[self.matches[node] for node in kept.tolist() if self.matches],
             focal=np.searchsorted(kept, focal).tolist(),
             part_of=(self, kept),
@@ -130,9 +133,16 @@ class Result:
             group=group,
             checks=self.checks[group],
             findings=self.findings,
+            prevalences=self.prevalences,
+            split_shares=self._split_shares if group is None else {},
             matches=self.matches,
             provenance=self.settings.provenance,
         )
+
+    @property
+    def _split_shares(self) -> dict[str, Floats]:
+        shares = {group: self.scores[group].prevalence for group in self.groups}
+        return {group: share for group, share in shares.items() if share is not None}
 
     def pruned(self, group: Group, rule: PruneOptions, budget: EdgeBudget | None = None) -> Network:
         """A group's network with the edges that this rule keeps. It is made only once."""
@@ -223,7 +233,7 @@ class Result:
 
     @cached_property
     def colors(self) -> list[str]:
-        if self.settings.evidence.contrast:
+        if self.settings.sides:
             return [SIDE_COLORS[side] for side in self.nodes(None).sides.tolist()]
         if self.part_of:
             whole, kept = self.part_of

@@ -1,35 +1,40 @@
-"""--contrast: which topics, and then which pairs, differ between two sides of a corpus?
+"""--contrast: which topics differ between some groups of documents? And between two, which pairs?
 
-The sides are shuffled among whole units, such as authors, and p is the share of shuffles whose
+The groups are shuffled among whole units, such as authors, and p is the share of shuffles whose
 largest statistic reaches the real one. So it allows for the number of topics or pairs. What passes
-must then show in the figures that users print, prevalence or lift, in the same direction.
+must then show in the figure that users print, prevalence or lift, too.
 
 The numbered steps are those of "The contrast" in docs/methods.md.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices
-from browsegraph.core.errors import InputError, counted, one_line, shown, suggestion
+from browsegraph.core.errors import counted, listed, one_line
 from browsegraph.core.workers import RunOptions, in_order, one_blas_thread
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.evidence.artefacts import unused_topics
-from browsegraph.evidence.chance import LEVEL, against_chance
+from browsegraph.evidence.chance import LEVEL, against_chance, false_discovery_rates
 from browsegraph.evidence.observations import Observations, observe
 from browsegraph.evidence.options import EvidenceOptions
+from browsegraph.evidence.prevalence import Prevalences, prevalences
+from browsegraph.evidence.sides import Sides
 from browsegraph.evidence.units import FEWEST_TO_COMPARE, RUN, Units, units_to_compare
 from browsegraph.evidence.works import Works
 from browsegraph.measures.scores import RARE
 
 SHUFFLES = 2000
-# Each p is divided by its test's share of the risk, so that the two together err once in twenty.
+# Between two groups, each p is divided by its test's share of the risk, so that the two tests
+# together err once in twenty.
 RISK_OF_TOPICS, RISK_OF_PAIRS = 0.8, 0.2
-MOST_UNITS, MOST_FOR_PAIRS = 2000, 300  # more are pooled, which costs no power to speak of
+# More units than these are pooled, which costs no power to speak of.
+MOST_UNITS, MOST_AMONG_MANY, MOST_FOR_PAIRS = 2000, 600, 300
+FEWEST_IN_A_GROUP = 5  # documents, for one of many groups to count in the test
 FEWEST_FOR_PAIRS = 8  # documents in a unit, to see which topics meet in it
+_ALMOST = 1 - 2e-4  # the real arrangement must count as reaching itself, whatever the rounding
 MOST_SHOWN = 12  # sources a side whose own figures are given
 
 
@@ -46,7 +51,7 @@ class Member:
 class Comparison:
     """How the sides were compared."""
 
-    too_few: bool  # whether a side has too few units for any test
+    too_few: bool  # whether there are too few units for any test
     members: Sequence[Member]
     counted: str  # sentences on what the units were, and how many
     unchecked: str  # a sentence on the pairs that were not compared, if there are any
@@ -61,76 +66,61 @@ class Comparison:
 class Contrast:
     """p is NaN for what could not be tested."""
 
-    topics: dict[str, Floats]  # prevalence_a, prevalence_b and p_contrast
-    pairs: dict[str, Floats]  # lift_a, lift_b and p_contrast
+    topics: dict[str, Floats]  # p_contrast, and for two groups prevalence_a and prevalence_b
+    pairs: dict[str, Floats]  # for two groups only: lift_a, lift_b and p_contrast
+    prevalences: Prevalences
     comparison: Comparison
-
-
-def sides_of(copy: Copy, evidence: EvidenceOptions) -> Ints:
-    """For each document 0 or 1, or -1 if it is on neither side."""
-    grouping = evidence.groupings["--contrast"]
-    groups = copy.groups(grouping)
-    for side in evidence.sides:
-        if side in groups.labels:
-            continue
-        hint = suggestion(side, groups.labels[:1000])
-        if re.search("[0-9]", side):
-            hint = (
-                f"Write periods as {grouping.column}=1839..1889,1890..1937, or leave an end open."
-            )
-        raise InputError(
-            f"--contrast: there is no document whose {grouping.column} is {shown(side)}, or only "
-            f"such as are empty or have weight 0. {hint}"
-        )
-    side_of_label = [
-        evidence.sides.index(label) if label in evidence.sides else -1 for label in groups.labels
-    ]
-    return np.array(side_of_label, np.int8)[groups.codes]
 
 
 def contrast(
     observations: Observations,
-    side_of: Ints,
+    sides: Sides,
     periods: Groups | None,
     evidence: EvidenceOptions,
     running: RunOptions,
 ) -> Contrast:
-    """Compare the two sides. With the `periods` of --within, only units of one period meet."""
+    """Compare the groups. With the `periods` of --within, only units of one period meet."""
     as_read = observations.clues.as_read
-    first, second = (Figures.of(as_read, np.flatnonzero(side_of == side)) for side in (0, 1))
-    units = units_to_compare(observations, side_of, 2)
+    units = units_to_compare(observations, sides.group_of, len(sides.labels))
     design = Design.of(units, periods)
 
-    topics = len(as_read.topics)
-    p_topics, p_pairs = np.full(topics, np.nan), np.full((topics, topics), np.nan)
+    p = np.full(len(as_read.topics), np.nan)
+    topics: dict[str, Floats] = {}
+    pairs: dict[str, Floats] = {}
     unchecked = ""
-    if design.is_enough:
-        with one_blas_thread():
-            p_topics = _topics(design, first.prevalence - second.prevalence, evidence.seed)
-            p_topics[first.prevalence + second.prevalence == 0] = np.nan
-            unused = unused_topics(as_read, design.works.rows)
-            p_topics[unused] = 1
-            p_pairs, unchecked = _pairs(design, first, second, evidence.seed, running)
-        for side, is_stronger in enumerate([first.lift > second.lift, first.lift < second.lift]):
-            differs = is_stronger & (p_pairs <= LEVEL)
-            if differs.any():
-                there = observe(observations.clues, side_of == side)
-                p_pairs[differs & ~_beats_chance(there, periods, running.threads)] = 1
-    return Contrast(
-        topics={
-            "prevalence_a": first.prevalence,
-            "prevalence_b": second.prevalence,
-            "p_contrast": p_topics,
-        },
-        pairs={"lift_a": first.lift, "lift_b": second.lift, "p_contrast": p_pairs},
-        comparison=Comparison(
-            too_few=not design.is_enough,
-            members=_members(observations, units, side_of),
-            counted=_what_was_counted(units, design, evidence),
-            unchecked=unchecked,
-            advice=_advice(units, design),
-        ),
+    with one_blas_thread():
+        if sides.are_two:
+            first, second = (
+                Figures.of(as_read, np.flatnonzero(sides.group_of == s)) for s in (0, 1)
+            )
+            topics = {"prevalence_a": first.prevalence, "prevalence_b": second.prevalence}
+            p_pairs = np.full(first.lift.shape, np.nan)
+            if design.is_enough:
+                p = _topics_between_two(design, first.prevalence - second.prevalence, evidence.seed)
+                p_pairs, unchecked = _pairs(design, first, second, evidence.seed, running)
+            for side, is_stronger in enumerate(
+                [first.lift > second.lift, first.lift < second.lift]
+            ):
+                differs = is_stronger & (p_pairs <= LEVEL)
+                if differs.any():  # a pair must beat chance on the side where it is stronger
+                    there = observe(observations.clues, sides.group_of == side)
+                    p_pairs[differs & ~_beats_chance(there, periods, running.threads)] = 1
+            pairs = {"lift_a": first.lift, "lift_b": second.lift, "p_contrast": p_pairs}
+        elif design.is_enough:
+            p = _topics_among_many(design, evidence.seed)
+        if design.is_enough:
+            p[unused_topics(as_read, design.works.rows)] = 1
+        by_group = prevalences(observations, sides, p, design.is_enough & (design.counts > 0))
+    p[~by_group.share.any(axis=0)] = np.nan
+
+    comparison = Comparison(
+        too_few=not design.is_enough,
+        members=_members(observations, units, sides.group_of) if sides.are_two else [],
+        counted=_what_was_counted(units, design, sides, evidence),
+        unchecked=unchecked,
+        advice=_advice(units, design),
     )
+    return Contrast(topics | {"p_contrast": p}, pairs, replace(by_group, p=p), comparison)
 
 
 @dataclass(frozen=True)
@@ -170,34 +160,49 @@ def _members(observations: Observations, units: Units, side_of: Ints) -> list[Me
 
 @dataclass(frozen=True)
 class Design:
-    """Units that each lie on one side and in one period, ordered by period and then by side."""
+    """Units that each lie in one group and in one period, ordered by period and then by group."""
 
     works: Works  # with the units as its works
-    side: Ints  # of each unit
+    side: Ints  # the group of each unit
     period: Ints
+    groups: int  # how many there are, with those that have no unit here
 
     @staticmethod
     def of(units: Units, periods: Groups | None) -> "Design":
         works = units.works
-        if periods is None:
-            return Design(works, units.group, np.zeros(works.count, np.int64))
+        groups = len(units.levels)
         side = np.repeat(units.group, works.sizes)
-        period = periods.codes[works.rows].astype(np.int64)
-        kept = _in_fullest_period(works.work, period)
-        has_both_sides = np.intersect1d(period[kept & (side == 0)], period[kept & (side == 1)])
-        places = np.flatnonzero(kept & np.isin(period, has_both_sides))
+        period = np.zeros(len(side), np.int64)
+        kept = np.ones(len(side), bool)
+        if periods is not None:
+            period = periods.codes[works.rows].astype(np.int64)
+            kept = _in_fullest_period(works.work, period)
+            cells = np.unique(np.column_stack([period, side])[kept], axis=0)
+            groups_in_period = np.bincount(cells[:, 0], minlength=len(periods.labels))
+            kept &= groups_in_period[period] > 1
+        if groups > 2:  # a group that is too small is left out, and the rest are compared
+            _, first_rows = np.unique(works.work[kept], return_index=True)
+            has_units = np.bincount(side[kept][first_rows], minlength=groups) > 1
+            has_documents = np.bincount(side[kept], minlength=groups) >= FEWEST_IN_A_GROUP
+            kept &= (has_units & has_documents)[side]
+        places = np.flatnonzero(kept)
         places = places[np.argsort(period[places], kind="stable")]
         opens_unit = np.diff(works.work[places], prepend=-1) != 0
         works = replace(works, rows=works.rows[places], work=np.cumsum(opens_unit))
-        return Design(works, side[places][opens_unit], period[places][opens_unit])
+        return Design(works, side[places][opens_unit], period[places][opens_unit], groups)
 
     @property
     def counts(self) -> Ints:
-        return np.bincount(self.side, minlength=2)
+        """How many units each group has."""
+        return np.bincount(self.side, minlength=self.groups)
 
     @property
     def is_enough(self) -> bool:
-        return bool(self.counts.min() >= FEWEST_TO_COMPARE)
+        """Many groups need as many units to spare as two groups of five have."""
+        if self.groups == 2:
+            return bool(self.counts.min() >= FEWEST_TO_COMPARE)
+        compared = np.count_nonzero(self.counts)
+        return bool(compared > 1 and len(self.side) - compared >= 2 * (FEWEST_TO_COMPARE - 1))
 
     def pooled(self, documents: float) -> "Design":
         """Join neighbouring units of one side and period, until each has so many documents.
@@ -211,12 +216,13 @@ class Design:
         size = np.minimum(documents, np.maximum(FEWEST_FOR_PAIRS, on_each_side / 20))[self.side]
         opens |= np.diff(documents_before // np.maximum(size, 1), prepend=-1) != 0
         works = replace(self.works, work=np.repeat(np.cumsum(opens), self.works.sizes))
-        return Design(works, self.side[opens], self.period[opens])
+        return Design(works, self.side[opens], self.period[opens], self.groups)
 
     def shuffled(self, seed: int) -> Ints:
         """Arrangements × units: the side of each. The real arrangement comes first."""
         keys = np.random.default_rng(seed).random((SHUFFLES, len(self.side))) + self.period
-        return np.vstack([self.side, self.side[keys.argsort(axis=1)]])
+        side = self.side.astype(np.int8)
+        return np.vstack([side, side[keys.argsort(axis=1)]])
 
     def centred(self, values: Floats) -> Floats:
         """Units × values, less the mean of each unit's period."""
@@ -251,18 +257,31 @@ def _in_fullest_period(unit: Ints, period: Ints) -> Mask:
 # --- Step 2. Topics.
 
 
-def _topics(design: Design, gap: Floats, seed: int) -> Floats:
+def _topics_between_two(design: Design, gap: Floats, seed: int) -> Floats:
     """Each topic's p. `gap` is its prevalence on the first side less that on the second."""
     design = design.pooled(len(design.works.rows) / MOST_UNITS)
     mass = design.works.sums()
     sizes = mass.sum(axis=1, keepdims=True)
-    t, p = _by_shuffling(design, np.sqrt(mass / sizes), seed, threads=1)
-    p = (p / RISK_OF_TOPICS).clip(max=1)
+    roots = np.sqrt(mass / sizes)
+    p = (_by_shuffling(design, roots, seed, threads=1) / RISK_OF_TOPICS).clip(max=1)
 
     passed = np.flatnonzero(p <= LEVEL)
+    sign = _sign(design, roots[:, passed])
     # prevalence = mass / size
-    in_figures = _in_figures(design, [mass[:, passed]], [sizes], sizes, t[passed], gap[passed])
+    in_figures = _in_figures(design, [mass[:, passed]], [sizes], sizes, sign, gap[passed])
     p[passed] = np.maximum(p[passed], in_figures)
+    return p
+
+
+def _topics_among_many(design: Design, seed: int) -> Floats:
+    """Each topic's p for being as common in every group."""
+    design = design.pooled(len(design.works.rows) / MOST_AMONG_MANY)
+    mass = design.works.sums()
+    shares = mass / mass.sum(axis=1, keepdims=True)
+    p = _by_shuffling(design, np.sqrt(shares), seed, threads=1)
+
+    passed = np.flatnonzero(p <= LEVEL)
+    p[passed] = np.maximum(p[passed], _in_shares(design, shares[:, passed], seed))
     return p
 
 
@@ -296,10 +315,8 @@ def _pairs(
     running.limits.check("group-values", len(design.side) * len(one), "Use fewer topics")
 
     works = design.works
-    t, p = _by_shuffling(
-        design, _correlations(works, common, running.threads), seed, running.threads
-    )
-    p = (p / RISK_OF_PAIRS).clip(max=1)
+    correlations = _correlations(works, common, running.threads)
+    p = (_by_shuffling(design, correlations, seed, running.threads) / RISK_OF_PAIRS).clip(max=1)
 
     passed = np.flatnonzero(p <= LEVEL)
     if len(passed):
@@ -310,7 +327,8 @@ def _pairs(
         gap = (first.lift - second.lift)[i, j]
         # lift = meeting · size / (mass[i] · mass[j])
         above, below = [meeting, sizes], [mass[:, i], mass[:, j]]
-        p[passed] = np.maximum(p[passed], _in_figures(design, above, below, sizes, t[passed], gap))
+        sign = _sign(design, correlations[:, passed])
+        p[passed] = np.maximum(p[passed], _in_figures(design, above, below, sizes, sign, gap))
     p_matrix[one, other] = p_matrix[other, one] = p
     return p_matrix, unchecked
 
@@ -348,27 +366,45 @@ def _beats_chance(observations: Observations, periods: Groups | None, threads: i
 # --- Step 4. Shuffling.
 
 
-def _by_shuffling(design: Design, values: Floats, seed: int, threads: int) -> tuple[Floats, Floats]:
-    """For each column of units × values, Welch's t between the sides, and its p."""
-    is_first = (design.shuffled(seed) == 0).astype(np.float32)
-    count_a, count_b = design.counts.tolist()
+def _by_shuffling(design: Design, values: Floats, seed: int, threads: int) -> Floats:
+    """The p of each column of units × values."""
+    arrangements = design.shuffled(seed)
 
-    def welch(columns: slice) -> tuple[Floats, Floats]:
-        """The real t of these columns, and each arrangement's largest |t| among them."""
-        centred = design.centred(values[:, columns])
-        sum_a, squares_a = is_first @ centred, is_first @ centred**2
-        sum_b, squares_b = centred.sum(axis=0) - sum_a, (centred**2).sum(axis=0) - squares_a
-        gap = sum_a / count_a - sum_b / count_b
-        variance = (squares_a - sum_a**2 / count_a) / (count_a * (count_a - 1))
-        variance += (squares_b - sum_b**2 / count_b) / (count_b * (count_b - 1))
-        t = gap / np.sqrt(np.maximum(variance, 1e-6 * gap**2 + 1e-20))
-        return t[0], np.abs(t).max(axis=1)
+    def statistics(columns: slice) -> tuple[Floats, Floats]:
+        """The real F of these columns, and each arrangement's largest F among them."""
+        f = _brown_forsythe(arrangements, design.centred(values[:, columns]))
+        return f[0], f.max(axis=1)
 
-    real, largest = zip(*in_order(welch, slices(values.shape[1], 250), threads), strict=True)
-    t = np.concatenate(real)
-    # The real arrangement must count as reaching itself, whatever the rounding.
-    fall_short = np.searchsorted(np.sort(np.max(largest, axis=0)), np.abs(t) * (1 - 1e-4))
-    return t, 1 - fall_short / len(is_first)
+    real, largest = zip(*in_order(statistics, slices(values.shape[1], 250), threads), strict=True)
+    reached = np.concatenate(real) * _ALMOST
+    fall_short = np.searchsorted(np.sort(np.max(largest, axis=0)), reached)
+    return np.asarray(1 - fall_short / len(arrangements))
+
+
+def _brown_forsythe(arrangements: Ints, centred: Floats) -> Floats:
+    """Brown and Forsythe's F for each arrangement and column.
+
+        F = Σ n · mean² / Σ (1 − n/N) · variance, over the groups of n units out of N
+
+    It does not assume that the groups have equal variances. For two groups it is Welch's t².
+    `centred` is units × columns, and each column sums to 0.
+    """
+    counts = np.bincount(arrangements[0])
+    squared = centred**2
+    between, within = np.zeros((2, len(arrangements), centred.shape[1]), np.float32)
+    for group in np.flatnonzero(counts).tolist():
+        n = int(counts[group])
+        is_member = (arrangements == group).astype(np.float32)
+        n_mean_squared = (is_member @ centred) ** 2 / n
+        variance = np.maximum(is_member @ squared - n_mean_squared, 0) / (n - 1)
+        between += n_mean_squared
+        within += (1 - n / len(centred)) * variance
+    return np.asarray(between / np.maximum(within, 1e-6 * between + 1e-20))
+
+
+def _sign(design: Design, values: Floats) -> Floats:
+    """For each column, 1 if the first of two sides has more of it, and -1 if the second has."""
+    return np.asarray(np.sign(design.centred(values)[design.side == 0].sum(axis=0)))
 
 
 # --- Step 5. What passed must show in the printed figure too.
@@ -379,7 +415,7 @@ def _in_figures(
     above: list[Floats],
     below: list[Floats],
     sizes: Floats,
-    t: Floats,
+    sign: Floats,
     gap: Floats,
 ) -> Floats:
     """p for a figure that is a product of the totals `above` over that of the totals `below`.
@@ -395,13 +431,14 @@ def _in_figures(
     def on_side(side: int) -> tuple[Floats, Floats, int]:
         """The figure's logarithm, its variance, and the degrees of freedom."""
         is_here = design.side == side
-        logarithm = np.zeros(len(t))
-        influence = np.zeros((np.count_nonzero(is_here), len(t)))  # of each unit on the logarithm
-        for sign, terms in ((1, above), (-1, below)):
+        logarithm = np.zeros(len(sign))
+        # Units × figures: how much each unit moves the logarithm.
+        influence = np.zeros((np.count_nonzero(is_here), len(sign)))
+        for exponent, terms in ((1, above), (-1, below)):
             for term in terms:
                 parts = (weights * term)[is_here]
-                logarithm += sign * np.log(parts.sum(axis=0) + 1e-300)
-                influence += sign * ratio(parts, parts.sum(axis=0))
+                logarithm += exponent * np.log(parts.sum(axis=0) + 1e-300)
+                influence += exponent * ratio(parts, parts.sum(axis=0))
         free = len(influence) - 1
         return logarithm, (influence**2).sum(axis=0) * (1 + 1 / free), free
 
@@ -410,24 +447,36 @@ def _in_figures(
         log_b, variance_b, free_b = on_side(1)
         variance = variance_a + variance_b + 1e-30
         degrees = variance**2 / (variance_a**2 / free_a + variance_b**2 / free_b + 1e-70)
-        p = stdtr(degrees, -np.sign(t) * (log_a - log_b) / np.sqrt(variance))
-    return np.where(t * gap > 0, np.fmin(1, p * len(t)), 1)
+        p = stdtr(degrees, -sign * (log_a - log_b) / np.sqrt(variance))
+    return np.where(sign * gap > 0, np.fmin(1, p * len(sign)), 1)
+
+
+def _in_shares(design: Design, shares: Floats, seed: int) -> Floats:
+    """The same check among many groups: shuffle again, with the units' shares themselves.
+
+    Square roots can differ where prevalence does not, as between short documents and long ones.
+    """
+    f = _brown_forsythe(design.shuffled(seed), design.centred(shares))
+    return false_discovery_rates((f >= f[0] * _ALMOST).mean(axis=0))
 
 
 # --- In words.
 
 
-def _what_was_counted(units: Units, design: Design, evidence: EvidenceOptions) -> str:
-    titles = [one_line(evidence.groupings["--contrast"].title(side)) for side in evidence.sides]
-    parts = [f"{count:,} for {title}" for count, title in zip(design.counts, titles, strict=True)]
-    first, second = (one_line(level.noun) for level in units.levels)
-    if first == second:
-        text = f"Counted by {first}: {parts[0]} and {parts[1]}"
+def _what_was_counted(units: Units, design: Design, sides: Sides, evidence: EvidenceOptions) -> str:
+    nouns = [one_line(level.noun) for level in units.levels]
+    parts = [f"{n:,} for {title}" for n, title in zip(design.counts, sides.titles, strict=True)]
+    if not sides.are_two:
+        groups = counted(int(np.count_nonzero(design.counts)), "group")
+        text = f"Counted by {' or '.join(dict.fromkeys(nouns))}: {len(design.side):,} in {groups}"
+    elif nouns[0] == nouns[1]:
+        text = f"Counted by {nouns[0]}: {parts[0]} and {parts[1]}"
     else:
-        text = f"Counted {parts[0]} (by {first}) and {parts[1]} (by {second})"
+        text = f"Counted {parts[0]} (by {nouns[0]}) and {parts[1]} (by {nouns[1]})"
     if evidence.within:
-        text += f", in the groups of {evidence.within} that have both"
-    elif on_both := _on_both_sides(units):
+        have = "both" if sides.are_two else "several of them"
+        text += f", in the groups of {one_line(evidence.within)} that have {have}"
+    elif sides.are_two and (on_both := _on_both_sides(units)):
         text += f" ({on_both:,} on both sides)"
     sentences = [f"{text}."]
 
@@ -440,9 +489,13 @@ def _what_was_counted(units: Units, design: Design, evidence: EvidenceOptions) -
         elif level.noun == RUN:
             sentences.append("Neighbouring documents resemble each other, so a run counts as one.")
         if level.is_blank is not None and level.is_blank[design.works.rows].any():
-            sentences.append(f"Those with no {noun} count as one on each side.")
+            sentences.append(f"Those with no {noun} count as one in each group.")
+    too_small = [title for title, n in zip(sides.titles, design.counts, strict=True) if not n]
     if not design.is_enough:
-        sentences.append(f"That is too few to test: it takes {FEWEST_TO_COMPARE} a side.")
+        needed = f"{FEWEST_TO_COMPARE} a side" if sides.are_two else "several in each group"
+        sentences.append(f"That is too few to test: it takes {needed}.")
+    elif too_small:
+        sentences.append(f"Too small to test, and only shown: {listed(too_small, 8)}.")
     return " ".join(sentences)
 
 
@@ -464,7 +517,7 @@ def _advice(units: Units, design: Design) -> str:
         )
     level = units.levels[int(design.counts.argmin())]
     if level.works is None:
-        return "A test needs more documents on the smaller side."
+        return "A test needs more documents in the smaller groups."
     advice = "A test needs more sources"
     if level.works.column:
         advice += f", or compare two of these by themselves with --contrast {level.noun}=A,B"

@@ -21,6 +21,7 @@ from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import note_taken_in_order
 from browsegraph.evidence.observations import Observations
 from browsegraph.evidence.options import Group
+from browsegraph.evidence.sides import Sides
 from browsegraph.evidence.works import MOSTLY_REPEATED, Works, in_input_order, in_works
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.scores import best, rounded
@@ -71,12 +72,19 @@ class Finder:
     columns: Sequence[str] = ()  # the metadata that is worth listing with a document
     # Where the nodes are documents, these are they, and what is listed behind them is topics.
     node_documents: dict[str, Document] | None = None
+    # The documents of each group of --contrast, in which only single topics are looked up.
+    sides: dict[str, Works] = field(default_factory=dict)
     _found: dict[tuple[Nodes, Group], Behind] = field(default_factory=dict)
     _excerpts: dict[tuple[Nodes, int], Excerpt] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds what was found, and not the copy."""
-        return self.__dict__ | {"works": {}}
+        return self.__dict__ | {"works": {}, "sides": {}}
+
+    def with_sides(self, sides: Sides) -> "Finder":
+        whole = self.works[None]
+        each = {label: whole.among(sides.group_of == n) for n, label in enumerate(sides.labels)}
+        return replace(self, sides=each)
 
     def behind(self, nodes: Nodes, group: Group) -> Behind:
         return self._found.get((nodes, group), Behind())
@@ -90,14 +98,23 @@ class Finder:
         if not (new and self.works):
             return
         copy = self.works[None].copy
-        members = _members(new, copy.topics)
-        leaders = {group: self._leading_rows(works, members) for group, works in self.works.items()}
+        searches = {group: (works, new) for group, works in self.works.items()}
+        single: list[Nodes] = [nodes for nodes in new if len(nodes) == 1]
+        if single:
+            searches |= {label: (works, single) for label, works in self.sides.items()}
+        leaders = {
+            group: self._leading_rows(works, _members(wanted, copy.topics))
+            for group, (works, wanted) in searches.items()
+        }
         documents = _described(copy, np.concatenate([rows.ravel() for rows, _ in leaders.values()]))
 
         found: dict[tuple[Nodes, Group], Behind] = {}
-        for group, (rows, parts) in leaders.items():
-            suppliers = self._suppliers(self.works[group], members)
-            for place, nodes in enumerate(new):
+        for group, (works, wanted) in searches.items():
+            rows, parts = leaders[group]
+            suppliers: list[list[tuple[str, float]]] = [[] for _ in wanted]
+            if group in self.works and self.supplier and works.count > 1:
+                suppliers = self._suppliers(works, _members(wanted, copy.topics))
+            for place, nodes in enumerate(wanted):
                 ranked = zip(rows[place].tolist(), parts[place].tolist(), strict=True)
                 leading = [(documents[row], part) for row, part in ranked if part]
                 found[nodes, group] = Behind(leading, suppliers[place])
@@ -123,8 +140,6 @@ class Finder:
         return np.where(parts > 0, rows[leaders], -1), parts
 
     def _suppliers(self, works: Works, members: Ints) -> list[list[tuple[str, float]]]:
-        if not self.supplier or works.count < 2:
-            return [[] for _ in members]
         leaders, parts = _leaders(works, members, SUPPLIERS, self.threads)
         needed = np.unique(leaders)
         name_of = dict(zip(needed.tolist(), works.names(needed), strict=True))

@@ -86,11 +86,31 @@ def units_to_compare(observations: Observations, group_of: Ints, count: int) -> 
     single authors, the question is about those very authors, and their works answer it; and where
     they are single works, their runs of neighbours or their documents do.
     """
-    copy = observations.clues.copy
     groups = counted_by_group(observations, observations.arranged, group_of, count)
+    levels = _coarsest_levels(observations, group_of, groups, _named_levels(observations, groups))
+    return Units.of(observations.clues.copy, groups, levels)
+
+
+def units_for_intervals(observations: Observations, group_of: Ints, count: int) -> list[Level]:
+    """How to cut each group for the interval of a prevalence: by works, as --bootstrap does."""
+    groups = counted_by_group(observations, observations.arranged, group_of, count)
+    named = []
+    if observations.has_works:
+        works = works_level(observations)
+        # A few blogs that all write in every period are no sample of blogs.
+        if observations.counted.count >= FEWEST_TO_RESAMPLE or _keeps_to_its_groups(works, groups):
+            named = [works]
+    return _coarsest_levels(observations, group_of, groups, named)
+
+
+def _coarsest_levels(
+    observations: Observations, group_of: Ints, groups: Sequence[Ints], named: Sequence[Level]
+) -> list[Level]:
+    """For each group, the first of the named levels that it has several units of, or else runs."""
+    count = len(groups)
     chosen: dict[int, Level] = {}
-    for level in _named_levels(observations, groups):
-        fewest = 2 if _lies_in_one_group(level, groups) else FEWEST_TO_COMPARE
+    for level in named:
+        fewest = 2 if _keeps_to_its_groups(level, groups) else FEWEST_TO_COMPARE
         undecided = [number for number in range(count) if number not in chosen]
         lacking = [number for number in undecided if level.known_units(groups[number]) < fewest]
         if 2 * len(lacking) < len(undecided):  # the odd group with one author is merely too small
@@ -99,9 +119,8 @@ def units_to_compare(observations: Observations, group_of: Ints, count: int) -> 
 
     rest = [number for number in range(count) if number not in chosen]
     if rest:
-        finest = _runs_in_likest_order(observations, group_of, count, rest)
-        chosen |= dict.fromkeys(rest, finest)
-    return Units.of(copy, groups, [chosen[number] for number in range(count)])
+        chosen |= dict.fromkeys(rest, _runs_in_likest_order(observations, group_of, count, rest))
+    return [chosen[number] for number in range(count)]
 
 
 def counted_by_group(
@@ -141,23 +160,23 @@ def _named_levels(observations: Observations, groups: Sequence[Ints]) -> list[Le
         level = Level.of(in_works(observations.arranged, values, title), values.is_blank, True)
         sets = values.codes[first_rows].astype(np.int64) * len(groups) + group
         if (
-            _lies_in_one_group(level, groups)
+            _keeps_to_its_groups(level, groups)
             and resemblance(roots, sets, group).standard_errors > ALIKE
         ):
             columns.append(level)
     return [*columns, *works]
 
 
-def _lies_in_one_group(level: Level, groups: Sequence[Ints]) -> bool:
-    """Whether most documents belong to a unit that keeps to one group.
+def _keeps_to_its_groups(level: Level, groups: Sequence[Ints]) -> bool:
+    """Whether a document's unit usually lies in just one of two groups, or in few of many.
 
     Presidents mostly keep to one century, and the two parties do not.
     """
     if level.is_blank is not None:
         groups = [rows[~level.is_blank[rows]] for rows in groups]
     groups_with_unit = np.bincount(np.concatenate([np.unique(level.unit[rows]) for rows in groups]))
-    is_shared = groups_with_unit[level.unit[np.concatenate(groups)]] > 1
-    return bool(len(is_shared) and is_shared.mean() <= 0.5)
+    spanned = groups_with_unit[level.unit[np.concatenate(groups)]]
+    return bool(len(spanned) and spanned.mean() <= max(1.5, 1 + (len(groups) - 1) / 4))
 
 
 def _by_document(copy: Copy, order: Ints | None = None) -> Level:
@@ -218,7 +237,7 @@ def runs_of(copy: Copy, groups: Sequence[Ints]) -> Runs:
     return Runs(cut(4 * length), are_independent=False)
 
 
-# --- For intervals.
+# --- For --bootstrap.
 
 
 def units_to_resample(observations: Observations) -> Level:

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -183,7 +183,9 @@ class Picked:
 
 
 BLANK_GROUP = "(blank)"
-_PARTS = {"year": 1, "month": 2, "day": 3}
+# Each unit of time, with how many of a date's year, month and day it needs.
+_PARTS = {"year": 1, "quarter": 2, "month": 2, "week": 3, "day": 3}
+_QUARTER = re.compile("([0-9]{4})-Q([1-4])")
 
 
 @dataclass(frozen=True)
@@ -195,7 +197,7 @@ class Grouping:
     unit: str | None = None
     whole_name: str = ""  # with a unit: the text as typed, which may be a column's own name
 
-    ranges: tuple[str, ...] = ()  # the two sides of --contrast, as in 1839..1889
+    ranges: tuple[str, ...] = ()  # the groups of --contrast, as in 1839..1889
 
     @staticmethod
     def parse(text: str, flag: str) -> "Grouping":
@@ -245,7 +247,11 @@ class Grouping:
             between = "-" if (first + last).isdecimal() else " to "
             if first and last:
                 return f"{first}{between}{last}"
-            return f"{last} or earlier" if last else f"{first} or later"
+            if self.is_of_years:
+                return f"{last} or earlier" if last else f"{first} or later"
+            return f"up to {last}" if last else f"from {first}"
+        if self.unit == "week" and group != BLANK_GROUP:
+            return f"week of {group}"
         if self.width in (None, 1) or self.span(group) is None:
             return group
         end = Decimal(group) + (self.width or 0)
@@ -264,15 +270,23 @@ class Grouping:
                 return None
             width = self.width or Decimal(start.is_integer())
             return start, float(Decimal(repr(start)) + width)
-        if len(found := date_readings(group)) != 1:
+        if quarter := _QUARTER.fullmatch(group):
+            end = int(quarter[1]) + int(quarter[2]) / 4
+            return end - 1 / 4, end
+        readings = date_readings(group)
+        if len(readings) != 1:
             return None
-        year, month, day = (*found[0], 0, 0)[:3]
+        year, month, day = (*readings[0], 0, 0)[:3]
         if not month:
             return year, year + 1
         start = year + (month - 1) / 12
         if not day:
             return start, year + month / 12
         days = (date(2000 + month // 12, month % 12 + 1, 1) - date(2000, month, 1)).days
+        if self.unit == "week":
+            following = Grouping("").span(_monday((year, month, day), later=7))
+            assert following is not None
+            return start + (day - 1) / days / 12, following[0]
         return start + (day - 1) / days / 12, start + day / days / 12
 
     def labels(self, cells: Sequence[str]) -> list[str]:
@@ -290,7 +304,9 @@ class Grouping:
 
 @lru_cache(maxsize=10_000)
 def _bin(grouping: Grouping, cell: str) -> str:
-    column, width = grouping.column, grouping.width
+    """The group that a cell falls in, named by where it starts."""
+    column = grouping.column
+    width = grouping.width
     number = number_in_cell(cell, column)
     if number is not None and math.isnan(number):
         return BLANK_GROUP
@@ -298,16 +314,36 @@ def _bin(grouping: Grouping, cell: str) -> str:
         parts = _PARTS[grouping.unit or "year"]
         found = date_in(cell, parts, column)
         if found is None or len(found) < parts:
-            needs = f"dates with a {grouping.unit}" if grouping.unit else "numbers or dates"
+            finest = ("year", "month", "day")[parts - 1]
+            needs = f"dates with a {finest}" if grouping.unit else "numbers or dates"
             raise InputError(
                 f"Grouping by {grouping.description} needs {needs}, and the column holds "
                 f"{shown(cell)}. Write it like 1900-12-31, or leave the cell blank."
             )
+        if grouping.unit == "quarter":
+            return f"{found[0]:04}-Q{(found[1] + 2) // 3}"
+        if grouping.unit == "week":
+            return _monday(found)
         if width is None:
             return iso_date(found) if parts > 1 else str(found[0])
         number = found[0]
     # In decimal, so that 0.3 falls in the bin 0.3 when the width is 0.1.
     return f"{(math.floor(Decimal(repr(number)) / width) * width).normalize():f}"
+
+
+def _monday(day: tuple[int, ...], later: int = 0) -> str:
+    """The Monday of a date's week, or the day that is so many `later`."""
+    year, month, day_of_month = day
+    # Counted from the first of the month, since 30 February is in some archives.
+    exact = date(max(year, 1), month, 1) + timedelta(day_of_month - 1)
+    return (exact + timedelta(later - exact.weekday())).isoformat()
+
+
+def is_on_a_scale(values: Sequence[str]) -> bool:
+    """Whether these are dates or numbers, but for the odd one, which gets an error of its own."""
+    sample = values[:: 1 + len(values) // 500]
+    on_scale = sum(bool(date_readings(value) or Grouping("").span(value)) for value in sample)
+    return on_scale >= 0.9 * len(sample) > 0
 
 
 RANGE = re.compile(r"(?:[^,]*[0-9])? *\.\. *[^,]*[0-9]|[^,]*[0-9] *\.\.")
@@ -321,6 +357,8 @@ def ends_of(side: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=10_000)
 def _range_of(grouping: Grouping, cell: str) -> str:
+    """The one of the grouping's ranges that a cell lies in, or the blank group."""
+
     def holds(side: str) -> bool:
         limits = zip((">=", "<="), ends_of(side), strict=True)
         return all(

@@ -71,7 +71,24 @@ def node_columns(network: Network) -> dict[str, list[Any]]:
             name = f"user_{name}"
         taken.add(name.lower())
         columns[name] = _typed(cells)
-    return columns | findings
+    columns |= findings
+
+    taken = {name.casefold() for name in columns}
+    for name, cells in _by_group(network):
+        if columns.get(name) == cells:  # as prevalence_a is, where the first group is called a
+            continue
+        while name.casefold() in taken:  # Gephi goes by names in lower case
+            name += "_"
+        taken.add(name.casefold())
+        columns[name] = cells
+    return columns
+
+
+def _by_group(network: Network) -> list[tuple[str, list[Any]]]:
+    """Each topic's prevalence in the groups of --contrast or --split-by."""
+    if network.prevalences:
+        return network.prevalences.columns()
+    return [(f"prevalence_{group}", row.tolist()) for group, row in network.split_shares.items()]
 
 
 def _further_words(label: str, words: Sequence[str]) -> str:
