@@ -31,11 +31,9 @@ def true_share(kind, seed):
 
 
 def covered(nodes, groups, true_share):
-    low, high = (
-        nodes[[f"prevalence_{g}_{end}" for g in range(groups)]].T for end in ("low", "high")
-    )
-    has_interval = low.notna().to_numpy()
-    return ((low <= true_share) & (true_share <= high)).to_numpy()[has_interval].mean()
+    ends = ([f"prevalence_{group}_{end}" for group in range(groups)] for end in ("low", "high"))
+    low, high = (nodes[columns].to_numpy(float).T for columns in ends)
+    return ((low <= true_share) & (true_share <= high))[~np.isnan(low)].mean()
 
 
 def gap_to_pandas(nodes, frame, side):
