@@ -10,7 +10,7 @@ import numpy as np
 from browsegraph.core.arrays import Array, Floats, Ints, Mask
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import SIDES, Checks, Verdict, Verdicts, side_of
-from browsegraph.measures.scores import Scores, lift_of
+from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.names.labels import Names
 
 # Every edge column, in the order in which every format writes them. The edge list has its
@@ -116,10 +116,11 @@ class Network:
         return self.sides >= SIDES.index("first")
 
     def pairs(self) -> "Network":
-        """This network with only the first edge of each pair of nodes, and no loops."""
+        """This network with one edge for each pair of nodes, the heavier of two, and no loops."""
         edges = self.edges.take(self.edges.source != self.edges.target)
-        _, firsts = np.unique(edges.pair_keys(), return_index=True)
-        return replace(self, edges=edges.take(np.sort(firsts)))
+        heaviest_first = np.argsort(-rounded(edges.columns["weight"]), kind="stable")
+        _, firsts = np.unique(edges.pair_keys()[heaviest_first], return_index=True)
+        return replace(self, edges=edges.take(np.sort(heaviest_first[firsts])))
 
 
 def edges_between(scores: Scores, source: Ints, target: Ints, values: Floats) -> Edges:

@@ -35,6 +35,7 @@ class Scored:
     ids: Sequence[str]  # of every node, also those that --drop and --min-count leave out
     by_group: dict[Group, Scores]
     is_sparse: bool  # whether only the pairs that meet were scored
+    resampled_by: str = ""  # what --bootstrap drew, if it ran
 
 
 def read_and_score(
@@ -281,7 +282,7 @@ def with_resamples(
             replicates=partial(_scores_of_each, measuring, kept, corpus.tally.has_negatives, drawn),
             resampled=0 if resampling.is_by_document else resampling.units.get(group, 0),
         )
-    return replace(scored, by_group=by_group)
+    return replace(scored, by_group=by_group, resampled_by=resampling.noun)
 
 
 # --- With the whole matrix in memory.

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from browsegraph import __version__
-from browsegraph.core.errors import UsageError, check_range, one_line, refuse_if
-from browsegraph.core.options import File, option
+from browsegraph.core.errors import UsageError, check_range, counted, one_line, refuse_if
+from browsegraph.core.options import File, Flags, option
+from browsegraph.core.nouns import Nouns
+from browsegraph.core.shell import for_bash
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
@@ -24,11 +26,11 @@ LEAST_DPI, MOST_DPI, MOST_PIXELS = 30, 2_400, 100_000_000
 class MapOptions:
     section = "pictures"
     communities: Literal["louvain", "mcl", "none"] | None = option(
-        "How to group the nodes.  [default: louvain]"
+        "How to find clusters.  [default: louvain]"
     )
-    resolution: float | None = option("Louvain: higher gives more communities.  [default: 1]", "R")
+    resolution: float | None = option("Louvain: higher gives more clusters.  [default: 1]", "R")
     inflation: float | None = option(
-        "MCL: higher gives more communities.  [default: 2]", "I", section="rare"
+        "MCL: higher gives more clusters.  [default: 2]", "I", section="rare"
     )
     positions: bool = option("Do not lay the graph out.", default=True)
     positions_from: File | None = option(
@@ -72,8 +74,8 @@ class PictureOptions:
             f"--dpi must be from {LEAST_DPI} to {MOST_DPI:,}, not {self.dpi}. "
             "Journals ask for 300 to 1,200.",
         )
-        if (points := self.points) is not None:
-            millimetres = round(points / POINTS_IN["mm"], 6)
+        if self.points is not None:
+            millimetres = round(self.points / POINTS_IN["mm"], 6)
             refuse_if(
                 millimetres < NARROWEST_MM,
                 f"--width {self.width} is too narrow for legible text. Give at least "
@@ -83,7 +85,7 @@ class PictureOptions:
 
     @property
     def points(self) -> float | None:
-        """The width, at 72 to the inch."""
+        """The width in points, which are 72 to the inch."""
         if self.width is None:
             return None
         text = str(self.width).strip()
@@ -97,6 +99,8 @@ class PictureOptions:
 
 @dataclass(frozen=True)
 class Settings:
+    """All the options of one build that its outputs go by."""
+
     measuring: MeasureOptions
     pruning: PruneOptions
     styling: MapOptions
@@ -106,10 +110,10 @@ class Settings:
     curating: CurateOptions
     matching: MatchOptions
     against: bool  # whether there are other runs
-    # The keywords that were given and shape the result, each as the words of its flag.
-    flags: dict[str, str] = field(default_factory=dict)
-    # The titles of the groups, if --contrast compares just two. Only the documents can tell.
-    sides: tuple[str, ...] = ()
+    flags: Flags = field(default_factory=dict)  # the keywords that were given and shape the result
+    # Only the input can tell the last two, so they are filled in once it has been read.
+    sides: tuple[str, ...] = ()  # the titles of the groups, if --contrast compares just two
+    nouns: Nouns = field(default_factory=Nouns)
 
     def __post_init__(self) -> None:
         self.pruning.check(self.measuring, within=bool(self.evidence.within))
@@ -159,12 +163,27 @@ class Settings:
     @property
     def provenance(self) -> str:
         """The version and the options, for the files that have a place for them."""
-        return " ".join(["browsegraph", __version__, "build", *self.flags.values()])
+        return " ".join(["browsegraph", __version__, "build", *map(for_bash, self.flag_words)])
+
+    @property
+    def flag_words(self) -> list[str]:
+        return [word for words in self.flags.values() for word in words]
 
     @property
     def noun(self) -> str:
         """What a node is."""
         return self.measuring.nodes.removesuffix("s")
+
+    def say(self, template: str, **values: object) -> str:
+        """Fill in a sentence about a map of topics, with the nouns that are true of this one."""
+        nouns = self.nouns
+        if self.noun == "document":
+            nouns = Nouns(row=nouns.column, column=nouns.row)
+        return nouns.say(template, **values)
+
+    def counted(self, number: int, noun: str) -> str:
+        """As "3 topics", or whatever these topics or documents are."""
+        return self.say(counted(number, noun))
 
     def grouping(self, flag: str) -> str:
         """`year:20` as "year (in spans of 20)"; "" if the flag was not given."""

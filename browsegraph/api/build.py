@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from browsegraph.api.graph import Graph
-from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated
+from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated, nouns_of
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.core.errors import notice, noting, refuse_if
-from browsegraph.core.options import Source, file_word, flags_of, option, options_from, takes
+from browsegraph.core.options import WITHHELD, Source, file_word, flags_of, option, options_from, takes
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
@@ -27,12 +27,14 @@ from browsegraph.evidence.documents import (
     finder_of_topics,
     open_texts,
 )
-from browsegraph.evidence.observations import Observations, clues_of, observe, what_was_counted
+from browsegraph.evidence.observations import Observations, clues_of, common_ground, observe, what_was_counted
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.runs import Replication, replication
 from browsegraph.evidence.sides import Sides, sides_of
 from browsegraph.evidence.verdict import Checks
+from browsegraph.map.map import Record
+from browsegraph.core.nouns import Nouns
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import RARE, Scores
 from browsegraph.metadata.texts import PassageOptions
@@ -51,6 +53,7 @@ if TYPE_CHECKING:
 
 # A word between two slashes or backslashes, or the start of an absolute path.
 _FOLDER = re.compile(r"[/\\]\]?[^\W\d][\w .-]+\[?[/\\]|^(?:file:|~?/\w|[A-Za-z]:[/\\])")
+_NUMBERED = re.compile(r"[A-Za-z_ .]*[0-9]+")  # an id such as 7, V7 or Topic_7
 _ESCAPED_LETTER = re.compile(r"\\(.)")  # in a pattern, only a doubled backslash parts folders
 
 
@@ -135,9 +138,9 @@ def run(
                 finder = finder.with_sides(sides)
             texts = open_texts(corpus, settings.passages) if finder else None
 
-            shared_settings, selection = _fit_to_share(plan, curation, observations.get(None))
+            shared_settings, selection = _fit_to_share(plan, curation, observations.get(None), sides)
             result = Result(
-                settings=replace(shared_settings, sides=evidence.checks[None].sides),
+                settings=shared_settings,
                 scores=evidence.scores,
                 checks=evidence.checks,
                 findings=evidence.findings,
@@ -146,7 +149,7 @@ def run(
                 names=names,
                 running=inputs.running.local(),
                 inputs=plan.files,
-                source=" ".join(map(file_word, inputs_of(source))),
+                record=_record(source, corpus, names, observations.get(None), scored.resampled_by),
                 topic_sums=corpus.tally.topic_sums,
                 column_note=corpus.column_note,
                 selection=selection,
@@ -371,7 +374,7 @@ def _evidence(
         hardly_there = _hardly_there(plan, corpus, group, plain)
         scores[group] = _with_pairs(plain, pairs[group], pairs[None], kept, hardly_there)
         checks[group] = replace(
-            _checks(settings, chances[group], observations.get(group), differences, again),
+            _checks(settings, nouns_of(corpus.layout), chances[group], observations.get(group), differences, again),
             hardly_there=int(hardly_there.sum()),
         )
     return Evidence(
@@ -442,6 +445,7 @@ def _with_pairs(
 
 def _checks(
     settings: Settings,
+    nouns: Nouns,
     chance: Chance,
     observations: Observations | None,
     differences: Contrast | None,
@@ -449,6 +453,7 @@ def _checks(
 ) -> Checks:
     titles = differences.prevalences.titles if differences else ()
     checks = Checks(
+        nouns=nouns if settings.noun == "topic" else Nouns(nouns.column, nouns.row),
         level=settings.level,
         untested=chance.untested,
         within=settings.grouping("--within"),
@@ -464,8 +469,9 @@ def _checks(
         return checks
     return replace(
         checks,
-        counted=what_was_counted(observations),
-        counted_to_share=what_was_counted(observations, for_sharing=True),
+        counted=what_was_counted(observations, nouns),
+        counted_to_share=what_was_counted(observations, nouns, for_sharing=True),
+        common_ground=common_ground(observations),
         among_neighbours=observations.tested.are_alike,
     )
 
@@ -492,9 +498,9 @@ def _finder(
 
 
 def _fit_to_share(
-    plan: Plan, curation: Curation, observations: Observations | None
+    plan: Plan, curation: Curation, observations: Observations | None, sides: Sides | None
 ) -> tuple[Settings, tuple[str, ...]]:
-    """The flags, and the sentences on which documents and topics are shown, for a shared file.
+    """The settings that the outputs go by, and sentences on which documents and topics they show.
 
     A folder's name is never shared. With --no-documents, nor is any other value that the user
     typed and that may name a document or a person.
@@ -518,12 +524,34 @@ def _fit_to_share(
         is_bound = condition.orders and condition.column not in naming  # as in year>=1900
         if any(map(_has_folder, condition.values)) or (is_discreet and not is_bound):
             chosen[chosen.index(condition.description)] = f"chosen by {condition.column}"
-            flags["where"] = "--where ..."
+            flags["where"] = ("--where", WITHHELD)
     pattern = selecting.name_pattern
     if pattern and (is_discreet or _has_folder(_ESCAPED_LETTER.sub("\\1", pattern))):
-        flags["name_pattern"] = "--name-pattern ..."
-    documents = [f"Documents: {'; '.join(chosen)}."] if chosen else []
-    return replace(settings, flags=flags), (*documents, *curation.sentences())
+        flags["name_pattern"] = ("--name-pattern", WITHHELD)
+    settings = replace(
+        settings,
+        flags=flags,
+        sides=tuple(sides.titles) if sides and sides.are_two else (),
+        nouns=nouns_of(curation.corpus.layout),
+    )
+    selection = curation.sentences()
+    if chosen:
+        selection.insert(0, settings.nouns.say("Documents: {chosen}.", chosen="; ".join(chosen)))
+    return settings, tuple(selection)
+
+
+def _record(
+    source: Any, corpus: Corpus, names: Names, observations: Observations | None, resampled_by: str
+) -> Record:
+    return Record(
+        inputs=tuple(map(file_word, inputs_of(source))),
+        documents=corpus.tally.documents,
+        topics=len(corpus.tally.topics),
+        dates=observations.first_and_last_date if observations else None,
+        resampled_by=resampled_by,
+        unnamed_topics=not names.labels and all(map(_NUMBERED.fullmatch, corpus.topics)),
+        has_metadata=bool(observations and (observations.clues.columns or observations.clues.dates)),
+    )
 
 
 def _has_folder(text: str) -> bool:

@@ -15,9 +15,12 @@ from browsegraph.core.options import Source, option, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.edges import TRAILING, Network
-from browsegraph.evidence.documents import Finder, Nodes
+from browsegraph.evidence.documents import Behind, Finder, Nodes
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions
+from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import Checks
+from browsegraph.map import caption, trends
+from browsegraph.core.nouns import Nouns
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.read.block import places
@@ -71,10 +74,8 @@ def explain(
         summary |= _verdict(result.between(np.array(nodes[:1]), np.array(nodes[1:])))
     if len(nodes) <= 2:
         summary |= _how_it_was_tested(network.checks)
-    if suppliers := finder.behind(chosen, None).suppliers:
-        summary["supplied_by"] = finder.supplier
-        summary["suppliers"] = [{"name": name, "share": share} for name, share in suppliers]
-    as_text = partial(explanation, passages=_passages(finder, chosen))
+    summary |= _suppliers(finder.behind(chosen, None))
+    as_text = partial(explanation, passages=_passages(finder, chosen), remark=_remark(finder, chosen))
     return Report(summary, "documents", _table(finder, chosen), as_text)
 
 
@@ -83,6 +84,23 @@ def _how_it_was_tested(checks: Checks) -> dict[str, str]:
     if checks.comparison:
         facts["counted"] = checks.comparison.counted
     return {name: text for name, text in facts.items() if text}
+
+
+def _remark(finder: Finder, chosen: Nodes) -> str:
+    return caption.whose(finder.behind(chosen, None), Nouns()) if len(chosen) == 2 else ""
+
+
+def _suppliers(behind: Behind) -> dict[str, Any]:
+    """The first kind of supplier, and after it the works if --show has taken their place."""
+    facts: dict[str, Any] = {}
+    keys = [("supplied_by", "suppliers"), ("sources_by", "sources")]
+    for (title, listing), (kind, suppliers) in zip(keys, behind.suppliers.items(), strict=False):
+        facts[title] = kind
+        facts[listing] = [
+            {"name": one.name, "share": one.part, "share_of_corpus": one.of_corpus}
+            for one in suppliers
+        ]
+    return facts
 
 
 def _passages(finder: Finder, chosen: Nodes) -> list[Passage]:
@@ -97,16 +115,16 @@ def _passages(finder: Finder, chosen: Nodes) -> list[Passage]:
             link=options.link_in(document.metadata),
             excerpt=str(finder.excerpt(chosen, document) or "") if has_texts else None,
         )
-        for document, _ in finder.behind(chosen, None).documents
+        for document, _, _ in finder.behind(chosen, None).documents
     ]
 
 
 def _table(finder: Finder, chosen: Nodes) -> Table:
     leaders = finder.behind(chosen, None).documents
-    documents = [document for document, _ in leaders]
+    documents = [leading.document for leading in leaders]
     table: Table = {
         "document": [document.name for document in documents],
-        "share": [share for _, share in leaders],
+        "share": [leading.part for leading in leaders],
     }
 
     def add(title: str, cells: list[Any]) -> None:
@@ -137,6 +155,10 @@ def _findings(network: Network, node: int) -> dict[str, Any]:
     if network.checks.sides:
         facts["sides"] = list(network.checks.sides)
         facts["differs"] = network.checks.about_topics(int(network.sides[node]))
+    if network.prevalences:
+        facts["groups"] = _groups(network.prevalences, node)
+        if not network.checks.sides:
+            facts["varies"] = trends.sentence(network.prevalences, node)
     if network.checks.comparison and network.checks.comparison.members:
         facts["sources"] = [
             {
@@ -147,6 +169,19 @@ def _findings(network: Network, node: int) -> dict[str, Any]:
             for member in network.checks.comparison.members
         ]
     return facts
+
+
+def _groups(prevalences: Prevalences, node: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "group": title,
+            "prevalence": float(prevalences.share[group, node]),
+            "low": known(prevalences.low[group, node]),
+            "high": known(prevalences.high[group, node]),
+            "tested": bool(prevalences.is_tested[group]),
+        }
+        for group, title in enumerate(prevalences.titles)
+    ]
 
 
 def _neighbours(network: Network, node: int) -> list[dict[str, Any]]:
@@ -162,7 +197,7 @@ def _neighbours(network: Network, node: int) -> list[dict[str, Any]]:
             "label": network.labels[other],
             "direction": "both" if other in found else direction,
             "lift": float(edges.columns["lift"][edge]),
-            **{name: facts.get(name) for name in ("q", "passes", "verdict")},
+            **{name: facts.get(name) for name in ("q", "passes", "verdict", "standing")},
         }
     return list(found.values())
 
@@ -181,7 +216,9 @@ def _verdict(network: Network) -> dict[str, Any]:
         facts["passes_within"] = passes(facts["q_within"])
     return facts | {
         "verdict": verdict.words,
+        "standing": verdict.standing,
         "answers": dict(verdict.answers),
+        "belief": f"{verdict.belief}. {verdict.reason}",
         "remarks": list(verdict.remarks),
     }
 

@@ -18,6 +18,7 @@ from statistics import median
 import numpy as np
 
 from browsegraph.core.arrays import dense
+from browsegraph.core.shell import for_bash
 from browsegraph.core.errors import (
     BrowsegraphError,
     InputError,
@@ -25,7 +26,6 @@ from browsegraph.core.errors import (
     WrongInputs,
     listed,
     quietly,
-    shell_word,
 )
 from browsegraph.corpus.open import first_documents, open_shards
 from browsegraph.metadata.side_files import Side, read_sheet
@@ -232,7 +232,7 @@ def _fullest_of_one_model(matrices: Sequence[_Matrix]) -> _Matrix:
         raise InputError(
             f"{folder} holds several matrices that are not the same: "
             f"{listed(matrix.path.name for matrix in matrices)}. Name the one that you mean, as in "
-            f"{shell_word(str(fullest.path))}. If they are parts of one corpus, name them all. If "
+            f"{for_bash(str(fullest.path))}. If they are parts of one corpus, name them all. If "
             "they are several training runs, browsegraph compare sets them side by side."
         )
     return fullest
@@ -389,7 +389,7 @@ def what_was_taken(folder: Path, model: Model) -> str:
         names = listed(map(name, model.rival_words), 5)
         sentences.append(f"The words in {names} differ, so choose one with --keys.")
     offers = [
-        f"{flag} {shell_word(str(path))}" for flag, paths in model.offered.items() for path in paths
+        f"{flag} {for_bash(str(path))}" for flag, paths in model.offered.items() for path in paths
     ]
     if offers:
         sentences.append(f"You could add {' or '.join(offers[:4])}.")
@@ -405,7 +405,7 @@ def check_not_one_model(paths: Sequence[Path], reading: ReadOptions, limits: Lim
     except BrowsegraphError:
         return
     if model and model.words:
-        arguments = f"{shell_word(str(model.matrix))} --keys {shell_word(str(model.words))}"
+        arguments = f"{for_bash(str(model.matrix))} --keys {for_bash(str(model.words))}"
         raise WrongInputs(
             f"{model.words} holds the topics' words, and is no further part of the matrix.",
             arguments,

@@ -1,6 +1,7 @@
 """From a call's keywords to an open corpus, the names of its topics, and other runs."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -38,7 +39,9 @@ from browsegraph.names.labels import (
     read_labels,
 )
 from browsegraph.names.words import Words
-from browsegraph.read.block import ReadOptions, ReadRequest
+from browsegraph.core.nouns import Nouns
+from browsegraph.read.detect.names import SAYS_TOPIC, plain
+from browsegraph.read.block import Layout, ReadOptions, ReadRequest
 from browsegraph.read.source import is_frame, is_path
 
 LabelTable: TypeAlias = File | Shaped | Mapping[Any, str | None] | Sequence[str | None]
@@ -177,6 +180,18 @@ class Inputs:
 
     def name_documents(self, ids: Sequence[str]) -> Names:
         return name_documents(ids, self.labels)
+
+
+def nouns_of(layout: Layout) -> Nouns:
+    """Ratings and other pairs are called by the titles of their columns, as in user and movie."""
+    if layout.kind != "long" or not layout.header:
+        return Nouns()
+    titles = (plain(layout.names[column]) for column in (layout.id_column or 0, *layout.topic_columns))
+    row, column = (re.sub(r" ?(id|name|no|number)$", "", title) for title in titles)
+    if SAYS_TOPIC.fullmatch(column):
+        return Nouns()
+    is_noun = re.compile("(?!from$|source$|target$|row$|col)[a-z]{3,}[^s]").fullmatch
+    return Nouns(row if is_noun(row) else "record", column if is_noun(column) else "item")
 
 
 def _folder_of(source: Any) -> Path | None:

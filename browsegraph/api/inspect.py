@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from browsegraph.api.inputs import InputOptions, Inputs, curated
+from browsegraph.api.inputs import InputOptions, Inputs, curated, nouns_of
 from browsegraph.core.options import Source, options_from, takes
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.observations import clues_of, observe, what_was_counted
 from browsegraph.measures.scores import rounded
 from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, ReadRequest
 from browsegraph.write.reports import Report, inspection
+
+WORDS = 10  # of each topic, which is enough to name it by
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def inspect(source: Source, **options: Any) -> Report:
         "value_column": name(layout.value_column),
         "row_sum_min": tally.lowest,
         "row_sum_max": tally.highest,
-        "taken_as": what_was_counted(observe(clues_of(corpus))) if is_tested else None,
+        "taken_as": what_was_counted(observe(clues_of(corpus)), nouns_of(layout)) if is_tested else None,
         "flags": _flags(layout, inputs.reading),
     }
     table = {
@@ -79,6 +81,8 @@ def inspect(source: Source, **options: Any) -> Report:
         "label": [labels[i] for i in order],
         "prevalence": [float(shares[i]) if defined else None for i in order],
     }
+    if curation.names.words:
+        table["words"] = [" ".join(curation.names.words[i][:WORDS]) for i in order]
     return Report(summary, "by_prevalence", table, inspection)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.errors import InputError, counted, notice
+from browsegraph.core.options import WITHHELD
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.edges import Edges, Network, edges_between
 from browsegraph.evidence.documents import Finder, Texts
@@ -20,7 +21,7 @@ from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import Checks
 from browsegraph.intervals import with_uncertainty
 from browsegraph.map.communities import find_communities
-from browsegraph.map.map import SIDE_COLORS, Map, colors_of, sizes_of
+from browsegraph.map.map import SIDE_COLORS, Map, Record, colors_of, sizes_of
 from browsegraph.measures.compute import mirrored
 from browsegraph.measures.scores import Scores, values_at
 from browsegraph.names.labels import Names
@@ -52,7 +53,7 @@ class Result:
     names: Names
     running: RunOptions
     inputs: list[Path]  # the files that were read, which are never to be overwritten
-    source: str  # the input as a command would name it, with no folder
+    record: Record
     topic_sums: Floats  # of the whole input, before any selection
     column_note: str  # for the summary: which columns were taken as topics, if that is in doubt
     selection: tuple[str, ...]  # sentences on which documents and topics are shown
@@ -98,19 +99,19 @@ class Result:
         labels = self.nodes(None).labels
         shown = "; ".join(labels[node] for node in focal)
         if settings.noun == "document":  # their names may be paths, or not for sharing
-            settings = replace(settings, flags=settings.flags | {"focus": "--focus ..."})
+            settings = replace(settings, flags=settings.flags | {"focus": ("--focus", WITHHELD)})
             shown = "chosen documents"
         return replace(
             self,
             settings=settings,
             scores={
                 group: replace(
-                    whole.among(kept), replicates=whole.replicates, part_of=(whole, kept)
+                    whole.among(kept), replicates=whole.replicates, resampled=whole.resampled, part_of=(whole, kept)
                 )
                 for group, whole in self.scores.items()
             },
             names=self.names.take(kept.tolist()),
-            selection=(*self.selection, f"Shown: {shown}, with the neighbours on the map."),
+            selection=(*self.selection, settings.say("Shown: {shown}, with the topics that are linked there.", shown=shown)),
             findings={name: values[kept] for name, values in self.findings.items()},
             prevalences=self.prevalences.take(kept) if self.prevalences else None,
             matches=[self.matches[node] for node in kept.tolist() if self.matches],
@@ -293,9 +294,11 @@ class Result:
             communities=self.communities,
             positions=positions,
             colors=self.colors,
+            record=self.record,
             selection=self.selection,
             notices=self.notices,
             focal=self.focal,
+            shows_groups=self.prevalences is not None and not settings.sides,
         )
 
     def pages(

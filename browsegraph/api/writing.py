@@ -40,8 +40,8 @@ def write_outputs(
     `picture` holds keywords that replace the build's own for a figure or a page.
     """
     outputs = one_for_each_group([replace(file, group=group) for file in outputs], result.groups)
-    figures = {file: figure for file in outputs if (figure := _figure_beside(file))}
-    written = [*outputs, *figures.values()]
+    figures = {file: _figures_beside(result, file) for file in outputs}
+    written = [*outputs, *(figure for beside in figures.values() for figure in beside.values())]
     files.check_places((file.name for file in written if not file.stream), result.inputs)
     for file in outputs:
         if file.format.limit:
@@ -67,7 +67,7 @@ def write_outputs(
             case "page":
                 writers[file] = _page(result, restyled(result, picture), pages[file.group])
             case "report":
-                writers |= _report(result, restyled(result, picture), file, figures.get(file))
+                writers |= _report(result, restyled(result, picture), file, figures[file])
 
     files.write_all([(file.name, write) for file, write in writers.items() if not file.stream])
     for file, write in writers.items():
@@ -81,7 +81,7 @@ def restyled(result: Result, picture: Mapping[str, Any] | None) -> Map:
     if not picture:
         return result.map
     keywords = vars(result.settings.picture) | dict(picture)
-    flags = {name: flag for name, flag in result.settings.flags.items() if name not in keywords}
+    flags = {name: words for name, words in result.settings.flags.items() if name not in keywords}
     flags = dict(sorted((flags | flags_of(PictureOptions, keywords)).items()))
     settings = replace(result.settings, picture=options_from(PictureOptions, keywords), flags=flags)
     return replace(result.map, settings=settings)
@@ -149,29 +149,35 @@ def _page(result: Result, map_: Map, views: list["View"]) -> Writer:
     return partial(write_html, content_of(map_, views, result.finder, result.topic_sums))
 
 
-def _figure_beside(file: Output) -> Output | None:
-    """A Markdown file has its picture beside it, unless it is a stream, which has no folder."""
+def _figures_beside(result: Result, file: Output) -> dict[str, Output]:
+    """A Markdown file has its pictures beside it, unless it is a stream, which has no folder."""
     if file.format.name != "md" or file.stream or files.is_stream(file.name):
-        return None
-    return Output(f"{Path(file.name).with_suffix('')}-figure.png", FORMATS["png"], file.group)
+        return {}
+    stem = Path(file.name).with_suffix("")
+    names = ["figure", "groups"] if result.prevalences else ["figure"]
+    return {name: Output(f"{stem}-{name}.png", FORMATS["png"], file.group) for name in names}
 
 
-def _report(result: Result, map_: Map, file: Output, figure: Output | None) -> dict[Output, Writer]:
-    from browsegraph.write.findings import figure_of, report_of, write_markdown, write_word
+def _report(
+    result: Result, map_: Map, file: Output, beside: Mapping[str, Output]
+) -> dict[Output, Writer]:
+    from browsegraph.write.report import report_of
+    from browsegraph.write.report.markdown import write_markdown
+    from browsegraph.write.report.parts import Figure
 
-    words = [
-        result.source,
-        *map_.settings.flags.values(),
-        "-o",
-        file_word(file.pattern or file.name),
-    ]
-    command = f"browsegraph build {' '.join(words)}"
+    name = file_word(file.pattern or file.name)
+    command = [*map_.command, "-o", name]
+    if Path(name).suffix[1:].lower() != file.format.name:
+        command += ["--format", file.format.name]
     parts = report_of(map_, file.group, result.scores[file.group], result.finder, command)
     if file.format.name == "docx":
-        return {file: partial(write_word, parts, map_, file.group, None)}
-    if figure is None:
-        return {file: partial(write_markdown, parts, map_, file.group, None)}
-    return {
-        file: partial(write_markdown, parts, map_, file.group, Path(figure.name).name),
-        figure: _figure(figure_of(map_), figure),
-    }
+        from browsegraph.write.report.word import write_word
+
+        return {file: partial(write_word, parts, file.group)}
+
+    names = {name: Path(figure.name).name for name, figure in beside.items()}
+    writers: dict[Output, Writer] = {file: partial(write_markdown, parts, file.group, names)}
+    for part in parts:
+        if isinstance(part, Figure) and beside:
+            writers[beside[part.name]] = _figure(part.map, beside[part.name])
+    return writers

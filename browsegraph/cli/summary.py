@@ -1,79 +1,173 @@
-"""What `browsegraph build` prints when it has finished."""
+"""What `browsegraph build` prints: what was read, written and found, and the one next step."""
 
-from collections import Counter
+import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
 
 from browsegraph.api.result import Result
 from browsegraph.core.errors import counted, listed
-from browsegraph.evidence.contrast import Comparison
-from browsegraph.evidence.verdict import STABLE
-from browsegraph.map import caption
-from browsegraph.map.map import PENS
-from browsegraph.write.formats import PICTURES, Output
+from browsegraph.core.shell import for_bash
+from browsegraph.edges import Network
+from browsegraph.evidence.verdict import STABLE, meanings
+from browsegraph.map import caption, trends
+from browsegraph.write.formats import PICTURES, Kind, Output
+
+NAMED = 3  # topics in a line
 
 
 def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
-    """A line on what was written, and then one for each check."""
-    settings, whole, groups = result.settings, result.scores[None], result.groups
     kinds = {output.format.kind for output in written}
-    made, hint = counted(whole.count, "topic" if settings.noun == "topic" else "node"), ""
-    if kinds & {"edge list", "graph"}:
-        made += f", {counted(sum(len(own.edges) for own in result.edge_lists(None)), 'edge')}"
-        hint = "" if settings.pruning.prunes else " Add --backbone for a readable map."
-        if hint and kinds & PICTURES:
-            hint = " Pictures show the backbone; --backbone gives the other files the same edges."
-    elif kinds & PICTURES:
-        drawn = sum(len(result.drawn(group).edges) for group in result.covered(None))
-        made += f", {counted(drawn, 'edge')}"
-        made += "" if settings.pruning.prunes else " as with --backbone"
-    read = counted(whole.documents, "document")
-    read += f" in {counted(len(groups), 'group')}" if groups else ""
-    files = [output.name for output in written if output.name != "-"]
-    wrote = f"; wrote {listed(files, 6)}" if files else ""
-    yield f"{read}: {made} ({settings.measuring.measure}){wrote}.{result.column_note}{hint}"
-    checks, nodes = result.checks[None], result.nodes(None)
-    if checks.untested and kinds != {"matrix"}:
-        yield f"Not tested against chance: {checks.untested}."
-    elif not checks.untested:
+    settings = result.settings
+    read, wrote = _read(result), _wrote(result, written, kinds)
+    asks_more = settings.asks_for_test or settings.evidence.contrast or settings.against
+    if kinds <= {"edge list", "matrix"} and not asks_more:
+        yield f"{read} {wrote}"
+        return
+
+    checks = result.checks[None]
+    yield read
+    yield wrote
+    if not checks.untested:
         yield checks.counted
-        yield from _verdicts(result)
-    if (recurrence := nodes.findings.get("recurrence")) is not None:
-        unstable = int((recurrence < STABLE).sum())
-        yield f"{counted(unstable, 'topic')} recur in under half of the other runs."
+        yield from _found(result)
+    elif kinds - {"edge list"}:
+        yield f"Not tested against chance: {checks.untested}."
+    if settings.against:
+        yield _other_runs(result)
     if checks.comparison:
-        yield from _differences(result, checks.comparison)
+        yield from _differences(result)
+    if step := _next_step(result, kinds):
+        yield f"Next: {step}"
 
 
-def _differences(result: Result, comparison: Comparison) -> Iterator[str]:
+def _read(result: Result) -> str:
+    settings, record = result.settings, result.record
+    documents = settings.nouns.fit(counted(record.documents, "document"))
+    text = f"Read {documents} and {settings.nouns.fit(counted(record.topics, 'topic'))}"
+    used = result.scores[None].documents
+    if used < record.documents:
+        text += settings.nouns.say(", and kept {used:,} of the documents", used=used)
+    if result.groups:
+        text += f", in {counted(len(result.groups), 'group')}"
+    return f"{text}.{result.column_note}"
+
+
+def _wrote(result: Result, written: Sequence[Output], kinds: set[Kind]) -> str:
+    files = listed((output.name for output in written if output.name != "-"), 6)
+    if not kinds & {"edge list", "graph"}:
+        return f"Wrote {files or 'the result'}."
+    settings = result.settings
+    networks = result.edge_lists(None)
+    pairs = sum(len(np.unique(network.edges.pair_keys())) for network in networks)
+    content = counted(pairs, "pair")
+    edges = sum(len(network.edges) for network in networks)
+    if edges > pairs:
+        content += f" ({edges:,} edges, since each direction has its own)"
+    if settings.measuring.measure != "browsing":
+        content += f" by {settings.measure.title}"
+    if settings.pruning.prunes:
+        return f"Wrote {files}, with {content}." if files else f"Wrote {content}."
+    text = f"Wrote {files}, with all {content}." if files else f"Wrote all {content}."
+    if kinds & PICTURES:
+        return f"{text} Pictures show only the strongest; --backbone does so in every file."
+    return text + settings.say(" Add --backbone to keep each topic's three strongest.")
+
+
+def _found(result: Result) -> Iterator[str]:
+    settings = result.settings
+    drawn = [result.drawn(group) for group in result.covered(None)]
+    verdicts = [verdict for network in drawn for verdict in caption.line_verdicts(network)]
+    if not verdicts:
+        yield "No pair can be told from chance." if settings.pruning.max_q else "The map is empty."
+    else:
+        maps = f"The {len(drawn):,} maps have" if result.groups else "The map has"
+        links = caption.chosen_links(settings, settings.map_rule).replace(", by lift", "")
+        yield f"{maps} {counted(len(verdicts), 'pair')}, which are {links}:"
+        for meaning in meanings(verdicts).values():
+            yield f"{meaning.count:>7,}  {meaning.text}"
+        if strongest := "" if result.groups else _strongest(result, drawn[0].pairs()):
+            yield strongest
+    if hardly_there := result.checks[None].hardly_there:
+        yield caption.about_hardly_there(settings, hardly_there)
+    if settings.pruning.negative and settings.pruning.max_q:
+        yield "Negative edges are not tested, so --max-q keeps none."
+
+
+def _strongest(result: Result, pairs: Network) -> str:
+    passed = pairs.edges.take(np.array([verdict.passed for verdict in pairs.verdicts], bool))
+    if not len(passed):
+        return ""
+    column = "lift" if "lift" in passed.columns else "weight"
+    best = int(passed.columns[column].argmax())
+    value = passed.columns[column][best]
+    one, other = (caption.topic_name(pairs, end[best]) for end in (passed.source, passed.target))
+    figure = f"{result.settings.measure.title} {value:.2g}"
+    if column == "lift":
+        figure = f"they meet {value:.1f} times as often as the average pair"
+    return f"The strongest that passed is {one} with {other}: {figure}."
+
+
+def _other_runs(result: Result) -> str:
     nodes = result.nodes(None)
-    headline = caption.headline(result.settings, result.drawn(None))
-    yield " ".join(filter(None, [f"{headline}.", comparison.counted, comparison.advice]))
-    for text in caption.differing_topics(nodes).values():
-        yield f"  {caption.capital(text)}."
-    if not nodes.differs.any():
-        first, second = nodes.findings["prevalence_a"], nodes.findings["prevalence_b"]
+    recurs = int((nodes.findings["recurrence"] >= STABLE).sum())
+    topics = result.settings.counted(len(nodes.ids), "topic")
+    if nodes.checks.runs == 1:
+        return f"{recurs:,} of the {topics} appear again in the other training run."
+    runs = counted(nodes.checks.runs, "other training run")
+    return f"{recurs:,} of the {topics} appear again in at least half of the {runs}."
+
+
+def _differences(result: Result) -> Iterator[str]:
+    nodes = result.nodes(None)
+    comparison, prevalences = nodes.checks.comparison, nodes.prevalences
+    assert comparison and prevalences
+    yield f"{caption.differences(result.settings, result.drawn(None))}."
+    if not nodes.checks.sides:
+        for node in trends.by_variation(prevalences)[:NAMED].tolist():
+            if prevalences.varies[node]:
+                name = caption.capital(caption.topic_name(nodes, node))
+                yield f"  {name}: {trends.sentence(prevalences, node)}"
+    elif prevalences.varies.any():
+        for text in caption.differing_topics(nodes).values():
+            yield f"  {caption.capital(text)}."
+    else:
         yield "  The largest gaps, which could be chance:"
-        for node in caption.largest_gaps(nodes, 3).tolist():
-            name = caption.topic_name(nodes, node)
-            yield f"    {name} ({first[node]:.1%} against {second[node]:.1%})"
+        for node in caption.largest_gaps(nodes, NAMED).tolist():
+            first, second = map(trends.percent, prevalences.share[:, node])
+            yield f"    {caption.topic_name(nodes, node)} ({first} against {second})"
             if comparison.too_few:
                 yield from (f"      {line}" for line in caption.each_source(nodes, node))
-    if comparison.unchecked:
-        yield comparison.unchecked
+    yield " ".join(filter(None, [comparison.counted, comparison.advice, comparison.unchecked]))
 
 
-def _verdicts(result: Result) -> Iterator[str]:
-    verdicts = [own for group in result.covered(None) for own in result.drawn(group).verdicts]
-    pruning, order = result.settings.pruning, list(reversed(PENS))
-    if verdicts:
-        whose = "map" if pruning.prunes else "backbone"
-        yield f"Of the {whose}'s {counted(len(verdicts), 'edge')}:"
-        tally = Counter((order.index(own.look), own.words) for own in verdicts).most_common()
-        for (_, words), count in sorted(tally, key=lambda own: own[0][0]):
-            yield f"{count:>7,}  {words}"
-        if hardly_there := result.checks[None].hardly_there:
-            yield caption.about_hardly_there(hardly_there)
-    elif pruning.max_q:
-        yield "No edge can be told from chance."
-    if pruning.negative and pruning.max_q:
-        yield "Negative edges are not tested, so --max-q keeps none."
+def _next_step(result: Result, kinds: set[Kind]) -> str:
+    """The first thing that this run lacks, in the order in which it matters."""
+    settings, record = result.settings, result.record
+    is_model = settings.noun == "topic" and settings.nouns.are_usual
+    if is_model and record.unnamed_topics:
+        if keys := _keys_beside(result):
+            return f"the topics have no names. Add --keys {keys}, which lies beside the input."
+        return "the topics have no names. Add --keys with the file of their top words."
+    if not kinds & PICTURES:
+        return "add -o map.html for a page on which to explore the map."
+    if not is_model or result.checks[None].untested:
+        return ""
+    if not (record.has_metadata or "metadata" in settings.flags):
+        return "if you have a table of the documents' dates or authors, add it with --metadata."
+    if "report" not in kinds:
+        return "add -o findings.docx for a report in sentences, with its figure and methods."
+    if not settings.against:
+        return "train the model again, and add --against with its matrix to see what recurs."
+    return ""
+
+
+def _keys_beside(result: Result) -> str:
+    """The one file beside the input that is named as MALLET's users name their keys, if any."""
+    if not result.inputs or not result.inputs[0].is_file():
+        return ""
+    found = list(result.inputs[0].parent.glob("*keys*"))
+    if len(found) != 1:
+        return ""
+    return for_bash(os.path.relpath(found[0]) if found[0].is_relative_to(Path.cwd()) else str(found[0]))

@@ -136,13 +136,6 @@ def one_line(text: str, longest: int = _LONGEST) -> str:
     return printable(text, longest).replace("\n", " ")
 
 
-def shell_word(word: str) -> str:
-    """Double quotes work in every shell, Windows included, unless the word holds one of these."""
-    if re.fullmatch(r"[\w.,:=+/-]+", word):
-        return word
-    return "'" + word.replace("'", "'\\''") + "'" if set(word) & set('"$`\\!') else f'"{word}"'
-
-
 # Each is checked before the allocation that it guards. name: (default, what is counted)
 LIMITS = {
     "line-bytes": (32_000_000, "bytes in one line"),

@@ -18,7 +18,7 @@ from typing import IO, Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, Un
 
 import numpy as np
 
-from browsegraph.core.errors import check_choice, refuse_if, shell_word, suggestion
+from browsegraph.core.errors import check_choice, refuse_if, suggestion
 
 
 class Shaped(Protocol):
@@ -157,48 +157,62 @@ def takes_more(
     return takes(table, without)  # type: ignore[return-value]
 
 
-def flags_of(table: type, keywords: Mapping[str, Any]) -> dict[str, str]:
-    """The flags that would repeat a call, by their keywords, with no folder's name in them.
+Flags: TypeAlias = dict[str, tuple[str, ...]]  # for each keyword, the words of its flag
+WITHHELD = "..."  # in place of a value that has no name, or is not fit to share
+
+
+def flags_of(table: type, keywords: Mapping[str, Any]) -> Flags:
+    """The flags that would repeat a call, with no folder's name in them.
 
     They are sorted, so that the same options give the same bytes.
     """
-    options = declared(table, without="jobs executor scheduler progress limit")
+    options = declared(table, without="jobs executor scheduler progress")
     known = {field_.name: field_ for field_, _ in options}
     flags = {name: _flag(known[name], keywords[name]) for name in sorted(keywords.keys() & known)}
-    return {name: flag for name, flag in flags.items() if flag}
+    return {name: words for name, words in flags.items() if words}
 
 
-def _flag(field_: Field[Any], value: Any) -> str:
-    """Spell one keyword as its flag, or give "" if it has its default."""
-    name = field_.name
-    flag = name.replace("_", "-")
+def _flag(field_: Field[Any], value: Any) -> tuple[str, ...]:
+    """Spell one keyword as its flag, or give nothing if it has its default."""
+    flag = field_.name.replace("_", "-")
     if value is None or (isinstance(value, str | int | float) and value == field_.default):
-        return ""
+        return ()
     if isinstance(value, bool):
-        return f"--{flag}" if value else f"--no-{flag}"
+        return (f"--{flag}",) if value else (f"--no-{flag}",)
+    words: list[str] = []
+    for text in _values(field_, value):
+        words += [f"--{flag}", text]
+    return tuple(words)
+
+
+def _values(field_: Field[Any], value: Any) -> list[str]:
+    """The value of each time that the flag is given."""
     if field_.metadata["value"] in FILES:
         files = value if isinstance(value, list | tuple) else [value]
-        words = list(map(file_word, files))
+        names = list(map(file_word, files))
         # Data in memory has no name, and that of a folder of texts may tell much.
-        if "..." in words or (name == "texts" and (files[1:] or not Path(files[0]).is_file())):
-            words = ["..."]
-        return " ".join(f"--{flag} {word}" for word in words)
+        are_files = all(name != WITHHELD for name in names)
+        if are_files and field_.name in ("texts", "labels"):
+            are_files = all(Path(file).is_file() or str(file) == "-" for file in files)
+        return names if are_files else [WITHHELD]
+    if isinstance(value, Mapping):  # of --limit
+        return [f"{name}={amount}" for name, amount in sorted(value.items())]
     values = list(value) if _is_many(value) else [value]
     if isinstance(value, set | frozenset):
         values.sort(key=str)
-    if name == "where" and not all(isinstance(each, str) for each in values):  # a mask
-        return f"--{flag} ..."
-    words = list(map(_word, values))
-    if words and (name == "drop" or not field_.metadata.get("repeats")):
-        words = [",".join(words)]
-    return " ".join(f"--{flag} {shell_word(word)}" for word in words)
+    if field_.name == "where" and not all(isinstance(each, str) for each in values):  # a mask
+        return [WITHHELD]
+    texts = list(map(_word, values))
+    if texts and (field_.name == "drop" or not field_.metadata.get("repeats")):
+        return [",".join(texts)]
+    return texts
 
 
 def file_word(given: Any) -> str:
     """A file's name without its folders, or a pattern from its first part with a * or ? on."""
     if not isinstance(given, str | os.PathLike):
-        return "..."
-    return shell_word(re.sub(r"^[^*?]*[/\\]", "", os.fspath(given).rstrip("/\\")))
+        return WITHHELD
+    return re.sub(r"^[^*?]*[/\\]", "", os.fspath(given).rstrip("/\\"))
 
 
 def _word(value: Any) -> str:

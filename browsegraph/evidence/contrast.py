@@ -487,7 +487,7 @@ def _what_was_counted(units: Units, design: Design, sides: Sides, evidence: Evid
                 f"Documents of one {noun} seem to belong together, so they count as one."
             )
         elif level.noun == RUN:
-            sentences.append("Neighbouring documents resemble each other, so a run counts as one.")
+            sentences.append("Documents that follow each other are alike, so a stretch counts as one.")
         if level.is_blank is not None and level.is_blank[design.works.rows].any():
             sentences.append(f"Those with no {noun} count as one in each group.")
     too_small = [title for title, n in zip(sides.titles, design.counts, strict=True) if not n]

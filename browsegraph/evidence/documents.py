@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import chain
 from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from browsegraph.names.words import Words
 from browsegraph.read.block import Block, places
 
 DOCUMENTS, SUPPLIERS = 5, 3  # how many of each are listed
+LONGEST_PASSAGE = 8000  # characters; a longer text is only excerpted
 BY_NAMES = "work"  # what the suppliers are called where only the documents' names show them
 Nodes = tuple[str, ...]  # the ids of one topic, a pair, or more
 Texts = texts.Folder | texts.Table
@@ -51,20 +53,47 @@ class Document:
         return f"{name} (row {self.position + 1:,})" if self.shares_name else name
 
 
+class Leading(NamedTuple):
+    """One of the documents that supply most of some topics."""
+
+    document: Document
+    part: float  # of the total
+    share: float  # how much of the document itself is about those topics, added together
+
+
+class Supplier(NamedTuple):
+    name: str
+    part: float  # of the total
+    of_corpus: float  # its share of all the documents, to set that against
+
+
 @dataclass(frozen=True)
 class Behind:
-    """The documents and the suppliers of some topics, each with its part, the largest first."""
+    """What supplies most of a topic or a pair, the largest first."""
 
-    documents: list[tuple[Document, float]] = field(default_factory=list)
-    suppliers: list[tuple[str, float]] = field(default_factory=list)
+    documents: list[Leading] = field(default_factory=list)
+    # Under the title of their column, or BY_NAMES. That of --show comes first.
+    suppliers: dict[str, list[Supplier]] = field(default_factory=dict)
+
+    @property
+    def main_source(self) -> Supplier | None:
+        """The source that supplies over a quarter, if that is also twice its due."""
+        largest = [of_kind[0] for of_kind in self.suppliers.values() if of_kind]
+        telling = [one for one in largest if one.part > max(0.25, 2 * one.of_corpus)]
+        return telling[-1] if telling else None
+
+    @property
+    def main_document(self) -> Leading | None:
+        """The document that supplies over half, if there is one."""
+        return next((leading for leading in self.documents[:1] if leading.part > 0.5), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Finder:
     """Searches our copy of the documents, and remembers what it found."""
 
-    works: dict[Group, Works]  # each graph's documents, with the suppliers as their works
-    supplier: str  # the column that names the suppliers, or BY_NAMES; "" if there are none
+    works: dict[Group, Works]  # each graph's documents
+    suppliers: dict[str, Works]  # all the documents, in each kind of supplier as their works
     count: int  # of the documents to list
     passages: PassageOptions
     words: Mapping[str, Sequence[str]]  # each topic's, to choose excerpts by
@@ -76,10 +105,11 @@ class Finder:
     sides: dict[str, Works] = field(default_factory=dict)
     _found: dict[tuple[Nodes, Group], Behind] = field(default_factory=dict)
     _excerpts: dict[tuple[Nodes, int], Excerpt] = field(default_factory=dict)
+    _passages: dict[int, str] = field(default_factory=dict)  # whole texts, where they are short
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds what was found, and not the copy."""
-        return self.__dict__ | {"works": {}, "sides": {}}
+        return self.__dict__ | {"works": {}, "sides": {}, "suppliers": {}}
 
     def with_sides(self, sides: Sides) -> "Finder":
         whole = self.works[None]
@@ -91,6 +121,9 @@ class Finder:
 
     def excerpt(self, nodes: Nodes, document: Document) -> Excerpt | None:
         return self._excerpts.get((nodes, document.position))
+
+    def passage(self, document: Document) -> str | None:
+        return self._passages.get(document.position)
 
     def search(self, sets: Iterable[Nodes], user_texts: Texts | None = None) -> None:
         """Find what lies behind each set that is new, in one pass. With texts, quote from them."""
@@ -111,19 +144,21 @@ class Finder:
         found: dict[tuple[Nodes, Group], Behind] = {}
         for group, (works, wanted) in searches.items():
             rows, parts = leaders[group]
-            suppliers: list[list[tuple[str, float]]] = [[] for _ in wanted]
-            if group in self.works and self.supplier and works.count > 1:
-                suppliers = self._suppliers(works, _members(wanted, copy.topics))
+            members = _members(wanted, copy.topics)
+            shares = _shares_in(copy, rows, members)
+            suppliers = self._suppliers(works, members) if group in self.works else {}
             for place, nodes in enumerate(wanted):
-                ranked = zip(rows[place].tolist(), parts[place].tolist(), strict=True)
-                leading = [(documents[row], part) for row, part in ranked if part]
-                found[nodes, group] = Behind(leading, suppliers[place])
+                ranked = zip(*(a[place].tolist() for a in (rows, parts, shares)), strict=True)
+                found[nodes, group] = Behind(
+                    [Leading(documents[row], part, share) for row, part, share in ranked if part],
+                    {kind: of_each_set[place] for kind, of_each_set in suppliers.items()},
+                )
 
         if self.node_documents is None:
             quoted = [
-                (nodes, document)
+                (nodes, leading.document)
                 for (nodes, _), behind in found.items()
-                for document, _ in behind.documents
+                for leading in behind.documents
             ]
         else:
             quoted = [(nodes, self.node_documents[nodes[0]]) for nodes in new if len(nodes) == 1]
@@ -139,14 +174,29 @@ class Finder:
         leaders, parts = _leaders(one_by_one, members, self.count, self.threads)
         return np.where(parts > 0, rows[leaders], -1), parts
 
-    def _suppliers(self, works: Works, members: Ints) -> list[list[tuple[str, float]]]:
-        leaders, parts = _leaders(works, members, SUPPLIERS, self.threads)
-        needed = np.unique(leaders)
-        name_of = dict(zip(needed.tolist(), works.names(needed), strict=True))
-        return [
-            [(name_of[work], part) for work, part in zip(leading, its_parts, strict=True) if part]
-            for leading, its_parts in zip(leaders.tolist(), parts.tolist(), strict=True)
-        ]
+    def _suppliers(self, documents: Works, members: Ints) -> dict[str, list[list[Supplier]]]:
+        """For each kind of supplier and each set of topics, the leading ones in these documents."""
+        is_here = np.zeros(len(documents.copy), bool)
+        is_here[documents.rows] = True
+        by_kind = {}
+        for kind, everywhere in self.suppliers.items():
+            works = everywhere.among(is_here)
+            if works.count < 2:
+                continue
+            leaders, parts = _leaders(works, members, SUPPLIERS, self.threads)
+            needed = np.unique(leaders)
+            name_of = dict(zip(needed.tolist(), works.names(needed), strict=True))
+            weights = np.add.reduceat(works.copy.weights_of(works.rows), works.starts)
+            of_corpus = (weights / weights.sum()).tolist()
+            by_kind[kind] = [
+                [
+                    Supplier(name_of[work], part, of_corpus[work])
+                    for work, part in zip(leading, its_parts, strict=True)
+                    if part
+                ]
+                for leading, its_parts in zip(leaders.tolist(), parts.tolist(), strict=True)
+            ]
+        return by_kind
 
     def _note_other_links(self, documents: Iterable[Document]) -> None:
         if not self.passages.link:
@@ -173,6 +223,8 @@ class Finder:
             if not content.strip():
                 continue
             del missing[position]
+            if len(content) <= LONGEST_PASSAGE:
+                self._passages[position] = content.strip()
             text = texts.Text(content[: texts.MOST_LETTERS], len(content) <= texts.MOST_LETTERS)
             for nodes in sets_of[position]:
                 words = [self.words.get(node, ()) for node in nodes]
@@ -193,30 +245,24 @@ def finder_of(
     words: Mapping[str, Sequence[str]],
     is_shared: bool,
 ) -> Finder:
-    """The suppliers are the values of the first column of --show that repeats, or the works.
+    """The suppliers are the values of the first column of --show that repeats, and the works.
 
     What `is_shared` with others shows no column that the user did not name, even if the test
     guessed that it holds the sources.
     """
     whole = observations[None]
     works = {group: observed.as_read for group, observed in observations.items()}
-    supplier = ""
-    if whole.is_given or whole.are_passages or (whole.has_works and not is_shared):
-        supplier = whole.arranged.column or BY_NAMES
-        of_everyone = whole.as_read
-        for group, observed in observations.items():
-            is_in_group = np.zeros(len(corpus.copy), bool)
-            is_in_group[observed.arranged.rows] = True
-            works[group] = of_everyone.among(is_in_group)
+    suppliers = {}
     for column in passages.shown:
         groups = corpus.copy.groups(Grouping(column))
         if 1 < len(groups.labels) <= MOSTLY_REPEATED * len(corpus.copy):
-            works = {group: in_works(order, groups, column) for group, order in works.items()}
-            supplier = column
+            suppliers[column] = in_works(whole.as_read, groups, column)
             break
+    if whole.is_given or whole.are_passages or (whole.has_works and not is_shared):
+        suppliers.setdefault(whole.arranged.column or BY_NAMES, whole.as_read)
     only_names = {*corpus.naming_columns, "index" if corpus.layout.mallet else ""}
     columns = [title for title in corpus.columns if title in set(corpus.copy.columns) - only_names]
-    return Finder(works, supplier, count, passages, words, corpus.running.threads, columns)
+    return Finder(works, suppliers, count, passages, words, corpus.running.threads, columns)
 
 
 def finder_of_topics(
@@ -245,7 +291,7 @@ def finder_of_topics(
         documents[name] = Document(name, position, metadata)
     return Finder(
         works={None: in_input_order(copy)},
-        supplier="",
+        suppliers={},
         count=count,
         passages=passages,
         words={},
@@ -311,6 +357,19 @@ def _members(sets: Sequence[Nodes], topics: Sequence[str]) -> Ints:
     is_given = np.arange(members.shape[1]) < np.array([[len(nodes)] for nodes in sets])
     members[is_given] = places([topic for nodes in sets for topic in nodes], topics)
     return members
+
+
+def _shares_in(copy: Copy, rows: Ints, members: Ints) -> Floats:
+    """Sets × places: how much of each of these rows is about its set of topics. -1 is no row."""
+    distinct, place = np.unique(rows.clip(min=0), return_inverse=True)
+    theta = copy.shares[distinct]
+    shares = np.zeros(rows.shape)
+    for topic in members.T:
+        is_topic = topic < len(copy.topics)
+        columns = np.broadcast_to(np.where(is_topic, topic, 0)[:, None], rows.shape)
+        values = np.asarray(arrays.dense(theta[place.ravel(), columns.ravel()]))
+        shares += np.where(is_topic[:, None], values.reshape(rows.shape), 0)
+    return shares
 
 
 def _by_topic(theta: Matrix) -> Matrix:

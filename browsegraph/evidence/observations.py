@@ -18,6 +18,7 @@ import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio
 from browsegraph.core.errors import counted, one_line
+from browsegraph.core.nouns import Nouns
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.evidence.artefacts import Duplicates, find_duplicates, without_smoothing
@@ -29,12 +30,13 @@ from browsegraph.evidence.works import (
     in_works,
     likeness_within,
     most_sampled,
-    ranks_in_time,
+    in_order_of_time,
     sampled_shares,
     stand_ins,
     suggested_by_names,
 )
 from browsegraph.metadata.conditions import Grouping
+from browsegraph.metadata.values import date_readings
 from browsegraph.read.detect.names import means
 
 # The titles of columns that tell the time, and of those that name no source: what a model or a
@@ -59,7 +61,7 @@ class Clues:
     duplicates: Duplicates
     by_names: list[Works]
     by_input: Works
-    dates: dict[str, Ints]  # for each column of dates, each document's place in time
+    dates: dict[str, Groups]  # the columns of dates, with their values in order of time
     columns: dict[str, Groups]  # those that may name a source, such as the author
     given: tuple[str, Groups] | None  # the column that names the works for certain
     is_by_flag: bool  # whether --resample-by gave it, rather than a table with a row per work
@@ -87,7 +89,7 @@ def clues_of(corpus: Corpus, resample_by: Grouping | None = None) -> Clues:
         if len(groups.labels) == 1:
             continue
         if is_time:
-            dates[title] = ranks_in_time(groups)
+            dates[title] = in_order_of_time(groups)
         elif len(groups.labels) <= len(copy) - _FEWEST_REPEATS:
             columns[title] = groups
     return Clues(
@@ -143,6 +145,14 @@ class Observations:
     def as_read(self) -> Works:
         """Every document with its true shares, for saying what lies behind an edge."""
         return replace(self.arranged, copy=self.clues.as_read)
+
+    @property
+    def first_and_last_date(self) -> tuple[str, str] | None:
+        for dates in self.clues.dates.values():
+            known = (dates.labels[code] for code in np.unique(dates.codes[self.arranged.rows]))
+            if in_order := [label for label in known if date_readings(label)]:
+                return in_order[0].partition("T")[0], in_order[-1].partition("T")[0]
+        return None
 
     def in_another_run(self, copy: Copy, shared: Mask) -> "Observations":
         """The same documents and works with another run's shares, as far as it has them."""
@@ -204,7 +214,7 @@ def _guesses(
 
     A column whose documents resemble each other comes before any order in time.
     """
-    in_time = [by_date(reading_order, ranks, title) for title, ranks in clues.dates.items()]
+    in_time = [by_date(reading_order, dates, title) for title, dates in clues.dates.items()]
     orders = [reading_order, *(order for order in in_time if counted_in(order).are_alike)]
     orders.sort(key=lambda order: -counted_in(order).likeness)
     if not clues.columns:
@@ -289,13 +299,13 @@ def _sums_by(codes: Ints, values: Floats) -> Floats:
 # --- In words.
 
 
-def what_was_counted(observations: Observations, for_sharing: bool = False) -> str:
+def what_was_counted(observations: Observations, nouns: Nouns, for_sharing: bool = False) -> str:
     """Say how the chance test took the documents, and why.
 
     A text `for_sharing` goes into pages and reports, so it names no document and no flag.
     """
     works = observations.tested
-    documents = counted(len(observations.arranged.rows), "document")
+    documents = nouns.fit(counted(len(observations.arranged.rows), "document"))
     if observations.has_works:
         sources = counted(works.count, "source")
         if works.column:
@@ -325,9 +335,8 @@ def what_was_counted(observations: Observations, for_sharing: bool = False) -> s
             f"Nothing shows that any of the {documents} belong together, so each counts by itself."
         )
     if observations.crossing:
-        text += (
-            f" The test also allows for their likeness {_in_which_order(observations.crossing)}."
-        )
+        order = _in_which_order(observations.crossing)
+        text += f" The test also allows for their likeness {order}."
     text += _what_was_left_out(observations)
     if not (for_sharing or observations.is_given):
         if observations.has_works:
@@ -335,6 +344,17 @@ def what_was_counted(observations: Observations, for_sharing: bool = False) -> s
         else:
             text += " If some share an author or a work, name that column with --resample-by."
     return text
+
+
+def common_ground(observations: Observations) -> str:
+    """What two topics have in common if they meet only when documents pass for independent."""
+    orders = filter(None, [observations.tested, observations.crossing])
+    in_time = any(order.basis == "dates" for order in orders)
+    if observations.are_passages:
+        return "the same sources or parts of the corpus"
+    if observations.has_works:
+        return "the same sources or periods" if in_time else "the same sources"
+    return "the same periods" if in_time else "the same parts of the corpus"
 
 
 def _in_which_order(works: Works) -> str:

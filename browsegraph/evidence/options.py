@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from browsegraph.core.arrays import Ints, Mask
-from browsegraph.core.errors import InputError, check_range, refuse_if, shell_word
+from browsegraph.core.shell import for_bash
+from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.options import option
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.metadata.conditions import BLANK_GROUP, RANGE, Grouping, is_on_a_scale
@@ -24,10 +25,10 @@ MOST_GROUPS = 60  # that --contrast compares
 def too_many_groups(grouping: Grouping, labels: Sequence[str]) -> InputError:
     if grouping.is_binned:
         way_out = (
-            f"Give a larger width, or leave it out as in --contrast {shell_word(grouping.column)}"
+            f"Give a larger width, or leave it out as in --contrast {for_bash(grouping.column)}"
         )
     else:
-        example = shell_word(f"{grouping.column}={','.join(labels[:3])}")
+        example = for_bash(f"{grouping.column}={','.join(labels[:3])}")
         way_out = f"List those that you want, as in --contrast {example}"
     return InputError(
         f"--contrast compares at most {MOST_GROUPS} groups, and {grouping.description} has more. "

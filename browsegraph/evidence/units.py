@@ -24,7 +24,7 @@ MOST_JUDGED = 20_000  # works or documents, to tell whether those of one author 
 class Level:
     """One way to make units, with a unit for each row of the copy."""
 
-    noun: str  # "document", "run of neighbours", "source", or the title of a column
+    noun: str  # "document", "stretch of documents", "source", or the title of a column
     unit: Ints
     is_blank: Mask | None = None  # the rows that have nothing in the column; they are one unit
     works: Works | None = None  # where the units have names
@@ -47,7 +47,7 @@ class Level:
         return self.noun == DOCUMENT and self.works is None
 
 
-DOCUMENT, RUN = "document", "run of neighbours"
+DOCUMENT, RUN = "document", "stretch of documents"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,14 @@
 """One verdict for each pair of topics. Every table, picture and sentence prints from here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.core.errors import counted
+from browsegraph.core.nouns import Nouns
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.contrast import Comparison
 
@@ -21,6 +22,7 @@ SIDES: tuple[Side, ...] = get_args(Side)
 # How a pair is drawn, from the back of a picture to its front.
 Look = Literal["faint", "untested", "negative", "some", "strong", "second", "first"]
 
+# The values of the `verdict` column start with these, and programs read them.
 _CHANCE_WORDS: dict[Outcome, str] = {
     "more": "more than chance",
     "works": "only the same works or years",
@@ -29,7 +31,6 @@ _CHANCE_WORDS: dict[Outcome, str] = {
     "negative": "negative, not tested",
     "loop": "a loop, not tested",
 }
-ONLY_WORKS = _CHANCE_WORDS["works"]
 NO_DIFFERENCE = "not shown to differ"
 
 QUESTIONS = {
@@ -73,9 +74,12 @@ class Verdict:
     facts: Facts
     look: Look
     words: str  # the `verdict` column
+    plain: str  # the same for a reader
     answers: dict[str, str]  # to each question that was asked, by its key in QUESTIONS
-    standing: str  # as `words`, but true of many pairs: without the contrast or a count of runs
-    doubts: tuple[str, ...]  # in such general words, each check that it did not pass
+    standing: str  # for a legend: in plain words, and without the contrast or a count of runs
+    doubts: tuple[str, ...]  # in such words, each check that it did not pass
+    belief: str  # a few words that answer "can I believe this?"
+    reason: str  # and the sentence that says why
     remarks: tuple[str, ...]  # sentences that keep a reader from a wrong conclusion
 
     @property
@@ -109,6 +113,7 @@ class Verdicts:
 class Checks:
     """What was asked of the pairs of one graph."""
 
+    nouns: Nouns = field(default_factory=Nouns)
     level: float = LEVEL  # the largest q that passes
     untested: str = ""  # why they were not tested against chance, if they were not
     within: str = ""  # the groups of --within, in words
@@ -119,6 +124,7 @@ class Checks:
     counted: str = ""  # sentences on how the test took the documents, for the user alone
     counted_to_share: str = ""  # the same for a page or a report
     among_neighbours: bool = False
+    common_ground: str = "the same sources"  # what the topics of a dashed pair may merely share
     hardly_there: int = 0  # topics that get no edges, because these documents hardly have them
     caveats: tuple[str, ...] = ()
 
@@ -173,12 +179,15 @@ class Checks:
         return ("could not be checked", NO_DIFFERENCE, *more_in)[side]
 
     def _verdict(self, facts: Facts) -> Verdict:
-        answers = {"chance": _CHANCE_WORDS[facts.chance]}
-        doubts = [] if facts.chance == "more" else [answers["chance"]]
-        words = standing = answers["chance"]
+        words = _CHANCE_WORDS[facts.chance]
+        plain = f"may only belong to {self.common_ground}" if facts.chance == "works" else words
+        answers = {"chance": words}
+        doubts = [] if facts.chance == "more" else [plain]
+        standing = plain
         if self.within and facts.is_tested:
             answers["within"], words = self._about_within(facts)
-            standing = words
+            if facts.chance != "works" or facts.within == "yes":
+                standing = words
             if facts.within != "yes":
                 doubts.append(answers["within"])
         if self.runs and facts.is_tested:
@@ -189,12 +198,59 @@ class Checks:
                 words += f"; {answers['runs']}"
                 standing += f"; {in_general}"
         look = _look_of(facts, has_doubts=bool(doubts))
+        belief, reason = self._belief(facts, has_doubts=bool(doubts))
         if self.sides and facts.chance != "loop":
             answers["sides"] = self._about_sides(facts.side)
             if facts.side == "first" or facts.side == "second":
                 look = facts.side
                 words = f"{answers['sides']}; in both together, {words}"
-        return Verdict(facts, look, words, answers, standing, tuple(doubts), self._remarks(facts))
+        return Verdict(
+            facts=facts,
+            look=look,
+            words=words,
+            plain=words.replace(_CHANCE_WORDS["works"], plain),
+            answers=answers,
+            standing=standing,
+            doubts=tuple(doubts),
+            belief=belief,
+            reason=reason,
+            remarks=self._remarks(facts),
+        )
+
+    def _belief(self, facts: Facts, has_doubts: bool) -> tuple[str, str]:
+        """Answer "can I believe this?" in a few words, and then in a sentence."""
+        say = self.nouns.say
+        meet = say("These topics turn up in the same documents more often than chance would have it")
+        if facts.side == "first" or facts.side == "second":
+            stronger, weaker = self.sides if facts.side == "first" else reversed(self.sides)
+            reason = f"{meet} in {stronger}, and more closely there than in {weaker}."
+            return f"Stronger in {stronger}", reason
+        if facts.chance == "negative":
+            return "Not tested", say("These topics keep apart, and the test is only of meeting.")
+        if facts.chance == "loop":
+            return "Not tested", say("This line joins a topic to itself.")
+        if facts.chance == "untested":
+            why = self.untested or say("these documents hardly have one of the two topics")
+            return "Not tested", f"Nothing here says whether this is chance: {why}."
+        if facts.chance != "more" and facts.within == "yes":
+            return "Shown only in part", f"{meet} within the same {self.within}, but not overall."
+        if facts.chance == "chance":
+            return "Not shown", say("Unrelated topics could meet this often by chance.")
+        if facts.chance == "works":
+            return "Not shown", say(
+                "These topics do meet, but that may be only because they belong to {ground}.",
+                ground=self.common_ground,
+            )
+        sentences = [f"{meet}."]
+        if self.within:
+            outcome = {"yes": "holds", "no": "does not hold", "unchecked": "could not be checked"}
+            sentences.append(f"That {outcome[facts.within]} within the same {self.within}.")
+        if self.runs and facts.runs_found is None:
+            sentences.append(say("No other training run has both topics, so none confirms it."))
+        elif self.runs:
+            runs = counted(self.runs, "other training run")
+            sentences.append(f"It was found again in {facts.runs_found or 'none'} of {runs}.")
+        return "Shown only in part" if has_doubts else "More than chance", " ".join(sentences)
 
     def _about_within(self, facts: Facts) -> tuple[str, str]:
         """The answer to that question, and the words for it and the chance test together."""
@@ -238,8 +294,10 @@ class Checks:
         remarks = []
         if facts.chance == "more" and facts.is_below_average:
             remarks.append(
-                "These topics mostly occur apart, which is why their lift is under 1. But where "
-                "both occur, they meet more often than chance would have it."
+                self.nouns.fit(
+                    "The two topics mostly occur apart, and so meet less than the average pair. "
+                    "But in the parts of the corpus where both occur, they do go together."
+                )
             )
         if facts.runs_as_one and facts.is_tested:
             remarks.append(

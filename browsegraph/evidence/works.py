@@ -218,20 +218,21 @@ def _values_of(groups: Groups, rows: Ints) -> list[str]:
     return short_paths([groups.labels[code] for code in groups.codes[rows].tolist()])
 
 
-def ranks_in_time(dates: Groups) -> Ints:
-    """Each document's place among the distinct dates of a column."""
+def in_order_of_time(dates: Groups) -> Groups:
+    """The same groups, numbered from the earliest date."""
     labels = list(dates.labels)
     if all(re.match("[0-9]{4}|[^0-9]*$", label) for label in labels):  # as 1900-12-31 does
         rank_of_label = _natural_ranks(pa.chunked_array([strings(labels)]))
     else:
         rank = {label: place for place, label in enumerate(in_group_order(labels))}
         rank_of_label = np.array([rank[label] for label in labels], np.int32)
-    return rank_of_label[dates.codes]
+    in_order = [labels[code] for code in np.argsort(rank_of_label).tolist()]
+    return Groups(rank_of_label[dates.codes], in_order)
 
 
-def by_date(order: Works, ranks: Ints, column: str) -> Works:
+def by_date(order: Works, dates: Groups, column: str) -> Works:
     """Put the documents in order of time. Those of one date keep their order."""
-    rows = order.rows[np.argsort(ranks[order.rows], kind="stable")]
+    rows = order.rows[np.argsort(dates.codes[order.rows], kind="stable")]
     return Works(order.copy, rows, np.zeros(len(rows), np.int32), "dates", column)
 
 

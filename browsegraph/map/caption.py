@@ -1,96 +1,138 @@
-"""The words under a map, for the figure and the page alike."""
+"""The words around a map, for the figure, the page, the report and the summary alike.
 
+They count in one unit, the pair: one line on the map, whichever ways its arrows point.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
 from browsegraph.core.arrays import Ints
 from browsegraph.core.errors import counted, one_line, printable
+from browsegraph.core.nouns import Nouns
 from browsegraph.edges import Network
-from browsegraph.evidence.chance import LEVEL
-from browsegraph.evidence.verdict import SIDES, Look, meanings
-from browsegraph.map.map import OTHER, SIDE_COLORS, Map, pens_of, sizes_of
+from browsegraph.evidence.documents import Behind
+from browsegraph.evidence.verdict import SIDES, Look, Verdict, meanings
+from browsegraph.map.map import OTHER, SIDE_COLORS, Map
+from browsegraph.map.trends import percent
 from browsegraph.pruning import BACKBONE_EDGES, PruneOptions, backbone_ranking
+from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 
 UNSTABLE = "a topic that under half of the other training runs have"
 _LONGEST_TITLE, _LONGEST_NOTE = 300, 400
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def in_words(number: int) -> str:
+    return _NUMBERS[number] if number < len(_NUMBERS) else f"{number:,}"
+
+
+def and_list(items: Sequence[str]) -> str:
+    """Join as "a, b and c", or with semicolons if the items have commas or an "and" themselves."""
+    if len(items) < 2:
+        return "".join(items)
+    if len(items) > 2 and any("," in item or " and " in item for item in items):
+        return f"{'; '.join(items[:-1])}; and {items[-1]}"
+    return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+# --- Names.
+
+
+def topic_name(network: Network, node: int) -> str:
+    """A node's label. A bare number would be a riddle, so it gets its noun."""
+    label = one_line(network.labels[node]) or one_line(network.ids[node])
+    return network.checks.nouns.say("topic {n}", n=label) if label.isdecimal() else label
+
+
+def community_names(map_: Map, most: int = 2) -> dict[int, str]:
+    """Name each community that has a colour by its most linked members: "War; Navy and 5 more"."""
+    names = {}
+    for community, nodes in map_.community_members().items():
+        leading = (topic_name(map_.whole, node) for node in nodes[:most])
+        names[community] = "; ".join(capital(n) if n[-1:].isdecimal() else n for n in leading)
+        if len(nodes) > most:
+            names[community] += f" and {len(nodes) - most:,}\u00a0more"
+    return names
+
+
+def strength(settings: Settings, column: str) -> str:
+    """The name of an edge column."""
+    if column == "lift":
+        return "lift"
+    if column == "lift_within":
+        return f"lift within {settings.grouping('--within')}"
+    measure = settings.measure
+    return f"1 / (1 + {measure.title})" if measure.distance else measure.title
 
 
 def group_title(settings: Settings, group: str | None) -> str:
     if group is None:
         return ""
-    given = settings.evidence.groupings["--split-by"]
-    return one_line(f"{given.column}: {given.title(group)}")
+    grouping = settings.evidence.groupings["--split-by"]
+    return one_line(f"{grouping.column}: {grouping.title(group)}")
+
+
+# --- What must be said first.
 
 
 def titles(settings: Settings, network: Network) -> list[str]:
     """What stands above a figure, each on a line of its own."""
-    own = printable(settings.picture.title or "", _LONGEST_TITLE).split("\n")
-    lines = [*own, group_title(settings, network.group), headline(settings, network)]
+    given = printable(settings.picture.title or "", _LONGEST_TITLE).split("\n")
+    lines = [*given, group_title(settings, network.group), headline(settings, network)]
     return list(filter(None, lines))
 
 
-def community_names(map_: Map, most: int = 2) -> dict[int, str]:
-    """Each community that has a colour, by its largest members: "War; Navy and 5 more"."""
-    whole, names = map_.whole, {}
-    for community, nodes in map_.community_members().items():
-        first = [one_line(whole.labels[node]) or one_line(whole.ids[node]) for node in nodes[:most]]
-        if all(name.isdecimal() for name in first):  # or "23; 95 and 16 more" would be a riddle
-            first = [f"{map_.settings.noun.capitalize()}\u00a0{name}" for name in first]
-        rest = len(nodes) - most
-        names[community] = "; ".join(first) + (f" and {rest:,}\u00a0more" if rest > 0 else "")
-    return names
-
-
-def grey_nodes(map_: Map) -> str:
-    """What the nodes that have no colour of their own are; "" if there is nothing to say."""
-    if map_.communities is None or map_.settings.sides:
-        return ""
-    sizes = np.bincount(map_.communities[np.array(map_.colors) == OTHER])
-    smaller, alone = int(np.count_nonzero(sizes > 1)), int(np.count_nonzero(sizes == 1))
-    parts = {
-        f"{smaller:,} smaller {'community' if smaller == 1 else 'communities'}": smaller,
-        f"{counted(alone, map_.settings.noun)} in no community": alone,
-    }
-    return ", and ".join(text for text, count in parts.items() if count)
-
-
-def strength(settings: Settings, column: str) -> str:
-    """The name of an edge column."""
-    if column != "weight":
-        return "lift" if column == "lift" else f"lift within {settings.grouping('--within')}"
-    measure = settings.measure
-    return f"1 / (1 + {measure.title})" if measure.distance else measure.title
-
-
 def headline(settings: Settings, network: Network) -> str:
-    """What a map must say first: the contrast's answer, or that nothing was found."""
+    """What a map must say first: how two groups differ, or that nothing was found."""
     checks = network.checks
     if checks.sides:
-        column = one_line(settings.evidence.groupings["--contrast"].column)
-        between = f"between {' and '.join(checks.sides)} ({column})"
-        between += " in this part of the map" * bool(settings.curating.focus)
-        counts = {
-            "topic": int(network.differs.sum()),
-            "pair": len(differing_pairs(network).edges),
-        }
-        if found := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
-            return f"{found} differ{'s' * (sum(counts.values()) == 1)} {between}"
-        too_few = checks.comparison and checks.comparison.too_few
-        return f"No difference {between} could be {'tested' if too_few else 'shown'}"
+        return differences(settings, network)
     if checks.untested:
-        is_group = network.group is not None and not settings.why_untested
-        return "Not tested against chance" * is_group
-    verdicts = [verdict for verdict in network.pairs().verdicts if verdict.facts.is_tested]
-    if not (verdicts or settings.pruning.max_q):
+        is_small_group = network.group is not None and not settings.why_untested
+        return "Not tested against chance" if is_small_group else ""
+    tested = [verdict.facts for verdict in network.pairs().verdicts if verdict.facts.is_tested]
+    if not (tested or settings.pruning.max_q):
         return ""
-    if all(verdict.look == "faint" for verdict in verdicts):
-        return "Nothing found: no edge here can be told from chance"
-    if not any(v.facts.chance == "more" or v.facts.within == "yes" for v in verdicts):
-        return "Nothing found: no edge here is more than the same works or years"
+    if not any(facts.beats_chance for facts in tested):
+        return "Nothing found: no link here can be told from chance"
+    if not any(facts.chance == "more" or facts.within == "yes" for facts in tested):
+        return settings.say(
+            "Nothing found: these topics may only belong to {ground}", ground=checks.common_ground
+        )
     return ""
+
+
+def differences(settings: Settings, network: Network) -> str:
+    """The answer of --contrast, in one line."""
+    checks, prevalences = network.checks, network.prevalences
+    assert checks.comparison and prevalences
+    here = " in this part of the map" if settings.curating.focus else ""
+    outcome = "tested" if checks.comparison.too_few else "shown"
+    topics = int(prevalences.varies.sum())
+    if not checks.sides:
+        if not topics:
+            return f"No difference by {prevalences.by}{here} could be {outcome}"
+        verb = "varies" if topics == 1 else "vary"
+        of_all = settings.counted(len(network.ids), "topic")
+        return f"{topics:,} of {of_all}{here} {verb} by {prevalences.by}"
+
+    column = one_line(settings.evidence.groupings["--contrast"].column)
+    between = f"between {' and '.join(checks.sides)} ({column}){here}"
+    counts = {"topic": topics, "pair": len(differing_pairs(network).edges)}
+    found = " and ".join(settings.counted(count, noun) for noun, count in counts.items() if count)
+    if not found:
+        return f"No difference {between} could be {outcome}"
+    return f"{found} {'differs' if sum(counts.values()) == 1 else 'differ'} {between}"
+
+
+# --- Two groups.
 
 
 def differing_pairs(network: Network) -> Network:
@@ -100,33 +142,65 @@ def differing_pairs(network: Network) -> Network:
 
 
 def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
-    """For each side that has more of some topics: those, with their shares on both sides."""
-    found, shares = {}, [network.findings.get(f"prevalence_{side}") for side in "ab"]
-    for side, (own, other) in ((2, shares), (3, shares[::-1])):
-        nodes = np.flatnonzero(network.sides == side)
-        if len(nodes) and own is not None and other is not None:
-            nodes = nodes[np.argsort((other - own)[nodes], kind="stable")].tolist()
-            named = [
-                f"{topic_name(network, n)} ({own[n]:.1%} against {other[n]:.1%})" for n in nodes
-            ]
-            rest = f"; and {len(named) - most:,} more" * (len(named) > most)
-            found[side] = f"{network.checks.about_topics(side)}: {'; '.join(named[:most])}{rest}"
-    return found
+    """For each side that has more of some topics, by its place in SIDES: those, and their shares."""
+    if not network.checks.sides:
+        return {}
+    first, second = network.findings["prevalence_a"], network.findings["prevalence_b"]
+    texts = {}
+    for side, here, there in (("first", first, second), ("second", second, first)):
+        place = SIDES.index(side)
+        nodes = np.flatnonzero(network.sides == place)
+        nodes = nodes[np.argsort((there - here)[nodes], kind="stable")]
+        named = [
+            f"{topic_name(network, node)} ({percent(here[node])} against {percent(there[node])})"
+            for node in nodes[:most].tolist()
+        ]
+        if len(nodes) > most:
+            named.append(f"and {len(nodes) - most:,} more")
+        if named:
+            texts[place] = f"{network.checks.about_topics(place)}: {'; '.join(named)}"
+    return texts
 
 
 def largest_gaps(network: Network, most: int = 5) -> Ints:
-    """The topics that came nearest to differing, for a contrast that shows none."""
-    first, second, p = (network.findings[n] for n in ("prevalence_a", "prevalence_b", "p_contrast"))
-    return np.lexsort((-np.abs(np.sqrt(first) - np.sqrt(second)), np.nan_to_num(p, nan=1)))[:most]
+    """The topics that came nearest to differing between two groups."""
+    first, second = network.findings["prevalence_a"], network.findings["prevalence_b"]
+    p = np.nan_to_num(network.findings["p_contrast"], nan=1)
+    return np.lexsort((-np.abs(np.sqrt(first) - np.sqrt(second)), p))[:most]
 
 
-def topic_name(network: Network, node: int) -> str:
-    label = one_line(network.labels[node]) or one_line(network.ids[node])
-    return f"topic {label}" if label.isdecimal() else label
+def each_source(network: Network, node: int) -> list[str]:
+    """For each side of --contrast that has few sources, each one's own share of this topic."""
+    members = network.checks.comparison.members if network.checks.comparison else ()
+    lines = []
+    for side, title in enumerate(network.checks.sides):
+        shares = [
+            f"{one_line(member.name)} {percent(member.prevalence[network.ids[node]])}"
+            for member in members
+            if member.side == side
+        ]
+        if shares:
+            lines.append(f"{title}: {', '.join(shares)}")
+    return lines
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+# --- How far it can be trusted.
+
+
+def whose(behind: Behind, nouns: Nouns, link: str = "the link") -> str:
+    """A sentence on the one document or source that supplies much of a pair, if one does."""
+    if leading := behind.main_document:
+        name = one_line(leading.document.titled(short_paths([leading.document.name])[0]))
+        return nouns.say(
+            "{part:.0%} of {link} comes from one document, {name}.",
+            part=leading.part,
+            link=link,
+            name=name,
+        )
+    if source := behind.main_source:
+        name = one_line(short_paths([source.name])[0])
+        return f"{source.part:.0%} of {link} comes from one source, {name}."
+    return ""
 
 
 def caveats(settings: Settings, network: Network) -> list[str]:
@@ -135,21 +209,17 @@ def caveats(settings: Settings, network: Network) -> list[str]:
     if checks.untested:
         sentences = [f"Not tested against chance: {checks.untested}."]
     else:
-        tested = f"Tested against chance, at a false discovery rate of {checks.level:g}."
-        sentences = [tested, checks.counted_to_share]
+        sentences = [
+            f"Each pair was tested against chance. Of those that pass, about {checks.level:.0%} may "
+            "still be chance."
+            if checks.level >= 0.01
+            else f"Each pair was tested against chance, at the strict level of {checks.level:g}.",
+            checks.counted_to_share,
+        ]
     if checks.hardly_there:
-        sentences.append(about_hardly_there(checks.hardly_there))
-    if checks.comparison:
-        sentences.append(checks.comparison.counted)
-        if not checks.comparison.too_few:
-            sentences.append(
-                f"A difference needs p ≤ {LEVEL:g}, allowing for the number of topics and pairs; "
-                "one that was not shown may still be there."
-            )
-        if checks.comparison.unchecked:
-            sentences.append(checks.comparison.unchecked)
-        if checks.runs:
-            sentences.append("The contrast was not repeated in the other training runs.")
+        sentences.append(about_hardly_there(settings, checks.hardly_there))
+    if checks.sides:
+        sentences += about_comparison(settings, network)
     if network.group is not None:
         sentences.append(
             "Differences between the maps of groups are largely sampling; only a test "
@@ -158,90 +228,140 @@ def caveats(settings: Settings, network: Network) -> list[str]:
     return sentences
 
 
-def about_hardly_there(count: int) -> str:
-    if count == 1:
-        return "These documents hardly have 1 topic, so its links are not tested or mapped."
-    return f"These documents hardly have {count:,} topics, so their links are not tested or mapped."
+def about_comparison(settings: Settings, network: Network) -> list[str]:
+    comparison = network.checks.comparison
+    assert comparison is not None
+    sentences = [comparison.counted]
+    if not comparison.too_few:
+        sentences.append("A difference that was not shown may still be there.")
+    if comparison.unchecked:
+        sentences.append(comparison.unchecked)
+    if network.checks.runs:
+        sentences.append("The groups were not compared in the other training runs.")
+    return sentences
 
 
-def each_source(network: Network, node: int) -> list[str]:
-    """For each side of --contrast that has few sources, each one's own share of this topic."""
-    comparison, lines = network.checks.comparison, []
-    for side, title in enumerate(network.checks.sides):
-        members = [one for one in comparison.members if one.side == side] if comparison else []
-        shares = [
-            f"{one_line(one.name)} {one.prevalence[network.ids[node]]:.1%}" for one in members
-        ]
-        if shares:
-            lines.append(f"{title}: {', '.join(shares)}")
-    return lines
+def about_hardly_there(settings: Settings, count: int) -> str:
+    return settings.say(
+        "These documents hardly have {topics}, so {its} links are not tested or mapped.",
+        topics=settings.counted(count, "topic"),
+        its="its" if count == 1 else "their",
+    )
+
+
+# --- Which lines are drawn, and the legend.
+
+
+def chosen_links(settings: Settings, rule: PruneOptions) -> str:
+    """Say which links `rule` keeps, as in "each topic's three strongest links, by lift"."""
+    measure = settings.measure
+    weight = strength(settings, "weight")
+    if rule.backbone or rule.top:
+        column = rule.rank_by or (backbone_ranking(measure) if rule.backbone else "weight")
+        count = int(rule.top or BACKBONE_EDGES)
+        best = "strongest link" if count == 1 else f"{in_words(count)} strongest links"
+        text = settings.say("each topic's {best}, by {by}", best=best, by=strength(settings, column))
+        if rule.negative:
+            text += ", and its strongest negative one"
+    elif rule.underwood is not None:
+        text = settings.say(
+            "each topic's strongest link, and its r-th if {weight} ≥ (r − 1) × {step:g} "
+            "(Underwood's rule)",
+            weight=weight,
+            step=rule.underwood,
+        )
+    else:
+        text = "every link"
+
+    floors = {
+        f"|{weight}|" if rule.negative else weight: rule.min_weight,
+        "lift": rule.min_lift,
+        "replication": rule.min_replication,
+    }
+    limits = [f"{name} ≥ {floor:g}" for name, floor in floors.items() if floor is not None]
+    if rule.max_q:
+        limits.append(f"q ≤ {rule.max_q:g}")
+    if limits:
+        text += f"{', among those' if rule.has_node_rule else ''} with {' and '.join(limits)}"
+    if rule.one_way:
+        text += "; of two directions, the stronger"
+    if settings.sides:
+        text += "; and any pair that differs"
+    return text
 
 
 def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
-    """The sentence that says which edges `rule` draws."""
-    measure, noun, weight = settings.measure, settings.noun, strength(settings, "weight")
-    if rule.backbone or rule.top:
-        column = rule.rank_by or (backbone_ranking(measure) if rule.backbone else "weight")
-        best = "edge" if rule.top == 1 else f"{int(rule.top or BACKBONE_EDGES)} edges"
-        text = f"each {noun}'s {best} of highest {strength(settings, column)}"
-        if rule.backbone:
-            text = f"the backbone, {text}"
-        if rule.backbone and measure.has_lift:
-            text += " among those with at least half its average weight"
-    elif rule.underwood is not None:
-        text = (
-            f"Underwood's rule, each {noun}'s best edge and its r-th best if "
-            f"{weight} ≥ (r − 1) × {rule.underwood:g}"
-        )
-    else:
-        text = "every edge"
-    size = f"|{weight}|" if rule.negative else weight
-    floors = (size, rule.min_weight), ("lift", rule.min_lift), ("replication", rule.min_replication)
-    limits = [f"{name} ≥ {floor:g}" for name, floor in floors if floor is not None]
-    if limits := limits + ([f"q ≤ {rule.max_q:g}"] if rule.max_q else []):
-        text += f"{',' if rule.has_node_rule else ''} with {' and '.join(limits)}"
-    if rule.negative and (rule.backbone or rule.top):
-        text += ", and its strongest negative one"
-    text += "; of two directions, the stronger" if rule.one_way else ""
+    """The sentences under a picture that say which lines `rule` draws."""
+    text = f"The lines are {chosen_links(settings, rule)}."
     if settings.sides:
-        text += "; and any pair that differs. The map is of the two groups' documents together"
-    return f"{'Arrows' if measure.directed else 'Lines'}: {text}."
+        text += settings.say(" The map is of the two groups' documents together.")
+    return text
+
+
+def about_lift(settings: Settings) -> str:
+    return settings.say(
+        "Lift is how many times as often a reader of one topic meets the other as readers do on "
+        "average."
+    )
 
 
 def declared(map_: Map, network: Network) -> list[str]:
     """Two paragraphs: what was selected, and then how the map was made."""
     settings = map_.settings
-    selection = [one_line(sentence, _LONGEST_NOTE) for sentence in map_.selection]
-    made = [chosen_edges(settings, settings.map_rule), *caveats(settings, network)]
-    return [" ".join(selection), " ".join(one_line(text, _LONGEST_NOTE) for text in made)]
+    made = [chosen_edges(settings, settings.map_rule)]
+    if settings.ranking != "weight":
+        made.append(about_lift(settings))
+    elif len(network.pairs().edges) < np.count_nonzero(network.edges.source != network.edges.target):
+        made.append(settings.say("Two arrows between the same topics count as one pair."))
+    paragraphs = (map_.selection, [*made, *caveats(settings, network)])
+    return [" ".join(one_line(text, _LONGEST_NOTE) for text in texts) for texts in paragraphs]
+
+
+def line_verdicts(network: Network) -> list[Verdict]:
+    """The verdict of each line that a reader sees: one for each pair, and one for each loop."""
+    loops = replace(network, edges=network.edges.take(network.edges.source == network.edges.target))
+    return [*network.pairs().verdicts, *loops.verdicts]
 
 
 def edge_keys(map_: Map, network: Network) -> dict[Look, str]:
-    """The legend's line for each look. A pair that differs is drawn as one line."""
-    differs = np.isin(network.edges.keys(), differing_pairs(network).edges.keys())
-    pens = map_.pens
-    is_bold = np.array([pen.is_bold for pen in pens_of(network, pens)], bool)
-    nouns = {look: "pair" if pen.is_bold else "edge" for look, pen in pens.items()}
-    drawn = compress(network.verdicts, (differs | ~is_bold).tolist())
+    """The legend's line for each look."""
     return {
-        look: f"{pens[look].name}, {counted(meaning.count, nouns[look])}: {meaning.text}"
-        for look, meaning in meanings(list(drawn)).items()
+        look: f"{map_.pens[look].name}, {counted(meaning.count, 'pair')}: {meaning.text}"
+        for look, meaning in meanings(line_verdicts(network)).items()
     }
 
 
 def node_keys(map_: Map, most: int = 2) -> tuple[str, dict[str, str]]:
-    """What the nodes' colours stand for, and what each one says."""
+    """What the nodes' colours stand for, and what each colour says."""
     whole = map_.whole
     if whole.checks.sides:
-        sides = differing_topics(whole, 3 * most)
-        texts = {SIDE_COLORS[side]: capital(text) for side, text in sides.items()}
+        more_in = differing_topics(whole, 3 * most)
+        texts = {SIDE_COLORS[side]: capital(text) for side, text in more_in.items()}
         if OTHER in map_.colors:
             too_few = whole.checks.comparison and whole.checks.comparison.too_few
             rest = SIDES.index("unchecked" if too_few else "same")
             texts[OTHER] = capital(whole.checks.about_topics(rest))
-        return "which group has more of a topic", texts
-    members, names = map_.community_members(), community_names(map_, most)
+        return map_.settings.say("which group has more of a topic"), texts
+
+    members = map_.community_members()
+    names = community_names(map_, most)
     texts = {map_.colors[nodes[0]]: names[community] for community, nodes in members.items()}
-    largest = "its largest" if np.ptp(sizes_of(whole)) else "its first"
-    named = f", named by {largest} members{' shown here' * bool(map_.focal)}" * bool(members)
-    return f"community{named}", texts | ({OTHER: grey} if (grey := grey_nodes(map_)) else {})
+    if grey := _grey_nodes(map_):
+        texts[OTHER] = grey
+    meaning = map_.settings.say("cluster of linked topics")
+    if members:
+        meaning += ", named by its most linked" + (" of those shown here" if map_.focal else "")
+    return meaning, texts
+
+
+def _grey_nodes(map_: Map) -> str:
+    """Say what the nodes that have no colour of their own are, or give "" if there are none."""
+    if map_.communities is None:
+        return ""
+    sizes = np.bincount(map_.communities[np.array(map_.colors) == OTHER])
+    parts = []
+    if smaller := int(np.count_nonzero(sizes > 1)):
+        parts.append(counted(smaller, "smaller cluster"))
+    if alone := int(np.count_nonzero(sizes == 1)):
+        parts.append(f"{map_.settings.counted(alone, 'topic')} in no cluster")
+    return ", and ".join(parts)

@@ -1,7 +1,7 @@
 """A map: the edges that pictures show, and how they and the nodes look."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.edges import Network
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.verdict import STABLE, Checks, Look
+from browsegraph.measures.scores import rounded
 from browsegraph.settings import Settings
 
 # Okabe and Ito's colours, then some of Paul Tol's muted ones: colour-blind readers can tell
@@ -149,6 +150,19 @@ class Widths:
         return dict(zip(texts, self.of(values, [pen] * len(values)).tolist(), strict=True))
 
 
+@dataclass(frozen=True)
+class Record:
+    """What a build read, as far as that is fit to share."""
+
+    inputs: tuple[str, ...] = ()  # as a command would name them, with no folder
+    documents: int = 0  # in the input, before any selection
+    topics: int = 0  # in the model, before any was left out
+    dates: tuple[str, str] | None = None  # the first and the last
+    resampled_by: str = ""  # what --bootstrap drew, such as "source"
+    unnamed_topics: bool = False
+    has_metadata: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Map:
     """The groups of --split-by share the whole corpus's communities and positions."""
@@ -158,14 +172,21 @@ class Map:
     communities: Ints | None
     positions: Floats
     colors: list[str]
-    selection: tuple[str, ...] = ()  # sentences: which documents, and which topics
+    record: Record = field(default_factory=Record)
+    selection: tuple[str, ...] = ()  # sentences on which documents and topics are shown
     notices: tuple[str, ...] = ()
     focal: Sequence[int] = ()  # the nodes of --focus
     has_notes: bool = True  # under a figure; a report has them in its caption
+    shows_groups: bool = False  # whether its figure is of the groups of --contrast, and not the map
 
     @property
     def whole(self) -> Network:
         return self.networks[None]
+
+    @property
+    def command(self) -> list[str]:
+        """The words of the command that builds this map, less its outputs."""
+        return ["browsegraph", "build", *self.record.inputs, *self.settings.flag_words]
 
     @property
     def groups(self) -> list[Network]:
@@ -187,10 +208,22 @@ class Map:
         return np.zeros(len(self.whole.ids), bool) if shares is None else shares < STABLE
 
     def community_members(self) -> dict[int, list[int]]:
-        """The nodes of each community that has a colour, the largest first."""
+        """The nodes of each community that has a colour, those most linked inside it first.
+
+        Its largest members would be the boilerplate, and say least about it.
+        """
+        if self.communities is None or self.settings.sides:
+            return {}
+        pairs = self.whole.pairs()
+        edges = pairs.edges
+        counts = np.array([verdict.guides for verdict in pairs.verdicts], bool)
+        counts &= self.communities[edges.source] == self.communities[edges.target]
+        strength = np.where(counts, edges.columns.get("lift", edges.columns["weight"]), 0)
+        linked = np.zeros(len(self.communities))
+        for end in (edges.source, edges.target):
+            np.add.at(linked, end, strength)
         members: dict[int, list[int]] = {}
-        if self.communities is not None and not self.settings.sides:
-            for node in np.argsort(-sizes_of(self.whole), kind="stable").tolist():
-                if self.colors[node] != OTHER:
-                    members.setdefault(int(self.communities[node]), []).append(node)
+        for node in np.lexsort((-sizes_of(self.whole), -rounded(linked))).tolist():
+            if self.colors[node] != OTHER:
+                members.setdefault(int(self.communities[node]), []).append(node)
         return dict(sorted(members.items()))

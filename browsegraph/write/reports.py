@@ -9,7 +9,8 @@ from math import isnan
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
-from browsegraph.core.errors import counted, listed, shell_word
+from browsegraph.core.shell import for_bash
+from browsegraph.core.errors import counted, listed
 from browsegraph.evidence.runs import in_words
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS
 from browsegraph.map.caption import capital
@@ -240,7 +241,7 @@ def inspection(facts: Facts, table: Table) -> Iterator[str]:
         "Topic columns": listed(facts["topic_columns"], 8),
         "Value column": facts["value_column"],
         "Row sums": f"{facts['row_sum_min']:.6g} to {facts['row_sum_max']:.6g}",
-        "Flags": " ".join(map(shell_word, facts["flags"])),
+        "Flags": " ".join(map(for_bash, facts["flags"])),
     }
     yield from (f"{name + ':':<15}{value}" for name, value in lines.items() if value)
     rows = [

@@ -1,0 +1,293 @@
+"""The report's opening: what the map shows, in sentences that a reader can paste and defend."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from browsegraph.core.errors import counted
+from browsegraph.edges import Network
+from browsegraph.evidence.documents import Behind
+from browsegraph.evidence.prevalence import Prevalences
+from browsegraph.evidence.verdict import Verdict
+from browsegraph.map import caption, trends
+from browsegraph.map.caption import and_list, capital, in_words
+from browsegraph.map.map import Map
+from browsegraph.write.report.parts import number, percent
+
+NAMED_PAIRS, NAMED_TOPICS, NAMED_CLUSTERS = 3, 5, 8
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One line of the map. It runs from the topic whose readers are likelier to find the other."""
+
+    source: int
+    target: int
+    value: float  # of the measure, from the source to the target
+    back: float
+    strength: float  # what the map ranks by
+    columns: dict[str, float]
+    verdict: Verdict
+    behind: Behind
+
+
+@dataclass(frozen=True)
+class Findings:
+    map: Map
+    network: Network
+    pairs: Sequence[Pair]  # the surest first, and among those the strongest
+
+    def paragraphs(self) -> list[str]:
+        each = (self._groups(), self._clusters(), self._closest(), self._bridges(), self._doubts())
+        return list(filter(None, (" ".join(sentences) for sentences in each)))
+
+    def name(self, node: int) -> str:
+        """In quotes if it is a label, since many labels are words of an ordinary sentence."""
+        name = caption.topic_name(self.network, node)
+        return name if self.network.labels[node].isdecimal() else f"“{name}”"
+
+    def pair_name(self, pair: Pair) -> str:
+        return f"{self.name(pair.source)} with {self.name(pair.target)}"
+
+    def _names(self, nodes: Sequence[int], most: int) -> str:
+        names = [self.name(node) for node in nodes[:most]]
+        if len(nodes) > most:
+            names.append(f"{len(nodes) - most:,} more")
+        return ", ".join(names[:-1]) + f" and {names[-1]}" if names[1:] else names[0]
+
+    @property
+    def _sound(self) -> list[Pair]:
+        """The pairs worth naming, the strongest first: those that passed, if any were tested."""
+        if self.network.checks.untested:
+            sound = [pair for pair in self.pairs if pair.verdict.facts.chance == "untested"]
+        else:
+            sound = [pair for pair in self.pairs if pair.verdict.passed]
+        return sorted(sound, key=lambda pair: -pair.strength)
+
+    # --- How the groups of --contrast differ.
+
+    def _groups(self) -> Iterator[str]:
+        network, settings = self.network, self.map.settings
+        prevalences, comparison = network.prevalences, network.checks.comparison
+        if prevalences is None or comparison is None:
+            return
+        yield f"{caption.differences(settings, network)} (Figure 2)."
+        if not network.checks.sides:
+            yield from self._shapes(prevalences)
+        elif prevalences.varies.any():
+            yield from (f"{capital(text)}." for text in caption.differing_topics(network).values())
+        else:
+            node = int(caption.largest_gaps(network, 1)[0])
+            first, second = map(trends.percent, prevalences.share[:, node])
+            yield (
+                f"The largest gap, in {self.name(node)} ({first} against {second}), could be "
+                "chance."
+            )
+            if comparison.too_few and (sources := caption.each_source(network, node)):
+                yield f"Each source has its own figure for it. {'. '.join(sources)}."
+        for pair in [pair for pair in self.pairs if pair.verdict.differs][:NAMED_PAIRS]:
+            yield f"The link of {self.pair_name(pair)} is {pair.verdict.answers['sides']}."
+        yield from caption.about_comparison(settings, network)
+
+    def _shapes(self, prevalences: Prevalences) -> Iterator[str]:
+        ranked = trends.by_variation(prevalences).tolist()
+        verbs: dict[trends.Shape, tuple[str, str]] = {
+            "rose": ("rose", "rose"),
+            "fell": ("fell", "fell"),
+            "peaked": ("rose and fell again", "rose and fell again"),
+            "belongs": ("belongs mostly to one group", "belong mostly to one group each"),
+            "varies": ("varies with no simple pattern", "vary with no simple pattern"),
+        }
+        for shape, (of_one, of_several) in verbs.items():
+            nodes = [node for node in ranked if trends.shape_of(prevalences, node) == shape]
+            if not nodes:
+                continue
+            most = NAMED_PAIRS if shape == "varies" else NAMED_TOPICS
+            named = [f"{self.name(n)} ({trends.figures(prevalences, n)})" for n in nodes[:most]]
+            topics = self.map.settings.say("topic" if len(nodes) == 1 else "topics")
+            verb = of_one if len(nodes) == 1 else of_several
+            among = ", among them" if len(nodes) > most else ":"
+            yield f"{capital(in_words(len(nodes)))} {topics} {verb}{among} {and_list(named)}."
+
+    # --- What the map shows.
+
+    def _clusters(self) -> Iterator[str]:
+        settings, network = self.map.settings, self.network
+        topics = settings.counted(len(network.ids), "topic")
+        members = self.map.community_members()
+        if network.group is not None or not members:
+            yield f"Figure 1 maps the {topics}."
+            if not settings.sides and (nothing := caption.headline(settings, network)):
+                yield f"{nothing}."
+            return
+        if nothing := caption.headline(settings, network):
+            yield f"{nothing}. So the clusters of Figure 1 show no more than that."
+        shares = network.prevalence if settings.noun == "topic" else None
+        sizes = {
+            community: len(nodes) if shares is None else shares[nodes].sum()
+            for community, nodes in members.items()
+        }
+        clustered = sum(map(len, members.values()))
+        subject = f"The {topics}"
+        if clustered < len(network.ids):
+            subject = f"Of the {topics}, {clustered:,}"
+        clusters = "one cluster" if len(members) == 1 else f"{in_words(len(members))} clusters"
+        yield settings.say(
+            "{subject} fall into {clusters} of topics that are linked to each other (Figure 1).",
+            subject=subject,
+            clusters=clusters,
+        )
+        largest_first = sorted(members, key=lambda community: -sizes[community])
+        for place, community in enumerate(largest_first[:NAMED_CLUSTERS]):
+            nodes = members[community]
+            size = settings.counted(len(nodes), "topic")
+            if shares is not None:
+                size += settings.say(" and {share:.0%} of the text", share=sizes[community])
+            core = self._names(nodes[:3], 3)
+            if place == 0:
+                which = "The largest" if len(members) > 1 else "It"
+                yield f"{which}, with {size}, is built around {core}."
+            else:
+                yield f"{'The next' if place == 1 else 'Another'} ({size}) is around {core}."
+
+    def _closest(self) -> Iterator[str]:
+        sound = self._sound
+        if not sound:
+            return
+        settings = self.map.settings
+        first = sound[0]
+        has_other_checks = self.network.checks.runs or self.network.checks.within
+        which = " that passed every check" if has_other_checks else ""
+        if not which and not self.network.checks.untested:
+            which = " that is more than chance"
+        if not settings.measure.has_lift:
+            yield f"The closest pair{which} is {self._with_figure(first)}."
+        else:
+            yield f"The closest pair{which} is {self.pair_name(first)}."
+            yield from self._direction(first)
+        if whose := caption.whose(first.behind, settings.nouns, "this link"):
+            yield whose
+        if others := [self._with_figure(pair) for pair in sound[1:NAMED_PAIRS]]:
+            yield f"Next {'come' if others[1:] else 'comes'} {', and '.join(others)}."
+
+    def _direction(self, pair: Pair) -> Iterator[str]:
+        settings = self.map.settings
+        source, target = self.name(pair.source), self.name(pair.target)
+        reader = "A reader" if settings.nouns.are_usual else "Someone"
+        yield (
+            f"{reader} who looks for {source} happens on {target} {percent(pair.value)} of the "
+            f"time, which is {number(pair.columns['lift'])} times the average."
+        )
+        if pair.back > 0.85 * pair.value:
+            yield f"The other way round it is much the same, {percent(pair.back)}."
+        else:
+            yield settings.say(
+                "The other way round it is {back}, because {source} is the smaller topic.",
+                back=percent(pair.back),
+                source=source,
+            )
+
+    def _with_figure(self, pair: Pair) -> str:
+        measure = self.map.settings.measure
+        figure = f"{measure.title} {number(pair.value)}"
+        if measure.has_lift:
+            figure = f"{number(pair.columns['lift'])} times the average"
+        return f"{self.pair_name(pair)} ({figure})"
+
+    def _bridges(self) -> Iterator[str]:
+        members = self.map.community_members()
+        if len(members) < 2 or self.network.group is not None or not self._sound:
+            return
+        cluster_of = {node: cluster for cluster, nodes in members.items() for node in nodes}
+        bridges = [
+            pair
+            for pair in self._sound
+            if cluster_of.keys() >= {pair.source, pair.target}
+            and cluster_of[pair.source] != cluster_of[pair.target]
+        ]
+        passed = "" if self.network.checks.untested else " that passed"
+        if not bridges:
+            yield f"No link{passed} joins two clusters."
+            return
+        if len(bridges) == 1:
+            yield f"One link{passed} joins two clusters: {self._with_figure(bridges[0])}."
+        else:
+            yield (
+                f"{capital(in_words(len(bridges)))} links{passed} join two clusters. The strongest "
+                f"is {self._with_figure(bridges[0])}."
+            )
+        if whose := caption.whose(bridges[0].behind, self.map.settings.nouns, "it"):
+            yield whose
+
+    # --- What not to rely on.
+
+    def _doubts(self) -> Iterator[str]:
+        checks, say = self.network.checks, self.map.settings.say
+        on_map = f"{counted(len(self.pairs), 'pair')} on the map"
+        if not self.pairs:
+            return
+        if checks.untested:
+            yield f"None of the {on_map} was tested against chance: {checks.untested}."
+            yield say("Every topic has a strongest link even in random numbers, so read it with care.")
+            return
+        facts = [pair.verdict.facts for pair in self.pairs]
+
+        def count(outcome: str) -> int:
+            return sum(fact.chance == outcome for fact in facts)
+
+        yield say(
+            "Of the {on_map}, {count} {meet} in the same documents more often than chance would "
+            "have it.",
+            on_map=on_map,
+            count=count("more") or "none",
+            meet="meet" if count("more") > 1 else "meets",
+        )
+        if count("works"):
+            yield say(
+                "In {count}, the topics may only belong to {ground}; those lines are dashed.",
+                count=count("works"),
+                ground=checks.common_ground,
+            )
+        if count("chance"):
+            yield f"{capital(in_words(count('chance')))} could be chance."
+        if untested := sum(not fact.is_tested for fact in facts):
+            yield f"{capital(in_words(untested))} {'was' if untested == 1 else 'were'} not tested."
+        if checks.within and count("more"):
+            holding = sum(fact.chance == "more" and fact.within == "yes" for fact in facts)
+            yield f"Of those that are more than chance, {holding:,} also hold within the same {checks.within}."
+        yield from self._other_runs()
+        yield from self._narrow_links()
+        yield say(
+            "The test is of the model's numbers, so it cannot tell whether the topics are the right "
+            "ones, and a link that is not drawn may still be there."
+            if self.map.settings.nouns.are_usual
+            else "A link that is not drawn may still be there."
+        )
+
+    def _other_runs(self) -> Iterator[str]:
+        checks = self.network.checks
+        if not checks.runs:
+            return
+        unstable = np.flatnonzero(self.map.unstable).tolist()
+        topics = len(self.network.ids)
+        runs = f"at least half of {in_words(checks.runs)} other training runs"
+        if checks.runs == 1:
+            runs = "one other training run"
+        yield f"In {runs}, {topics - len(unstable):,} of the {topics:,} topics appeared again."
+        if unstable:
+            yield f"Build no argument on the rest: {self._names(unstable, 20)}."
+        passed = sum(pair.verdict.passed for pair in self.pairs)
+        yield f"{capital(in_words(passed))} of the pairs passed every check, the other runs included."
+        if halves := [self.pair_name(p) for p in self.pairs if p.verdict.facts.runs_as_one]:
+            yield (
+                "Some pairs are a single topic in another run, and so may be one theme: "
+                f"{', '.join(halves[:NAMED_PAIRS])}"
+                + (f" and {len(halves) - NAMED_PAIRS} more." if halves[NAMED_PAIRS:] else ".")
+            )
+
+    def _narrow_links(self) -> Iterator[str]:
+        """The pairs that passed, and yet rest on a single document."""
+        narrow = [pair for pair in self._sound if pair.behind.main_document]
+        for pair in narrow[:NAMED_PAIRS]:
+            yield caption.whose(pair.behind, self.map.settings.nouns, f"the link of {self.pair_name(pair)}")
