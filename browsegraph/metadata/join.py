@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import length_hint
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, shown
@@ -18,21 +18,27 @@ from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
 from browsegraph.read.detect.names import EXTENSION, WORK, work_of
 
-NO_ROW, SEVERAL_ROWS = -1, -2
-INDEX = "index"  # the title of names that were taken from a pandas index that has none
-IN_NAME = "(works)"  # as `Metadata.via`: the key is the work that a document's name shows
+NO_ROW = -1
+SEVERAL_ROWS = -2
+INDEX = "index"  # Names that come from an untitled pandas index get this title.
+IN_NAME = "(works)"  # As `Metadata.via`, this says that the key is the work that a name shows.
+TRIED_NAMES = 200  # A possible key is tried on about this many documents.
 _ABSOLUTE = re.compile(r"file:|[/\\]|[A-Za-z]:[/\\]")
 _UNTITLED = re.compile("column[0-9]+")
 _DIGITS = re.compile("[0-9]+")
-_NUMBERED = re.compile(r"(\D*)([0-9]{1,18})(?:\.0)?\D*")
+_NUMBERED = re.compile(r"(?P<stem>\D*)(?P<number>[0-9]{1,18})(?:\.0)?\D*")
 
 Listed = Mapping[int, str]  # some documents' names, by their position in the input
 
 
 def spellings(name: str) -> list[str]:
-    """`file:/a/b/My%20Text.txt` as a/b/My Text.txt, b/My Text.txt, My Text.txt, and each of
-    those without its extension: the most telling first."""
-    path = unicodedata.normalize("NFC", unquote(name[5:]) if name.startswith("file:") else name)
+    """The ways in which a table may spell a document's name, the most telling first.
+
+    Those of `file:/a/b/My%20Text.txt` are a/b/My Text.txt, b/My Text.txt and My Text.txt, each
+    with and without its extension.
+    """
+    path = unquote(name.removeprefix("file:")) if name.startswith("file:") else name
+    path = unicodedata.normalize("NFC", path)
     path = re.sub(r"^([0-9]+)\.0$", r"\1", path)  # pandas turns ids into floats beside a gap
     folders = [folder for folder in re.split(r"[/\\]", path) if folder not in ("", ".")]
     tails = ["/".join(folders[i:]) for i in range(len(folders))]
@@ -50,7 +56,12 @@ class Matches:
 
     @staticmethod
     def of(count: int, lost: Sequence[str], claims: Iterable[tuple[int, str]] = ()) -> "Matches":
-        return Matches(count - len(lost), len(lost), _ends(lost), _claimed({}, claims))
+        return Matches(
+            matched=count - len(lost),
+            unmatched=len(lost),
+            lost=_ends(lost),
+            claims=_claimed({}, claims),
+        )
 
     def merge(self, other: "Matches") -> "Matches":
         return Matches(
@@ -62,11 +73,13 @@ class Matches:
 
 
 def _ends(names: Iterable[str]) -> tuple[str, ...]:
+    """The two lowest names and the highest, with doc9 below doc10."""
     ordered = sorted(set(names), key=lambda name: (len(name), name))
-    return (*ordered[:2], *ordered[2:][-1:])
+    return tuple(ordered) if len(ordered) <= 3 else (*ordered[:2], ordered[-1])
 
 
 def _claimed(claims: dict[int, str], more: Iterable[tuple[int, str]]) -> dict[int, str]:
+    """Adds `more` to `claims`, in place. Two names may not claim one row."""
     for row, name in more:
         if row >= 0 and claims.setdefault(row, name) != name:
             raise InputError(
@@ -78,40 +91,44 @@ def _claimed(claims: dict[int, str], more: Iterable[tuple[int, str]]) -> dict[in
 
 @dataclass(frozen=True)
 class Numbering:
-    """Of names that differ only in a number."""
+    """The range of some names that differ only in a number."""
 
     low: int
     high: int
-    counts_rows: bool  # and so says nothing of which document is which
+    counts_rows: bool  # the numbers only count the rows, and do not say which document is which
 
     @staticmethod
     def of(names: Iterable[str], count: int) -> "Numbering | None":
         """`names` include the lowest and the highest of `count`."""
-        stems, numbers = set(), []
+        stems = set()
+        numbers = []
         for name in filter(None, names):
             if not (match := _NUMBERED.fullmatch(name)):
                 return None
-            stems.add(match[1])
-            numbers.append(int(match[2]))
+            stems.add(match["stem"])
+            numbers.append(int(match["number"]))
         if len(stems) != 1:
             return None
         low, high = min(numbers), max(numbers)
         is_plain = meaning.plain(stems.pop()) in ("", "text", "doc", "document", "row")
-        return Numbering(low, high, is_plain and low < 2 and high - low + 1 == count)
+        return Numbering(low, high, counts_rows=is_plain and low < 2 and high - low + 1 == count)
 
     def is_shifted(self, other: "Numbering") -> bool:
+        """Whether one counts from 0 what the other counts from 1."""
         return {self.low, other.low} == {0, 1} and self.high - self.low == other.high - other.low
 
 
 @dataclass(frozen=True)
 class Metadata:
+    """A table about the documents, and how it is joined to them."""
+
     name: str
     columns: dict[str, list[str]]
-    key: str | None  # None joins by row order
+    key: str | None  # the table's column of names; None joins by row order
     via: str | None = None  # the documents' column that holds the key, if not their names
-    clues: Mapping[str, str] = field(default_factory=dict)  # of the file, to its decimal mark
+    clues: Mapping[str, str] = field(default_factory=dict)  # these show its decimal mark
     insists: bool = False  # the key was named, so row numbers are taken for names
-    by_name: "Metadata | None" = None  # by row order: a join by name, which must not differ
+    by_name: "Metadata | None" = None  # a join by name, with which one by row order must agree
     first_line: tuple[str, ...] = ()  # the row of a file that was taken to be its header
 
     @property
@@ -128,25 +145,30 @@ class Metadata:
 
     @cached_property
     def _loose(self) -> tuple[dict[str, int], dict[str, int]]:
-        """Rows by their whole key, and by every shorter spelling of it."""
-        forms = [(spellings(key), row) for row, key in enumerate(self.keys)]
-        whole = _index((some[0], row) for some, row in forms if some)
-        return whole, _index((form, row) for some, row in forms for form in some)
+        """The rows by their whole key, and the rows by every spelling of it."""
+        spelled = list(enumerate(map(spellings, self.keys)))
+        by_whole_key = _index((forms[0], row) for row, forms in spelled if forms)
+        by_any_form = _index((form, row) for row, forms in spelled for form in forms)
+        return by_whole_key, by_any_form
 
     def row_of(self, name: str) -> int:
+        """The row for a document's name, or else `NO_ROW` or `SEVERAL_ROWS`."""
         if name in self._exact:
             return self._exact[name]
-        whole, partial = self._loose
+        by_whole_key, by_any_form = self._loose
         forms = spellings(name)
-        row = next((whole[form] for form in forms if form in whole), None)
-        if row is None and forms:
-            row = partial.get(forms[0])
-        if row is None and _ABSOLUTE.match(name):  # the corpus was moved since one was written
-            row = next((partial[f] for f in forms if f in partial and EXTENSION.search(f)), NO_ROW)
-            row = row if row < 0 or _ABSOLUTE.match(self.keys[row]) else None
-        if row is None and self.via and name.isdecimal():  # a spreadsheet turns work 07 into 7
-            row = whole.get(name.lstrip("0"))
-        return NO_ROW if row is None else row
+        for form in forms:
+            if form in by_whole_key:
+                return by_whole_key[form]
+        if forms and forms[0] in by_any_form:
+            return by_any_form[forms[0]]
+        if _ABSOLUTE.match(name):  # the corpus may have been moved since one side was written
+            files = (form for form in forms if form in by_any_form and EXTENSION.search(form))
+            row = next((by_any_form[file] for file in files), NO_ROW)
+            return row if row < 0 or _ABSOLUTE.match(self.keys[row]) else NO_ROW
+        if self.via and name.isdecimal():  # a spreadsheet turns work 07 into 7
+            return by_whole_key.get(name.lstrip("0"), NO_ROW)
+        return NO_ROW
 
     def join(self, block: Block) -> tuple[list[int], Matches]:
         """Each document's row, which is below 0 where it has none."""
@@ -169,28 +191,18 @@ class Metadata:
 
     def _check_order(self, names: Sequence[str], rows: Sequence[int]) -> None:
         for name, row in zip(names, rows, strict=False):
-            if 0 <= (own := self.row_of(name)) != row >= 0:
+            row_by_name = self.row_of(name)
+            if row >= 0 and row_by_name >= 0 and row_by_name != row:
                 raise InputError(
                     f"{self.name} names the same documents in another order: {shown(name)} is "
-                    f"document {row + 1:,}, and row {own + 1:,} of column {self.key!r}. Leave out "
-                    "--metadata-by-row to join them by name."
+                    f"document {row + 1:,}, and row {row_by_name + 1:,} of column {self.key!r}. "
+                    "Leave out --metadata-by-row to join them by name."
                 )
 
     def report(self, matches: Matches, documents: int) -> None:
-        sizes = (
-            f"{self.name} has {counted(self.size, 'row')} and the matrix has "
-            f"{counted(documents, 'document')}"
-        )
+        """After a whole pass, this refuses a join that is in doubt and tells of any gaps."""
         if self.key is None:
-            if documents == self.size + 1 and self.first_line:
-                raise InputError(
-                    f"{self.name} has a row for each of the {documents:,} documents only if its "
-                    f"first row ({listed(map(shown, self.first_line), 4)}) is one of them, and "
-                    "that was taken as its header. If it has no header, add a row of titles above "
-                    "it. Otherwise a row is missing, and --metadata-by-row cannot pair them."
-                )
-            if documents != self.size:
-                raise InputError(f"{sizes}, so --metadata-by-row cannot pair them.")
+            self._check_row_count(documents)
             return
         if not matches.matched:
             raise InputError(
@@ -201,34 +213,58 @@ class Metadata:
                 "the same order, add --metadata-by-row. For a row per work, --metadata-key "
                 "names a column of the input, or a --name-pattern group, that holds the work."
             )
-        if not matches.unmatched and documents == self.size:
-            return
-        ours = Numbering.of([*matches.claims.values(), *matches.lost], documents)
-        if ours and (theirs := Numbering.of(self.keys, self.size)):
-            if ours.is_shifted(theirs):
-                raise InputError(
-                    f"Of the documents and {self.name}, one is numbered from 0 and the other from "
-                    "1, so every row would go to the wrong document. Number them alike or, if "
-                    "they are in the same order, add --metadata-by-row."
-                )
-            are_rows = ours.counts_rows or (theirs.counts_rows and matches.unmatched)
-            if are_rows and not self.insists:
-                raise InputError(
-                    f"{sizes}, numbered {theirs.low} to {theirs.high} and {ours.low} to "
-                    f"{ours.high}. Row numbers are no names: if texts were dropped before "
-                    "training, the rest would get the wrong rows. Give both the same rows or real "
-                    f'names. If the numbers do belong together, add --metadata-key "{self.key}".'
-                )
+        if matches.unmatched or documents != self.size:
+            self._check_numberings(matches, documents)
         if matches.unmatched:
-            blank = "whose metadata is left blank."
-            lost = f"has no match for {counted(matches.unmatched, 'document')}"
+            lacks = f"has no match for {counted(matches.unmatched, 'document')}"
+            outcome = "whose metadata is left blank."
             notice(
-                f"{self.name} {lost} (such as {listed(matches.lost)}), {blank}",
-                f"The table of metadata {lost}, {blank}",
+                f"{self.name} {lacks} (such as {listed(matches.lost)}), {outcome}",
+                f"The table of metadata {lacks}, {outcome}",
+            )
+
+    def _sizes(self, documents: int) -> str:
+        return (
+            f"{self.name} has {counted(self.size, 'row')} and the matrix has "
+            f"{counted(documents, 'document')}"
+        )
+
+    def _check_row_count(self, documents: int) -> None:
+        if documents == self.size + 1 and self.first_line:
+            raise InputError(
+                f"{self.name} has a row for each of the {documents:,} documents only if its first "
+                f"row ({listed(map(shown, self.first_line), 4)}) is one of them, and that was "
+                "taken as its header. If it has no header, add a row of titles above it. Otherwise "
+                "a row is missing, and --metadata-by-row cannot pair them."
+            )
+        if documents != self.size:
+            raise InputError(f"{self._sizes(documents)}, so --metadata-by-row cannot pair them.")
+
+    def _check_numberings(self, matches: Matches, documents: int) -> None:
+        """Names that are mere numbers match each other whether or not they belong together."""
+        in_matrix = Numbering.of([*matches.claims.values(), *matches.lost], documents)
+        in_table = Numbering.of(self.keys, self.size)
+        if not (in_matrix and in_table):
+            return
+        if in_matrix.is_shifted(in_table):
+            raise InputError(
+                f"Of the documents and {self.name}, one is numbered from 0 and the other from "
+                "1, so every row would go to the wrong document. Number them alike or, if "
+                "they are in the same order, add --metadata-by-row."
+            )
+        are_row_numbers = in_matrix.counts_rows or (in_table.counts_rows and matches.unmatched)
+        if are_row_numbers and not self.insists:
+            raise InputError(
+                f"{self._sizes(documents)}, numbered {in_table.low} to {in_table.high} and "
+                f"{in_matrix.low} to {in_matrix.high}. Row numbers are no names: if texts were "
+                "dropped before training, the rest would get the wrong rows. Give both the same "
+                "rows or real names. If the numbers do belong together, add "
+                f'--metadata-key "{self.key}".'
             )
 
 
 def _index(entries: Iterable[tuple[str, int]]) -> dict[str, int]:
+    """The row of each key, or `SEVERAL_ROWS` for a key that more than one row has."""
     index: dict[str, int] = {}
     for key, row in entries:
         if key and index.setdefault(key, row) != row:
@@ -237,7 +273,7 @@ def _index(entries: Iterable[tuple[str, int]]) -> dict[str, int]:
 
 
 def _keys_in(block: Block, via: str | None) -> list[str]:
-    """The documents' own column of names need not be among the block's columns."""
+    """What each document is joined on. The column of names need not be among the block's."""
     names = block.names or []
     if via == IN_NAME:  # a folder's number, as in 1900/a.txt, counts no passages
         return [work_of(name) if re.search(r"[0-9][^/\\]*$", name) else name for name in names]
@@ -253,35 +289,44 @@ def with_index(table: Any, id_name: str) -> Any:
 
 
 def titled(header: Sequence[str]) -> list[str]:
+    """The header, with a title such as column3 in each of its gaps."""
     return [title or f"column{i + 1}" for i, title in enumerate(header)]
 
 
 def read_metadata(options: SelectOptions, id_name: str, limits: Limits) -> Metadata:
-    """Not yet joined. `id_name` is the title of the documents' names."""
-    name, clues = "metadata", {"stated": "."}
-    first_line: tuple[str, ...] = ()
+    """Reads the table, which has no key yet. `id_name` is the title of the documents' names."""
     if isinstance(options.metadata, Mapping):
         header, *body = _rows_of(options.metadata)
+        return _table("metadata", header, body)
+    given = with_index(options.metadata, "" if options.metadata_by_row else id_name)
+    side = Side(given, "--metadata", options.metadata_sheet, options.metadata_encoding)
+    sheet = read_sheet(side, limits)
+    header, *body = below_titles(sheet)
+    if sheet.table:
+        return _table(sheet.name, header, body)
+    if _is_data(header, body[:1000]):
+        notice(f"{sheet.name} has no header, so its columns are called column1, column2 and so on.")
+        table = _table(sheet.name, [""] * len(header), [header, *body])
     else:
-        given = with_index(options.metadata, "" if options.metadata_by_row else id_name)
-        side = Side(given, "--metadata", options.metadata_sheet, options.metadata_encoding)
-        sheet = read_sheet(side, limits)
-        name, (header, *body) = sheet.name, below_titles(sheet)
-        if not sheet.typed:
-            mark = decimal_mark(cell for row in body[:1000] for cell in row)
-            clues = {"file": mark or sheet.dialect.delimiter * (sheet.dialect.delimiter == ";")}
-            clues |= {"stated": options.decimal} if options.decimal else {}
-        if not sheet.table and _is_data(header, body[:1000]):
-            notice(f"{name} has no header, so its columns are called column1, column2 and so on.")
-            header, body = [""] * len(header), [header, *body]
-        elif not sheet.table:
-            first_line = tuple(header)
+        table = replace(_table(sheet.name, header, body), first_line=tuple(header))
+    if sheet.typed:
+        return table
+    mark = decimal_mark(cell for row in body[:1000] for cell in row)
+    clues = {"file": mark or (";" if sheet.dialect.delimiter == ";" else "")}
+    if options.decimal:
+        clues["stated"] = options.decimal
+    return replace(table, clues=clues)
+
+
+def _table(name: str, header: list[str], body: list[list[str]]) -> Metadata:
+    """The rows as a table whose numbers have a decimal point."""
     if not body:
         raise InputError(f"{name} has no rows under its header.")
-    if len(set(titles := titled(header))) < len(titles):
+    titles = titled(header)
+    if len(set(titles)) < len(titles):
         raise InputError(f"{name}: two columns have the same name ({listed(titles)}). Rename one.")
-    columns = {title: [row[i] for row in body] for i, title in enumerate(titles)}
-    return Metadata(name, columns, None, clues=clues, first_line=first_line)
+    columns = {title: [row[column] for row in body] for column, title in enumerate(titles)}
+    return Metadata(name, columns, key=None, clues={"stated": "."})
 
 
 def _is_data(first: list[str], body: list[list[str]]) -> bool:
@@ -305,13 +350,14 @@ def _is_numbered_alike(top: str, cells: Sequence[str]) -> bool:
 
 
 def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
-    """From a list for each column, or from a dict of columns for each document."""
+    """The header and rows of a dict, which has a list for each column or a dict for each row."""
     rows: list[Sequence[Any]]
     if all(isinstance(record, Mapping) for record in given.values()):
         titles = list(dict.fromkeys(title for record in given.values() for title in record))
-        rows = [["document", *titles], *([k, *map(r.get, titles)] for k, r in given.items())]
+        rows = [["document", *titles]]
+        rows += [[name, *map(record.get, titles)] for name, record in given.items()]
     else:
-        sizes = {0 if isinstance(c, str) else length_hint(c) for c in given.values()}
+        sizes = {0 if isinstance(cells, str) else length_hint(cells) for cells in given.values()}
         if len(sizes) > 1 or 0 in sizes:
             raise InputError(
                 'A dict of metadata holds a list for each column, all as long, as in {"year": '
@@ -322,58 +368,106 @@ def _rows_of(given: Mapping[Any, Any]) -> list[list[str]]:
 
 
 def names_things(title: str) -> bool:
-    """As doc, play_id and novel do, and year does not."""
+    """Whether a title is one of names, as doc, play_id and novel are, and year is not."""
     return meaning.names_a_document(title) or meaning.means(WORK, title)
 
 
+class Attempt(NamedTuple):
+    """The table with one possible key, and what some documents would be joined on."""
+
+    table: Metadata
+    names: Listed
+
+    @property
+    def found(self) -> int:
+        """How many of the names it finds."""
+        missed = [NO_ROW]
+        if self.table.via and not self.table.insists:
+            missed.append(SEVERAL_ROWS)  # this shows that the table has no row per work
+        return sum(self.table.row_of(name) not in missed for name in self.names.values())
+
+
 def joined(table: Metadata, first: Block, id_name: str, options: SelectOptions) -> Metadata:
-    """With its key. `first` has the first documents, and their columns that may hold the key."""
-    key, titles, names = options.metadata_key, tuple(table.columns), first.names or []
-    own = [title for title in first.columns if title != id_name]
-    sample = range(0, len(first), len(first) // 200 + 1)
+    """The table with its key.
 
-    def ways(via: str | None, among: Iterable[str]) -> list[tuple[Metadata, Listed]]:
-        cells = _keys_in(first, via)
-        some = {at: cells[at] for at in sample} if cells else {}
-        return [(replace(table, key=t, via=via, insists=bool(key)), some) for t in among if some]
-
-    leading = dict(enumerate(names[:200]))
-    among = key_columns(table, leading, [id_name])
+    `first` has the first documents, and those of their columns that may hold the key.
+    """
     if options.metadata_by_row:
-        if _count_up(leading):  # which says nothing, unless the table has the same column shuffled
-            same = table.columns[id_name][:200] if id_name in among else []
-            among = [] if _count_up(dict(enumerate(same))) else [id_name]
-        rivals = [join for join, some in ways(None, among) if 2 * _found(join, some) > len(some)]
-        best = max(rivals, key=lambda join: join.keys[: len(names)] == names, default=None)
-        return replace(table, by_name=best)
-    if key is None:
-        shared = [way for t in own if t in titles for way in ways(t, [t])]
-        distinct = (t for t in among if 2 * len(set(table.columns[t])) > table.size)
-        tried = ways(None, among) + shared
-        tried += [] if any(_found(*way) for way in tried) else ways(IN_NAME, distinct)
-    elif key in own:
-        tried = ways(key, [key]) + ways(None, [key]) if key in titles else ways(key, titles)
-    else:
-        title = titles[find_column(key, titles, "--metadata-key")]
-        tried = ways(None, [title]) + ways(IN_NAME, [title])
-    best = best_join(tried, [id_name], "Choose one with --metadata-key.")
+        return replace(table, by_name=_rival_by_name(table, first, id_name))
+    attempts = _attempts(table, first, id_name, options.metadata_key)
+    best = best_join(attempts, [id_name], way_out="Choose one with --metadata-key.")
     if best is None:
         raise InputError(
             f"The documents have no names to match with {table.name}. Name their column with "
             "--id-column and the table's with --metadata-key or, if the table is in the same "
             "order, add --metadata-by-row."
         )
+    names = first.names or []
     if best.via is None and len(set(names)) < 0.9 * len(names):  # the names are those of works
         return replace(best, via=id_name or "name")
     return best
 
 
+def _leading(names: Sequence[str] | None) -> Listed:
+    return dict(enumerate((names or [])[:TRIED_NAMES]))
+
+
+def _attempts_on(
+    table: Metadata, first: Block, keys: Iterable[str], via: str | None = None
+) -> list[Attempt]:
+    """An attempt with each of these columns of the table as its key."""
+    cells = _keys_in(first, via)
+    if not cells:
+        return []
+    sample = {at: cells[at] for at in range(0, len(first), len(first) // TRIED_NAMES + 1)}
+    return [Attempt(replace(table, key=key, via=via), sample) for key in keys]
+
+
+def _attempts(table: Metadata, first: Block, id_name: str, key: str | None) -> list[Attempt]:
+    """Every way in which the table may be joined. `key` is what --metadata-key names."""
+    titles = tuple(table.columns)
+    input_columns = [title for title in first.columns if title != id_name]
+    attempts_on = partial(_attempts_on, replace(table, insists=bool(key)), first)
+    if key is None:
+        possible = key_columns(table, _leading(first.names), [id_name])
+        attempts = attempts_on(possible)
+        for title in input_columns:
+            if title in titles:
+                attempts += attempts_on([title], via=title)
+        if not any(attempt.found for attempt in attempts):
+            distinct = (
+                title for title in possible if 2 * len(set(table.columns[title])) > table.size
+            )
+            attempts += attempts_on(distinct, via=IN_NAME)
+        return attempts
+    if key not in input_columns:
+        title = titles[find_column(key, titles, "--metadata-key")]
+        return attempts_on([title]) + attempts_on([title], via=IN_NAME)
+    if key in titles:
+        return attempts_on([key], via=key) + attempts_on([key])
+    return attempts_on(titles, via=key)
+
+
+def _rival_by_name(table: Metadata, first: Block, id_name: str) -> Metadata | None:
+    """A join by name that fits most documents, and so must agree with the join by row order."""
+    names = first.names or []
+    possible = key_columns(table, _leading(names), [id_name])
+    # Names that count the rows say nothing, unless the table has the same column shuffled.
+    if _count_up(_leading(names)):
+        is_shuffled = id_name in possible and not _count_up(_leading(table.columns[id_name]))
+        possible = [id_name] if is_shuffled else []
+    attempts = _attempts_on(table, first, possible)
+    rivals = [attempt.table for attempt in attempts if 2 * attempt.found > len(attempt.names)]
+    return max(rivals, key=lambda rival: rival.keys[: len(names)] == names, default=None)
+
+
 def _count_up(names: Listed) -> bool:
+    """Whether the names are just the documents' positions, from 0 or from 1."""
     return any(all(name == str(at + first) for at, name in names.items()) for first in (0, 1))
 
 
 def key_columns(table: Metadata, names: Listed, id_names: Collection[str]) -> list[str]:
-    """Those that may hold these names, the likeliest first."""
+    """The table's columns that may hold these names, the likeliest first."""
     by_index = any(map(_UNTITLED.fullmatch, id_names)) and not _count_up(names)
     # An unnamed index would match numbered documents by row order, unasked.
     titles = [
@@ -384,36 +478,54 @@ def key_columns(table: Metadata, names: Listed, id_names: Collection[str]) -> li
     return sorted(titles, key=lambda title: (title not in id_names, not names_things(title)))
 
 
-def _found(join: Metadata, names: Listed) -> int:
-    """A work with several rows shows that the table has no row per work."""
-    missed = (NO_ROW, SEVERAL_ROWS) if join.via and not join.insists else (NO_ROW,)
-    return sum(join.row_of(name) not in missed for name in names.values())
+class _Merit(NamedTuple):
+    """What speaks for a join, the weightiest first."""
+
+    found: int
+    has_same_title: bool  # the documents' column has the title of the table's
+    is_in_order: bool  # numbers that are no positions find the rows in their order
+    has_likely_title: bool
+
+
+class _Candidate(NamedTuple):
+    merit: _Merit
+    rows: list[int]
+    table: Metadata
 
 
 def best_join(
-    ways: Sequence[tuple[Metadata, Listed]], id_names: Collection[str], way_out: str
+    attempts: Sequence[Attempt], id_names: Collection[str], way_out: str
 ) -> Metadata | None:
-    """The one that finds most. Numbers overlap by chance, so among those titles and order count."""
-    fits: list[tuple[tuple[int, bool, bool, bool], list[int], Metadata]] = []
-    for join, names in ways:
-        title, found = join.key or "", _found(join, names)
-        is_titled = not _UNTITLED.fullmatch(title)
-        is_theirs = is_titled and (title == join.via or (not join.via and title in id_names))
+    """The join that finds most. Numbers overlap by chance, so for those titles and order count."""
+    candidates = []
+    for attempt in attempts:
+        table, names = attempt
+        title = table.key or ""
+        found = attempt.found
+        rows = list(map(table.row_of, names.values()))
         are_numbers = "".join(names.values()).isdecimal()
-        rows = list(map(join.row_of, names.values()))
-        is_vouched = join.insists or is_theirs or names_things(title)
-        if found == len(names):  # the other columns need no index, which takes long to make
-            is_alone = sum(join.keys[rows[0]] in cells for cells in join.columns.values()) == 1
-            if (is_theirs and not join.via) or (not are_numbers and (is_vouched or is_alone)):
-                return join
-        in_order = are_numbers and rows == list(names) and not _count_up(names)
-        is_enough = found == len(names) or is_vouched or not are_numbers
-        if is_enough and (found or join.insists or not join.via):
-            fits.append(((found, is_theirs, in_order, is_vouched or not is_titled), rows, join))
-    if not fits:
+        is_titled = not _UNTITLED.fullmatch(title)
+        has_same_title = is_titled and (title == table.via if table.via else title in id_names)
+        is_vouched = table.insists or has_same_title or names_things(title)
+        # A sure join ends the search, since each further column takes long to index.
+        if found == len(names):
+            first_key = table.keys[rows[0]]
+            is_alone = sum(first_key in cells for cells in table.columns.values()) == 1
+            if (has_same_title and not table.via) or (not are_numbers and (is_vouched or is_alone)):
+                return table
+        is_credible = found == len(names) or is_vouched or not are_numbers
+        if is_credible and (found or table.insists or not table.via):
+            is_in_order = are_numbers and rows == list(names) and not _count_up(names)
+            has_likely_title = is_vouched or not is_titled
+            merit = _Merit(found, has_same_title, is_in_order, has_likely_title)
+            candidates.append(_Candidate(merit, rows, table))
+    if not candidates:
         return None
-    fit, rows, best = max(fits, key=lambda each: each[0])
-    if fit[0] and any(own == fit and other != rows for own, other, _ in fits):
-        rivals = listed(str(join.key) for own, _, join in fits if own == fit)
-        raise InputError(f"{best.name}: columns {rivals} match the names equally well. {way_out}")
-    return best
+    best = max(candidates, key=lambda candidate: candidate.merit)
+    rivals = [candidate for candidate in candidates if candidate.merit == best.merit]
+    if best.merit.found and any(rival.rows != best.rows for rival in rivals):
+        keys = listed(str(rival.table.key) for rival in rivals)
+        raise InputError(
+            f"{best.table.name}: columns {keys} match the names equally well. {way_out}"
+        )
+    return best.table

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from heapq import nsmallest
+from typing import NamedTuple
 from unicodedata import normalize
 from zlib import crc32
 
@@ -23,13 +24,17 @@ Met = set[tuple[Condition, str]]  # the values asked for that some document has
 
 
 def _folded(value: str) -> str:
+    """The value without what tells mere spellings apart: case, spacing and a full stop."""
     return " ".join(normalize("NFKC", value).casefold().split()).rstrip(".")
 
 
 @dataclass(frozen=True)
 class Census:
-    """How many documents have each value. Of very many values it keeps a sample, chosen by hash so
-    that every block chooses alike, and the counts of those it keeps are exact."""
+    """How many documents have each value.
+
+    Of very many values it keeps a sample, chosen by hash so that every block chooses alike. The
+    counts of those that it keeps are exact.
+    """
 
     counts: Mapping[str, int] = field(default_factory=dict)
 
@@ -45,50 +50,76 @@ class Census:
         return Census.of(Counter(self.counts) + Counter(other.counts))
 
     def spellings(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
+        """The values, grouped by their folded form."""
+        by_folded = defaultdict(list)
         for value in self.counts:
-            found[_folded(value)].append(value)
-        return found
+            by_folded[_folded(value)].append(value)
+        return by_folded
 
 
-def _doubts(condition: Condition, census: Census, met: Met) -> list[tuple[str, str]]:
-    """Each with its wording for a page."""
-    doubts, spellings, column = [], census.spellings(), shown(condition.column)
+class Doubt(NamedTuple):
+    """A sign that a --where does not do what was meant."""
+
+    message: str
+    shared: str  # the wording for a page, which holds none of the user's values
+
+
+def _doubts(condition: Condition, census: Census, met: Met) -> list[Doubt]:
+    doubts = []
+    by_folded = census.spellings()
+    column = shown(condition.column)
     for value in condition.values:
-        others = [v for v in spellings.get(_folded(value), ()) if v not in condition.values]
-        if (condition, value) in met and others:
-            said = f"column {column} also holds {listed(map(shown, others))}, which is not the "
+        alike = by_folded.get(_folded(value), ())
+        unmatched = [spelling for spelling in alike if spelling not in condition.values]
+        is_met = (condition, value) in met
+        if is_met and unmatched:
+            message = (
+                f"--where {condition}: column {column} also holds {listed(map(shown, unmatched))}, "
+                f"which is not the same as {shown(value)}."
+            )
             shared = f"Column {column} also spells a chosen value in ways that were not matched."
-            doubts.append((f"--where {condition}: {said}same as {shown(value)}.", shared))
-        elif value and (condition, value) not in met:
-            if re.search(r"(?:\b(?:and|or)\b|[&|,;]).*[<>=]", value, re.I):
-                hint = 'Give each condition a --where of its own; for "or", use "party in A,B".'
-            elif all(part in census.counts for part in re.split(r" *(?:[,|]| or ) *", value)):
-                hint = f'For any of several, write "{condition.column} in A,B".'
-            else:
-                hint = suggestion(value, filter(None, census.counts))
-            said = f"--where {condition}: no document has {shown(value)} in {column}. {hint}"
+            doubts.append(Doubt(message, shared))
+        elif value and not is_met:
+            hint = _hint(condition, value, census)
+            message = f"--where {condition}: no document has {shown(value)} in {column}. {hint}"
             shared = f"No document has a value that was asked for in column {column}: a typo?"
-            doubts.append((said, shared))
+            doubts.append(Doubt(message, shared))
     return doubts
 
 
+def _hint(condition: Condition, value: str, census: Census) -> str:
+    """What may have been meant by a value that no document has."""
+    if re.search(r"(?:\b(?:and|or)\b|[&|,;]).*[<>=]", value, re.I):
+        return 'Give each condition a --where of its own; for "or", use "party in A,B".'
+    if all(part in census.counts for part in re.split(r" *(?:[,|]| or ) *", value)):
+        return f'For any of several, write "{condition.column} in A,B".'
+    return suggestion(value, filter(None, census.counts))
+
+
 def _report_groups(flag: str, text: str, census: Census) -> None:
-    if alike := [some for some in census.spellings().values() if len(some) > 1]:
+    """Points out groups that are probably not those that were meant. `text` is the flag's value."""
+    alike = next((values for values in census.spellings().values() if len(values) > 1), None)
+    if alike:
         said = "are separate groups, though they differ only in case, spacing or a full stop."
         notice(
-            f"{flag} {text}: {listed(map(shown, alike[0]))} {said} "
-            "If they are one, spell them alike.",
+            f"{flag} {text}: {listed(map(shown, alike))} {said} If they are one, spell them alike.",
             f"{flag} {text}: some values {said}",
         )
     sizes = {group: count for group, count in census.counts.items() if group != BLANK_GROUP}
-    if flag == "--resample-by" and 10 <= len(sizes) < SAMPLED_VALUES - 1:
+    if flag != "--resample-by":
+        _report_lone_documents(flag, text, sizes)
+    elif 10 <= len(sizes) < SAMPLED_VALUES - 1:
         value = max(sizes, key=sizes.__getitem__)
-        if (share := sizes[value] / sum(census.counts.values())) > max(0.2, 5 / len(sizes)):
+        share = sizes[value] / sum(census.counts.values())
+        if share > max(0.2, 5 / len(sizes)):
             said = f"{flag} {text}: {share:.0%} of the documents share one value and count as one"
             notice(f"{said}; it is {shown(value)}. If it marks a gap, leave it blank.", f"{said}.")
-    alone, total = list(sizes.values()).count(1), sum(sizes.values())
-    if flag != "--resample-by" and alone > 1 and 2 * alone > total:
+
+
+def _report_lone_documents(flag: str, text: str, sizes: Mapping[str, int]) -> None:
+    alone = list(sizes.values()).count(1)
+    total = sum(sizes.values())
+    if alone > 1 and 2 * alone > total:
         harm = ", where lift_within can only be 1" if flag == "--within" else ""
         said = (
             f"{flag} {text}: {alone / total:.0%} of the documents are alone in their group{harm}."
@@ -102,27 +133,32 @@ class Selected:
     """How the documents fared, for the slips that only all of them together can show."""
 
     kept: int = 0
-    joined: Matches = field(default_factory=Matches)  # with the metadata
-    matched: Matches = field(default_factory=Matches)  # by --name-pattern
-    values: dict[str, Census] = field(default_factory=dict)  # by column, where = or != is asked
+    joined: Matches = field(default_factory=Matches)  # how the join with the metadata went
+    matched: Matches = field(default_factory=Matches)  # how --name-pattern fitted the names
+    # Each column of which = or != is asked has a census of its values.
+    values: dict[str, Census] = field(default_factory=dict)
     met: Met = field(default_factory=set)
-    groups: dict[tuple[str, str], Census] = field(default_factory=dict)  # by flag and its text
-    gaps: Counter[tuple[str, str]] = field(default_factory=Counter)  # column and cell, made blank
-    meanings: dict[object, Meaning] = field(default_factory=dict)  # each that some block went by
+    # Each flag that groups the documents, with its value, has a census of its groups.
+    groups: dict[tuple[str, str], Census] = field(default_factory=dict)
+    # This counts each column's cells, such as NA, that were made blank.
+    gaps: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # These are all the ways in which some block read a column.
+    meanings: dict[object, Meaning] = field(default_factory=dict)
 
     def merge(self, other: "Selected") -> "Selected":
         return Selected(
-            self.kept + other.kept,
-            self.joined.merge(other.joined),
-            self.matched.merge(other.matched),
-            {key: census.merge(other.values[key]) for key, census in self.values.items()},
-            self.met | other.met,
-            {key: census.merge(other.groups[key]) for key, census in self.groups.items()},
-            self.gaps + other.gaps,
-            other.meanings | self.meanings,
+            kept=self.kept + other.kept,
+            joined=self.joined.merge(other.joined),
+            matched=self.matched.merge(other.matched),
+            values={key: census.merge(other.values[key]) for key, census in self.values.items()},
+            met=self.met | other.met,
+            groups={key: census.merge(other.groups[key]) for key, census in self.groups.items()},
+            gaps=self.gaps + other.gaps,
+            meanings=other.meanings | self.meanings,
         )
 
     def report(self, options: SelectOptions, metadata: Metadata | None, documents: int) -> None:
+        """After a whole pass, this refuses a selection that failed, and tells of any doubt."""
         if options.picked and len(options.picked.mask) != documents:
             raise InputError(
                 f"where has {counted(len(options.picked.mask), 'value')} and the matrix has "
@@ -140,92 +176,133 @@ class Selected:
             said = f"--name-pattern has no match for {lost}"
             notice(f"{said} (such as {examples}).", f"{said}.")
         self._report_meanings(options)
-        doubts = []
-        for asked in (asked for asked in options.comparisons if not asked.orders):
-            doubts += _doubts(asked, self.values[asked.column], self.met)
-        if not self.kept:
-            none = f"No document meets --where {' and '.join(map(str, options.conditions))}."
-            raise InputError(" ".join([none, *(said for said, _ in doubts)]))
-        for said, shared in doubts:
-            notice(said, shared)
-        for column in dict.fromkeys(column for column, _ in self.gaps):
-            gaps = {cell: count for (own, cell), count in self.gaps.items() if own == column}
-            documents_hit = counted(sum(gaps.values()), "document")
-            notice(
-                f"Column {shown(column)} has {listed(sorted(gaps))} for {documents_hit}, which was "
-                "read as a blank. If it is a real name, spell it another way.",
-                f"Column {shown(column)} has a gap for {documents_hit}, read as a blank.",
-            )
+        self._report_conditions(options)
+        self._report_gaps()
         for (flag, text), census in self.groups.items():
             _report_groups(flag, text, census)
 
+    def _report_conditions(self, options: SelectOptions) -> None:
+        doubts = []
+        for condition in options.comparisons:
+            if not condition.orders:
+                doubts += _doubts(condition, self.values[condition.column], self.met)
+        if not self.kept:
+            problem = f"No document meets --where {' and '.join(map(str, options.conditions))}."
+            raise InputError(" ".join([problem, *(doubt.message for doubt in doubts)]))
+        for doubt in doubts:
+            notice(doubt.message, doubt.shared)
+
+    def _report_gaps(self) -> None:
+        by_column: dict[str, dict[str, int]] = defaultdict(dict)
+        for (column, cell), count in self.gaps.items():
+            by_column[column][cell] = count
+        for column, counts in by_column.items():
+            documents = counted(sum(counts.values()), "document")
+            notice(
+                f"Column {shown(column)} has {listed(sorted(counts))} for {documents}, which was "
+                "read as a blank. If it is a real name, spell it another way.",
+                f"Column {shown(column)} has a gap for {documents}, read as a blank.",
+            )
+
     def _report_meanings(self, options: SelectOptions) -> None:
+        """Each block was read by the clues known then. Now those of the whole column are known."""
         clues: dict[str, dict[str, str]] = defaultdict(dict)
         for part in self.meanings.values():
             clues[part.column] |= part.clues
         for part in self.meanings.values():
             replace(part, clues=clues[part.column]).check_part(part)
-        for asked in options.comparisons:
-            if asked.is_of_years and len(asked.values[0]) == 4:
-                way_out = f"To compare plain numbers, write {asked.values[0]}.0"
-                whole = Meaning(asked.column, clues[asked.column], in_years=True)
-                whole.check_years(f"--where {asked}", way_out, is_compared=True)
+        for condition in options.comparisons:
+            if condition.is_of_years and len(condition.values[0]) == 4:
+                way_out = f"To compare plain numbers, write {condition.values[0]}.0"
+                whole = Meaning(condition.column, clues[condition.column], in_years=True)
+                whole.check_years(f"--where {condition}", way_out, is_compared=True)
         for flag, text in self.groups:
-            if (grouping := Grouping.parse(text, flag).among(clues)).is_of_years:
+            grouping = Grouping.parse(text, flag).among(clues)
+            if grouping.is_of_years:
                 way_out = "If it holds no dates, give it another name."
                 whole = Meaning(grouping.column, clues[grouping.column], in_years=True)
                 whole.check_years(f"{flag} {text}", way_out, is_compared=False)
-        for column, own in clues.items():
-            Meaning(column, own).note()
+        for column, column_clues in clues.items():
+            Meaning(column, column_clues).note()
 
 
 def select(
     block: Block, options: SelectOptions, metadata: Metadata | None, request: ReadRequest
 ) -> tuple[Block, Mask, Selected]:
-    """The documents that are kept, and which of the block's they are."""
+    """The documents that are kept, which of the block's they are, and how the block fared."""
     if block.names is None and block.positions is not None and request.names:
         block = replace(block, names=list(map(str, block.positions.tolist())))
     fared = Selected()
-    columns, known = _gathered(block, options, metadata, request, fared)
+    columns, is_known = _gathered(block, options, metadata, request, fared)
 
-    def meaning_of(name: str, in_years: bool = False, more: Iterable[str] = ()) -> Meaning:
-        clues = {**clues_in([*columns[name], *more]), **request.clues.get(name, {})}
-        meaning = fared.meanings[name, in_years, frozenset(clues)] = Meaning(name, clues, in_years)
+    def meaning_of(name: str, in_years: bool = False, more_cells: Iterable[str] = ()) -> Meaning:
+        clues = {**clues_in([*columns[name], *more_cells]), **request.clues.get(name, {})}
+        meaning = Meaning(name, clues, in_years)
+        fared.meanings[name, in_years, frozenset(clues)] = meaning
         return meaning
 
+    # Find the documents that meet every condition.
     keep = np.ones(len(block), bool) if block.blank is None else ~block.blank
     if options.picked and block.positions is not None:
         keep &= options.picked.holds(block.positions, block.names)
-    for asked in options.comparisons:
-        name = asked.column
-        numbers = filter(UNCLEAR.fullmatch, asked.values if asked.orders else ())
-        holds, met = asked.holds(columns[name], meaning_of(name, asked.is_of_years, numbers))
+    for condition in options.comparisons:
+        name = condition.column
+        unclear_bounds = filter(UNCLEAR.fullmatch, condition.values if condition.orders else ())
+        meaning = meaning_of(name, condition.is_of_years, unclear_bounds)
+        holds, met = condition.holds(columns[name], meaning)
+        keep &= holds
         # Nothing is known of a document with no match, so it meets no condition, even with !=.
-        keep &= holds & known.get(name, True)
-        if not asked.orders:
+        if name in is_known:
+            keep &= is_known[name]
+        if not condition.orders:
             fared.values[name] = Census.of(columns[name])
-            fared.met |= {(asked, value) for value in met}
-    groupings = {(f, text): Grouping.parse(text, f).among(columns) for f, text in request.groupings}
-    # The pass that only counts the documents joins nothing to them.
-    groupings = {given: g for given, g in groupings.items() if g.column in columns}
-    meanings = [(g, meaning_of(g.column, g.is_of_years)) for g in groupings.values()]
-    reckoned = {g.column: own.all_read(columns[g.column]) for g, own in meanings if g.is_binned}
-    if weight := options.weight_column:
-        reckoned[weight] = meaning_of(weight).all_read(columns[weight])
-    block = replace(block, columns=columns | reckoned)
+            fared.met |= {(condition, value) for value in met}
+
+    # Remove all doubt from the dates and numbers that groups and weights are reckoned from.
+    groupings = _groupings(request, columns)
+    meanings = []
+    settled = {}
+    for grouping in groupings.values():
+        meaning = meaning_of(grouping.column, grouping.is_of_years)
+        meanings.append(meaning)
+        if grouping.is_binned:
+            settled[grouping.column] = meaning.all_read(columns[grouping.column])
+    weight = options.weight_column
+    if weight:
+        settled[weight] = meaning_of(weight).all_read(columns[weight])
+    block = replace(block, columns=columns | settled)
+
     if not keep.all():
         block = block.take(np.flatnonzero(keep))
     if weight:
         block = replace(block, weights=weights_in(block.columns[weight], weight, block.names))
     elif options.weight_by_length:
         block = replace(block, weights=block.lengths)
-    for grouping, own in meanings:
-        if not own.gaps.isdisjoint(cells := block.columns[own.column]):
-            fared.gaps.update((own.column, cell) for cell in cells if cell in own.gaps)
-            block.columns[grouping.column] = ["" if cell in own.gaps else cell for cell in cells]
-    fared.groups = {given: _census(g, block.columns[g.column]) for given, g in groupings.items()}
+    for meaning in meanings:
+        fared.gaps += _blank_gaps(block, meaning)
+    for flag_and_text, grouping in groupings.items():
+        fared.groups[flag_and_text] = _census(grouping, block.columns[grouping.column])
     fared.kept = len(block)
     return block, keep, fared
+
+
+def _groupings(request: ReadRequest, columns: Container[str]) -> dict[tuple[str, str], Grouping]:
+    """The groupings, by their flag and its value."""
+    groupings = {}
+    for flag, text in request.groupings:
+        grouping = Grouping.parse(text, flag).among(columns)
+        if grouping.column in columns:  # the pass that only counts the documents joins nothing
+            groupings[flag, text] = grouping
+    return groupings
+
+
+def _blank_gaps(block: Block, meaning: Meaning) -> Counter[tuple[str, str]]:
+    """Makes a column's cells such as NA blank, in the block itself, and counts them."""
+    cells = block.columns[meaning.column]
+    if meaning.gaps.isdisjoint(cells):
+        return Counter()
+    block.columns[meaning.column] = ["" if cell in meaning.gaps else cell for cell in cells]
+    return Counter((meaning.column, cell) for cell in cells if cell in meaning.gaps)
 
 
 def _census(grouping: Grouping, cells: list[str]) -> Census:
@@ -244,35 +321,44 @@ def _gathered(
     request: ReadRequest,
     fared: Selected,
 ) -> tuple[dict[str, list[str]], dict[str, Mask]]:
-    """The block's metadata, and where each column could be looked up. A --name-pattern column
-    hides a column of the table, which hides the input's own."""
-    columns, known, names = dict(block.columns), {}, block.names or []
-    captured, found = captures(options.pattern, names) if options.pattern else ({}, None)
+    """The block's metadata, and for each column that was looked up, for which documents it was.
+
+    A column of --name-pattern hides one of the table, which hides one of the input.
+    """
+    columns = dict(block.columns)
+    is_known = {}
+    captured: dict[str, list[str]] = {}
+    if options.pattern:
+        names = block.names or []
+        captured, is_matched = captures(options.pattern, names)
+        lost = [name for name, matched in zip(names, is_matched, strict=True) if not matched]
+        fared.matched = Matches.of(len(names), lost)
+        is_known = dict.fromkeys(captured, is_matched)
     if metadata is not None:
         rows, fared.joined = metadata.join(replace(block, columns=columns | captured))
-        for name in request.among(list(metadata.columns)):
-            if name not in columns:
-                known[name] = np.array(rows) >= 0
-            cells, own = metadata.columns[name], columns.get(name) or [""] * len(rows)
-            columns[name] = [cells[r] if r >= 0 else c for r, c in zip(rows, own, strict=True)]
-    if found is not None:
-        lost = [name for name, match in zip(names, found, strict=True) if not match]
-        fared.matched = Matches.of(len(names), lost)
-        known |= dict.fromkeys(captured, found)
-    return columns | captured, known
+        for title in request.among(list(metadata.columns)):
+            if title not in columns and title not in captured:
+                is_known[title] = np.array(rows) >= 0
+            in_table = metadata.columns[title]
+            in_input = columns.get(title) or [""] * len(rows)
+            columns[title] = [
+                in_table[row] if row >= 0 else cell
+                for row, cell in zip(rows, in_input, strict=True)
+            ]
+    return columns | captured, is_known
 
 
 def captures(pattern: re.Pattern[str], names: list[str]) -> tuple[dict[str, list[str]], Mask]:
-    """The columns that a --name-pattern makes, and the names that it matches."""
-    found = [_search(pattern, name) for name in names]
+    """The columns that a --name-pattern makes, and which names it matches."""
+    matches = [_search(pattern, name) for name in names]
     columns = {
-        group: [(match[group] or "") if match else "" for match in found]
+        group: [(match[group] or "") if match else "" for match in matches]
         for group in pattern.groupindex
     }
-    return columns, np.array([match is not None for match in found], bool)
+    return columns, np.array([match is not None for match in matches], bool)
 
 
 def _search(pattern: re.Pattern[str], name: str) -> re.Match[str] | None:
-    """In the file name first, so that a year in a folder's name does not win."""
+    """Searches the file name first, so that a year in a folder's name does not win."""
     forms = [*reversed(spellings(name)), name] if "/" in name or "\\" in name else [name]
     return next(filter(None, map(pattern.search, forms)), None)

@@ -1,6 +1,5 @@
 """The one opener for the files beside the matrix: --keys, --labels, --metadata and --texts."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from browsegraph.core.errors import InputError, Limits, counted, listed, notice,
 from browsegraph.read.block import Dialect, LineError, check_encoding
 from browsegraph.read.detect.sample import (
     MOST_TITLE_ROWS,
+    commonest,
     declared_delimiter,
     filled_width,
     guess_delimiter,
@@ -48,6 +48,7 @@ class Side:
 
 
 def check_side(flag: str, given: Any, sheet: str | int | None, encoding: str | None) -> None:
+    """Refuses a sheet or an encoding that comes without its file, and an unknown encoding."""
     refuse_if(
         given is None and (sheet is not None or encoding),
         f"{flag}-sheet and {flag}-encoding need {flag} FILE.",
@@ -62,9 +63,9 @@ class Sheet:
     name: str
     limits: Limits
     table: ColumnarShard | None = None
-    text: Callable[[], Iterable[bytes]] = tuple  # in pieces of UTF-8
+    text: Callable[[], Iterable[bytes]] = tuple  # this gives the text in pieces of UTF-8
     dialect: Dialect = Dialect("\t")  # noqa: RUF009  (frozen)
-    skip: int = 0  # Excel's sep= line
+    skip: int = 0  # this is 1 if the text starts with Excel's sep= line
     typed: bool = True  # its numbers were numbers, and are written with a decimal point
 
     def rows(self) -> Iterator[list[str]]:
@@ -93,10 +94,14 @@ class Sheet:
 
 
 def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = True) -> Sheet:
-    source, container = Source("the DataFrame"), "frame"
-    if not is_frame(side.given):
+    """Opens a side file of any kind. With `reread`, even a pipe can be read more than once."""
+    if is_frame(side.given):
+        source = Source("the DataFrame")
+        container = "frame"
+    else:
         source, container = open_source(side.given, cleanup, reread, limits)
-    name, flag = source.name, side.flag
+    name = source.name
+    flag = side.flag
     refuse_if(
         side.sheet is not None and container != "workbook",
         f"{flag}-sheet cannot apply to {name}, which is no workbook.",
@@ -110,35 +115,47 @@ def open_sheet(side: Side, limits: Limits, cleanup: ExitStack, reread: bool = Tr
     if container == "parquet":
         return Sheet(name, limits, parquet_shard(source, limits))
     if container == "workbook":
-        sheets = sheets_as_text(source.seekable(limits), name, side.sheet, limits, f"{flag}-sheet")
-        title = max(sheets, key=lambda title: sheets[title].count(b"\t"))
-        if len(sheets) > 1:
-            notice(
-                f"{name} has the sheets {listed(sheets)}. Read the largest, {title!r}; "
-                f"choose another with {flag}-sheet.",
-                f"Of several sheets given as {flag}, the largest was read.",
-            )
-        return Sheet(name, limits, text=[sheets[title]].copy)
+        return _workbook_sheet(source, side, limits)
     if container != "text":
         raise InputError(f"{name} is a matrix, not a table. Give {flag} a CSV file.")
-    start = head_of(source, 1_000_000, Encoding.given(side.encoding, f"{flag}-encoding"))
-    head = start.text
-    skip, declared = declared_delimiter(head)
-    delimiter = declared or guess_delimiter(head + b"\n", mostly_text=True)
-    # R separates with spaces, and quotes its text.
-    dialect = Dialect(" " if delimiter.encode() not in head and b'" ' in head else delimiter)
-    text = partial(pieces, start.source, CHUNK_BYTES, start.encoding, cache(notice))
-    return Sheet(name, limits, None, text, dialect, skip, typed=False)
+    return _text_sheet(source, side, limits)
+
+
+def _workbook_sheet(source: Source, side: Side, limits: Limits) -> Sheet:
+    """The sheet that was asked for, or else the one with the most cells."""
+    sheet_flag = f"{side.flag}-sheet"
+    sheets = sheets_as_text(source.seekable(limits), source.name, side.sheet, limits, sheet_flag)
+    title = max(sheets, key=lambda title: sheets[title].count(b"\t"))
+    if len(sheets) > 1:
+        notice(
+            f"{source.name} has the sheets {listed(sheets)}. Read the largest, {title!r}; "
+            f"choose another with {sheet_flag}.",
+            shared=f"Of several sheets given as {side.flag}, the largest was read.",
+        )
+    return Sheet(source.name, limits, text=[sheets[title]].copy)  # a lambda would not pickle
+
+
+def _text_sheet(source: Source, side: Side, limits: Limits) -> Sheet:
+    head = head_of(source, 1_000_000, Encoding.given(side.encoding, f"{side.flag}-encoding"))
+    skip, declared = declared_delimiter(head.text)
+    delimiter = declared or guess_delimiter(head.text + b"\n", mostly_text=True)
+    if delimiter.encode() not in head.text and b'" ' in head.text:
+        delimiter = " "  # R separates with spaces, and quotes its text
+    notice_once = cache(notice)  # the text may be read several times
+    text = partial(pieces, head.source, CHUNK_BYTES, head.encoding, notice_once)
+    return Sheet(source.name, limits, text=text, dialect=Dialect(delimiter), skip=skip, typed=False)
 
 
 def read_sheet(side: Side, limits: Limits) -> Sheet:
-    """Whole. Cells cost far more than their bytes, so they are counted before any is made."""
+    """Reads a side file whole. Cells cost far more than their bytes, so they are counted first."""
     with ExitStack() as cleanup:
         sheet = open_sheet(side, limits, cleanup, reread=False)
         way_out = f"{sheet.name} is too large. Keep only the rows and columns that you need"
+        if sheet.table:
+            limits.check("sheet-cells", sheet.table.cells, way_out)
         held: list[bytes] = []
-        cells = sheet.table.cells if sheet.table else 0
-        for piece in chain(sheet.text(), [b""]):
+        cells = 0
+        for piece in sheet.text():
             cells += piece.count(sheet.dialect.delimiter.encode())
             cells += piece.count(b"\n") or piece.count(b"\r")
             held.append(piece)
@@ -154,19 +171,24 @@ def text_or_blank(value: object) -> str:
 
 
 def below_titles(sheet: Sheet, headless: bool = False) -> Iterator[list[str]]:
-    """From the first row that fills the table's columns, with every row as wide as that one."""
+    """The rows from the header on, each as wide as the header. `headless` leaves that out.
+
+    The header is the first row that fills the table's columns.
+    """
     rest = sheet.rows()
     rows = list(islice(rest, SAMPLE_ROWS))
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    most = max((sum(map(bool, row)) for row in rows[:20] if len(row) <= width), default=0)
+    width = commonest(map(len, rows))
+    most_filled = max((sum(map(bool, row)) for row in rows[:20] if len(row) <= width), default=0)
 
     def fills(row: list[str]) -> bool:
         """The cells above an index, or above R's row names, may be empty or absent."""
         filled = sum(map(bool, row))
-        absent = len(row) == width - 1 and filled > 1
-        return filled + absent + list(map(bool, row)).index(True) >= most - (filled > 2)
+        empty_in_front = next(at for at, cell in enumerate(row) if cell)
+        absent = 1 if len(row) == width - 1 and filled > 1 else 0
+        gaps_allowed = 1 if filled > 2 else 0
+        return filled + empty_in_front + absent + gaps_allowed >= most_filled
 
-    first = next(i for i, row in enumerate(rows) if sheet.table or fills(row))
+    first = next(at for at, row in enumerate(rows) if sheet.table or fills(row))
     header, *body = rows[first:]
     if len(header) == width - 1 and all(row[-1] for row in body[:20]):
         header = ["", *header]

@@ -16,6 +16,7 @@ from typing import Any
 from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
 from browsegraph.core.options import File, Shaped, option
 from browsegraph.metadata.join import (
+    Attempt,
     Listed,
     Metadata,
     Numbering,
@@ -39,14 +40,14 @@ from browsegraph.read.source import (
 from browsegraph.read.tables import decoded
 from browsegraph.read.text import chunks
 
-MOST_LETTERS = 100_000  # of one text; its excerpt comes from these
+MOST_LETTERS = 100_000  # A text's excerpt comes from its first so many letters.
 SAMPLE_ROWS = 30
 _TEXT = re.compile(r"(?:\w+ )?(?:texte?s?|fulltext|contents?|body|passage|abstract|transcript)")
 _SHORT = re.compile(r"(?:\w+ )?(?:title|titel|headline|name|author|date|file|path|id)|doc|document")
 _NOT_TEXT = (b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/][^\x00-\x1f\x7f]*", re.I)
 
-Found = Iterator[tuple[int, str]]  # positions and texts
+Texts = Iterator[tuple[int, str]]  # each document's position, and its text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,14 +86,14 @@ class PassageOptions:
     @property
     def columns(self) -> tuple[str, ...]:
         """The metadata that must be there."""
-        return (*self.shown, *filter(None, [self.link]))
+        return (*self.shown, self.link) if self.link else self.shown
 
     @property
     def files(self) -> list[Path]:
         return [Path(self.texts).absolute()] if is_path(self.texts) else []
 
     def link_in(self, metadata: Mapping[str, str]) -> str:
-        """Nothing but a web address: any other could run a script or open the reader's files."""
+        """A link must be a web address, since any other could run a script or open a local file."""
         cell = metadata.get(self.link or "", "").strip()
         return cell if self.link and _WEB_ADDRESS.fullmatch(cell) else ""
 
@@ -108,25 +109,31 @@ class Documents:
 
 @dataclass(frozen=True)
 class Folder:
+    """Texts in files that are named as the documents are."""
+
     name: str
     path: Path
     documents: Documents
     encoding: str | None
 
-    def texts_of(self, wanted: Listed) -> Found:
+    def texts_of(self, wanted: Listed) -> Texts:
         files = sorted(
             (Path(folder) / name).relative_to(self.path).as_posix()
             for folder, _, names in os.walk(self.path)
             for name in names
             if not name.startswith(".")
         )
-        index = Metadata(self.name, {"name": files}, None)
+        index = Metadata(self.name, {"name": files}, key=None)
         encoding = Encoding.given(self.encoding, "--texts-encoding")
-        guesses, faults = [], []
+        guesses = []
+        faults = []
         for position, row in _rows_by_name(index, wanted, self.documents).items():
             path = self.path / files[row]
             source = Source(f"{self.name}/{files[row]}", path)
-            if not path.is_file() or source.peek(8)[0].startswith(_NOT_TEXT):
+            if not path.is_file():
+                continue
+            first_bytes, _ = source.peek(8)
+            if first_bytes.startswith(_NOT_TEXT):
                 continue
             try:
                 head = head_of(source, 4 * MOST_LETTERS + 4, encoding)
@@ -143,14 +150,16 @@ class Folder:
 
 @dataclass(frozen=True)
 class Table:
+    """Texts in one column of some rows."""
+
     name: str
-    rows: Callable[[], Iterator[list[str]]]  # under the header
+    rows: Callable[[], Iterator[list[str]]]  # this gives the rows under the header
     documents: Documents
     by_row: bool
     titles: Sequence[str] = ("name", "text")
-    column: int = 1  # of the texts
+    column: int = 1  # the column that holds the texts
 
-    def texts_of(self, wanted: Listed) -> Found:
+    def texts_of(self, wanted: Listed) -> Texts:
         """One pass finds the rows, and a second takes their text."""
         positions = defaultdict(list)
         for position, row in self._rows_of(wanted).items():
@@ -159,14 +168,11 @@ class Table:
             yield from ((position, cells[self.column]) for position in positions.get(row, ()))
 
     def _rows_of(self, wanted: Listed) -> dict[int, int]:
+        """The row for each wanted position."""
         if not self.by_row:
-            keys: dict[str, list[str]] = defaultdict(list)
-            for cells in self.rows():
-                for i, (title, cell) in enumerate(zip(self.titles, cells, strict=True)):
-                    if i != self.column and self.titles.index(title) == i:
-                        keys[title].append(cell if len(cell) < 500 else "")  # else it is no name
-            return _rows_by_name(Metadata(self.name, keys, None), wanted, self.documents)
-        if (count := sum(1 for _ in self.rows())) != self.documents.count:
+            return _rows_by_name(self._without_texts(), wanted, self.documents)
+        count = sum(1 for _ in self.rows())
+        if count != self.documents.count:
             raise InputError(
                 f"{self.name} has {counted(count, 'text')} and the matrix has "
                 f"{counted(self.documents.count, 'document')}, so they cannot be paired by row. "
@@ -174,11 +180,21 @@ class Table:
             )
         return {position: position for position in wanted}
 
+    def _without_texts(self) -> Metadata:
+        """The other columns, any of which may hold the names. A very long cell is no name."""
+        columns = {title: self.titles.index(title) for title in self.titles}  # the first of each
+        keys: dict[str, list[str]] = defaultdict(list)
+        for cells in self.rows():
+            for title, column in columns.items():
+                if column != self.column:
+                    keys[title].append(cells[column] if len(cells[column]) < 500 else "")
+        return Metadata(self.name, keys, key=None)
+
 
 def open_texts(
     options: PassageOptions, documents: Documents, cleanup: ExitStack, limits: Limits
 ) -> Folder | Table:
-    """By name where both sides have names, and otherwise by row."""
+    """The texts are joined by name where both sides have names, and otherwise by row."""
     given: Any = options.texts
     is_folder = is_path(given) and os.path.isdir(given)  # noqa: PTH112  (never raises)
     if not is_folder and (is_path(given) or hasattr(given, "read") or is_frame(given)):
@@ -196,52 +212,66 @@ def open_texts(
             "with --id-column, or give --texts a table with the texts in the same order.",
         )
         return Folder(str(given), Path(given).absolute(), documents, options.texts_encoding)
-    keyed = hasattr(given, "items")
+    has_keys = hasattr(given, "items")
     refuse_if(
-        not (keyed or hasattr(given, "__len__")),
+        not (has_keys or hasattr(given, "__len__")),
         f"texts takes a path, a table, a list or a Series, not {type(given).__name__}.",
     )
 
     def rows() -> Iterator[list[str]]:
-        for key, text in given.items() if keyed else enumerate(given):
+        for key, text in given.items() if has_keys else enumerate(given):
             text = decoded(text)
             words = " ".join(map(str, text)) if isinstance(text, list | tuple) else text
             yield [str(decoded(key)), words if isinstance(words, str) else ""]
 
-    return Table("texts", rows, documents, not (keyed and documents.named))
+    return Table("texts", rows, documents, by_row=not (has_keys and documents.named))
 
 
 def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> Table:
+    """The texts of a side file. `chosen` is the column that --texts-column names."""
     by_row = not documents.named
     if not (sheet.typed or sheet.skip or chosen or _is_table(sheet)):
         return Table(sheet.name, partial(_mallet_rows, sheet, documents.named), documents, by_row)
     sample = list(islice(below_titles(sheet), SAMPLE_ROWS))
     first = sample[0]
-    is_header = chosen in first or _names_a_text(first) or not any(map(_is_prose, first))
-    skip = is_header or sheet.table is not None
-    titles = titled(first if skip else [""] * len(first))
+    has_header = (
+        sheet.table is not None
+        or chosen in first
+        or _names_a_text(first)
+        or not any(map(_is_prose, first))
+    )
+    titles = titled(first if has_header else [""] * len(first))
     if chosen is not None:
         columns = [find_column(chosen, tuple(titles), "--texts-column")]
     else:
-        cells = dict(enumerate(zip(*sample[skip:] or sample, strict=True)))
-        names = {i: meaning.plain(title) for i, title in enumerate(titles)}
-        others = [i for i in cells if not _SHORT.fullmatch(names[i])]
-        columns = (
-            [i for i in cells if _TEXT.fullmatch(names[i])]
-            or [i for i in others if 3 * sum(map(_is_prose, cells[i])) > sum(map(bool, cells[i]))]
-            or [max(cells, key=lambda i: sum(map(len, cells[i])))]
-        )
+        columns = _text_columns(titles, sample[1:] if has_header and len(sample) > 1 else sample)
     if len(columns) > 1:  # the other may be a note that was never meant to be shown
         raise InputError(
-            f"{sheet.name}: columns {listed(titles[i] for i in columns)} could each be the text. "
-            "Choose one with --texts-column."
+            f"{sheet.name}: columns {listed(titles[column] for column in columns)} could each be "
+            "the text. Choose one with --texts-column."
         )
-    rows = partial(below_titles, sheet, skip)
+    rows = partial(below_titles, sheet, headless=has_header)
     return Table(sheet.name, rows, documents, by_row, titles, columns[0])
 
 
+def _text_columns(titles: list[str], rows: list[list[str]]) -> list[int]:
+    """The columns that are titled as texts, or else those with sentences, or else the longest."""
+    titled_as_text = [column for column, title in enumerate(titles) if meaning.means(_TEXT, title)]
+    if titled_as_text:
+        return titled_as_text
+    columns = dict(enumerate(zip(*rows, strict=True)))
+    with_sentences = [
+        column
+        for column, cells in columns.items()
+        if not meaning.means(_SHORT, titles[column])
+        and 3 * sum(map(_is_prose, cells)) > sum(map(bool, cells))
+    ]
+    return with_sentences or [max(columns, key=lambda column: sum(map(len, columns[column])))]
+
+
 def _is_prose(cell: str) -> bool:
-    return len(cell.split(None, 2)) > 2 or (len(cell) > 9 and bool(_UNSPACED.match(cell)))
+    """Whether it has three words, or some length in a script that has no spaces."""
+    return len(cell.split(maxsplit=2)) > 2 or (len(cell) > 9 and bool(_UNSPACED.match(cell)))
 
 
 def _names_a_text(row: list[str]) -> bool:
@@ -251,7 +281,7 @@ def _names_a_text(row: list[str]) -> bool:
 def _is_table(sheet: Sheet) -> bool:
     """MALLET's lines have no header and quote nothing, and any comma in them is the text's."""
     rows: list[list[str]] = []
-    with suppress(InputError):  # a quote that never ends
+    with suppress(InputError):  # a quote mark may never be closed
         rows.extend(islice(sheet.all_rows(), SAMPLE_ROWS))
     if any(_names_a_text(row) and (len(row) > 1 or row is rows[0]) for row in rows[:5]):
         return True
@@ -261,29 +291,23 @@ def _is_table(sheet: Sheet) -> bool:
 
 
 def _mallet_rows(sheet: Sheet, named: bool) -> Iterator[list[str]]:
-    """A name, a label and the text, parted by tabs or else by spaces."""
+    """The name and the text of each line. MALLET puts a label between, with tabs or spaces."""
     for chunk in chunks(sheet.text(), Dialect(quoted=False), 0, sheet.limits):
         for line in filter(str.strip, map(bytes.decode, chunk.data.splitlines())):
             if "\t" in line:
-                cells = line.split("\t", 2)
+                cells = line.split("\t", maxsplit=2)
                 yield [cells[0].strip(), cells[-1]]
             else:
-                name, _, text = [*line.split(None, 2), "", ""][:3]
+                name, _, text = [*line.split(maxsplit=2), "", ""][:3]
                 yield [name.rstrip(","), text if named else line]
 
 
 def _rows_by_name(table: Metadata, wanted: Listed, documents: Documents) -> dict[int, int]:
     """Each position's row. A match that is in any doubt is none."""
     titles = key_columns(table, wanted, documents.name_columns)
-    ways = [(replace(table, key=title), wanted) for title in titles]
-    join = best_join(ways, documents.name_columns, "Keep only one of them.")
-    found = {position: join.row_of(name) for position, name in wanted.items()} if join else {}
-    claims = Counter(found.values())
-    rows = {
-        position: row
-        for position, row in found.items()
-        if join and row >= 0 and (claims[row] == 1 or join.keys[row] == wanted[position])
-    }
+    attempts = [Attempt(replace(table, key=title), wanted) for title in titles]
+    join = best_join(attempts, documents.name_columns, way_out="Keep only one of them.")
+    rows = _sure_rows(join, wanted) if join else {}
     if not (join and rows):
         raise InputError(
             f"{table.name} has no single text for any of the documents. They have names such as "
@@ -291,29 +315,48 @@ def _rows_by_name(table: Metadata, wanted: Listed, documents: Documents) -> dict
             f"{listed(join.keys[:3] if join else ()) or 'none'}. Give each text its document's "
             "name, once."
         )
-    ours, theirs = _numbering(wanted, documents.count), Numbering.of(join.keys, join.size)
-    if ours and theirs and ours != theirs:
-        # Texts may be missing, and then their numbers have gaps.
-        is_part = ours.low <= theirs.low and theirs.high <= ours.high and not theirs.counts_rows
-        if ours.is_shifted(theirs) or (ours.counts_rows and not is_part):
-            raise InputError(
-                f"The documents are numbered from {ours.low} to {ours.high}, and the texts of "
-                f"{table.name} from {theirs.low} to {theirs.high}, so texts would go to the wrong "
-                "documents. Keep just the texts that the model has, and number them alike."
-            )
+    _check_numberings(_numbering(wanted, documents.count), join)
     return rows
 
 
+def _sure_rows(join: Metadata, wanted: Listed) -> dict[int, int]:
+    """Of several documents that match one row, only one with its very name gets it."""
+    rows = {position: join.row_of(name) for position, name in wanted.items()}
+    claims = Counter(rows.values())
+    return {
+        position: row
+        for position, row in rows.items()
+        if row >= 0 and (claims[row] == 1 or join.keys[row] == wanted[position])
+    }
+
+
+def _check_numberings(documents: Numbering | None, join: Metadata) -> None:
+    texts = Numbering.of(join.keys, join.size)
+    if not documents or not texts or documents == texts:
+        return
+    # Texts may be missing, and then their numbers have gaps.
+    are_part = documents.low <= texts.low and texts.high <= documents.high and not texts.counts_rows
+    if documents.is_shifted(texts) or (documents.counts_rows and not are_part):
+        raise InputError(
+            f"The documents are numbered from {documents.low} to {documents.high}, and the texts "
+            f"of {join.name} from {texts.low} to {texts.high}, so texts would go to the wrong "
+            "documents. Keep just the texts that the model has, and number them alike."
+        )
+
+
 def _numbering(wanted: Listed, count: int) -> Numbering | None:
-    """If the documents are numbered in order, from 0 or from 1."""
+    """The numbering of all `count` documents, if those wanted count up from 0 or from 1."""
     for first in (0, 1):
         stems = {name.removesuffix(str(position + first)) for position, name in wanted.items()}
         if len(stems) == 1 and not stems & set(wanted.values()):
-            return Numbering.of([f"{min(stems)}{n}" for n in (first, first + count - 1)], count)
+            (stem,) = stems
+            return Numbering.of([f"{stem}{first}", f"{stem}{first + count - 1}"], count)
     return None
 
 
-EXCERPT_LETTERS, LEAD_LETTERS, MARKED_WORDS = 320, 80, 30
+EXCERPT_LETTERS = 320
+LEAD_LETTERS = 80  # This much of an excerpt is left for the text around its marked words.
+MARKED_WORDS = 30  # So many of each topic's words are sought.
 _SENTENCE_END = re.compile(r"""[.!?؟।]["'”’)]* |[。！？]""")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, kana, Han
 
@@ -329,9 +372,11 @@ class Excerpt:
 
 @dataclass(frozen=True, order=True)
 class _Hit:
+    """A place in a text where a topic's word stands."""
+
     start: int
     end: int
-    rank: int  # of the word in its topic
+    rank: int  # the word's place in its topic's list
     topic: int
 
 
@@ -353,15 +398,20 @@ class Text:
             for start, end in self._places_of(word)
         )
         start, end = self._span(_richest(hits, len(topics)))
-        parts, owners, at = [], [], start
+        parts = []
+        owners = []
+        at = start
         inside = (hit for hit in hits if start <= hit.start and hit.end <= end)
         for hit in sorted(inside, key=lambda hit: (hit.start, -hit.end, hit.rank)):
             if hit.start >= at:
                 parts += [self._text[at : hit.start], self._text[hit.start : hit.end]]
                 owners.append(hit.topic)
                 at = hit.end
-        parts.append(self._text[at:end] + " …" * (end < len(self._text) or not self._is_whole))
-        parts[0] = "… " * (start > 0) + parts[0]
+        parts.append(self._text[at:end])
+        if start > 0:
+            parts[0] = "… " + parts[0]
+        if end < len(self._text) or not self._is_whole:
+            parts[-1] += " …"
         return Excerpt(tuple(parts), tuple(owners))
 
     def _places_of(self, word: str) -> list[tuple[int, int]]:
@@ -373,7 +423,9 @@ class Text:
         return self._places[word]
 
     def _find(self, word: str) -> Iterator[tuple[int, int]]:
-        text, end = self._lower, 0
+        """The start and end of each place where the word stands by itself."""
+        text = self._lower
+        end = 0
         while (start := text.find(word, end)) >= 0:
             end = start + len(word)
             around = text[max(start - 1, 0) : start] + text[end : end + 1]
@@ -381,17 +433,19 @@ class Text:
                 yield start, end
 
     def _span(self, hits: list[_Hit]) -> tuple[int, int]:
-        """Around these hits, from the start of a sentence if one is near, and in whole words."""
+        """The start and end of whole words around these hits, from a sentence's start if near."""
         text = self._text
-        first, last = (hits[0].start, max(hit.end for hit in hits)) if hits else (0, 0)
+        first = hits[0].start if hits else 0
+        last = max((hit.end for hit in hits), default=0)
         earliest = max(0, min(first, last - EXCERPT_LETTERS))
         start = max(earliest, min(first - LEAD_LETTERS // 2, len(text) - EXCERPT_LETTERS))
         latest = min(first, len(text) - EXCERPT_LETTERS // 2)
-        sentences = [found.end() for found in _SENTENCE_END.finditer(text, earliest, latest)]
-        if sentences := [0] * (not earliest) + sentences:
-            start = min(sentences, key=lambda at: abs(at - start))
-        else:
-            start = text.find(" ", start - 1, first) + 1 or start
+        sentence_starts = [0] if earliest == 0 else []
+        sentence_starts += [stop.end() for stop in _SENTENCE_END.finditer(text, earliest, latest)]
+        if sentence_starts:
+            start = min(sentence_starts, key=lambda at: abs(at - start))
+        elif (space := text.find(" ", start - 1, first)) >= 0:
+            start = space + 1
         end = start + EXCERPT_LETTERS
         if end >= len(text):
             return start, len(text)
@@ -400,7 +454,7 @@ class Text:
 
 
 def _lowered(text: str) -> str:
-    """Of the same length, which only the Turkish dotted I would spoil."""
+    """The text in lower case and as long as before, which a Turkish dotted I would spoil."""
     return text.replace("İ", "I").lower().replace("’", "'")
 
 
@@ -422,6 +476,6 @@ def _richest(hits: list[_Hit], topics: int) -> list[_Hit]:
         sums = [0.0] * topics
         for topic, rank in sorted({(hit.topic, hit.rank) for hit in run}):
             sums[topic] += 1 / (rank + 10)
-        return float(sum(own**0.5 for own in sums))
+        return float(sum(total**0.5 for total in sums))
 
     return max(map(run_from, range(len(hits))), key=worth, default=[])

@@ -22,7 +22,7 @@ from browsegraph.read.text import to_number
 
 Date = tuple[int, ...]  # the year, and then the month and the day as far as they are known
 
-# English, German, French, Spanish, Italian and Dutch, without accents.
+# The months are in English, German, French, Spanish, Italian and Dutch, without their accents.
 _MONTHS = (
     "january januar janner janvier enero gennaio januari",
     "february februar fevrier febrero febbraio februari",
@@ -49,73 +49,94 @@ _YEAR_LAST = re.compile(r"(?:([0-9]{1,2})[-/.] ?)([0-9]{1,2})[-/.] ?([0-9]{4})")
 
 @lru_cache(maxsize=1000)
 def month_of(word: str) -> int | None:
+    """The number of the one month whose name starts with the word, if there is one."""
     word = unicodedata.normalize("NFKD", word.lower()).encode("ascii", "ignore").decode()
-    found = [
+    months = [
         number
         for number, names in enumerate(_MONTHS, 1)
         if len(word) > 2 and any(name.startswith(word) for name in names.split())
     ]
-    return found[0] if len(found) == 1 else None
+    return months[0] if len(months) == 1 else None
 
 
-def _valid(*date: int) -> Date | None:
-    while len(date) > 1 and not date[-1]:  # catalogues write 1787-10-00 for an unknown day
-        date = date[:-1]
-    return (
-        date if all(1 <= n <= most for n, most in zip(date[1:], (12, 31), strict=False)) else None
-    )
+def _valid(year: int, month: int = 0, day: int = 0) -> Date | None:
+    """Catalogues write 1787-10-00 where the day is unknown, so a 0 at the end is left out."""
+    if month > 12 or day > 31:
+        return None
+    if day:
+        return (year, month, day) if month else None
+    return (year, month) if month else (year,)
 
 
 @lru_cache(maxsize=100_000)
 def date_readings(text: str) -> tuple[Date, ...]:
-    """The date that a text means: none, one, or two if its day and month could be swapped."""
-    text = _TIME.sub("", text) if len(text) < 60 else ""
-    found: list[Date | None] = []
-    if match := re.fullmatch(r"([0-9]{1,4})(?:[.,]0+)?", text):
-        found = [(int(match[1]),)]
-    elif match := re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:\.0)?", text):
-        found = [_valid(*map(int, match.groups()))]
-    elif match := _YEAR_FIRST.fullmatch(text):
-        found = [_valid(*map(int, re.findall("[0-9]+", text)))]
-    elif match := _YEAR_LAST.fullmatch(text):
-        one, other, year = map(int, match.groups())
-        found = [_valid(year, other, one), _valid(year, one, other)]
-    elif match := re.fullmatch(r"([0-9]{1,2})[-/]([0-9]{4})", text):
-        found = [_valid(int(match[2]), int(match[1]))]
+    """The dates that a text may mean.
+
+    If its day and month could be swapped there are two: that with the day first, and the other.
+    """
+    if len(text) >= 60:
+        return ()
+    text = _TIME.sub("", text)
+    if match := _YEAR_LAST.fullmatch(text):
+        first, second, year = map(int, match.groups())
+        readings = [_valid(year, month=second, day=first), _valid(year, month=first, day=second)]
     else:
-        text = _FILLER.sub(" ", text.lower())
-        words, numbers = re.findall(r"[^\W\d_]+", text), re.findall("[0-9]+", text)
-        numbers.sort(key=len, reverse=True)
-        month = month_of(words[0]) if len(words) == 1 else None
-        if month and 0 < len(numbers) < 3 and len(numbers[0]) == 4:
-            found = [_valid(int(numbers[0]), month, *map(int, numbers[1:]))]
-    return tuple(dict.fromkeys(filter(None, found)))
+        readings = [_unambiguous_date(text)]
+    return tuple(dict.fromkeys(filter(None, readings)))
+
+
+def _unambiguous_date(text: str) -> Date | None:
+    if match := re.fullmatch(r"([0-9]{1,4})(?:[.,]0+)?", text):  # 1787
+        return (int(match[1]),)
+    if match := re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:\.0)?", text):  # 17871027
+        return _valid(*map(int, match.groups()))
+    if _YEAR_FIRST.fullmatch(text):  # 1787-10-27
+        return _valid(*map(int, re.findall("[0-9]+", text)))
+    if match := re.fullmatch(r"(?P<month>[0-9]{1,2})[-/](?P<year>[0-9]{4})", text):
+        return _valid(int(match["year"]), int(match["month"]))
+    return _date_in_words(text)
+
+
+def _date_in_words(text: str) -> Date | None:
+    """Reads a date such as Saturday the 27th of October, 1787."""
+    text = _FILLER.sub(" ", text.lower())
+    words = re.findall(r"[^\W\d_]+", text)
+    numbers = sorted(re.findall("[0-9]+", text), key=len, reverse=True)
+    month = month_of(words[0]) if len(words) == 1 else None
+    if not month or len(numbers) not in (1, 2) or len(numbers[0]) != 4:
+        return None
+    year, *day = map(int, numbers)
+    return _valid(year, month, *day)
 
 
 def date_in(text: str, parts: int, column: str) -> Date | None:
-    """No more than its first `parts`. The year is safe even where day and month are not."""
-    found = {date[:parts] for date in date_readings(text)}
-    if len(found) > 1:
+    """The first `parts` of a text's date. The year is safe even where day and month are not."""
+    dates = {reading[:parts] for reading in date_readings(text)}
+    if len(dates) > 1:
         raise InputError(
             f"{shown(text)}, for column {shown(column)}, could have its day or its month first, "
             "and no other date settles it. Write the dates like 1900-12-31, or go by the year."
         )
-    return found.pop() if found else None
+    return dates.pop() if dates else None
 
 
-def iso_date(date: Date) -> str:
-    return "-".join([f"{date[0]:04}", *(f"{part:02}" for part in date[1:])])
+def iso_date(parts: Date) -> str:
+    year, *rest = parts
+    return "-".join([f"{year:04}", *(f"{part:02}" for part in rest)])
 
 
-# As R, pandas, Excel and databases write a gap. "None" may well be a party.
+# This is how R, pandas, Excel and databases write a gap. "None" may well be a party.
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null"})
 _UNDATED = re.compile(r"\[?(?:n\. ?d\.?|s\. ?d\.|o\. ?j\.|undated|unknown|no date|\?+)\]?", re.I)
-_DECIMAL = re.compile(r"(-?[0-9]+)([.,])([0-9]+)")
+_DECIMAL = re.compile(r"(?P<whole>-?[0-9]+)(?P<mark>[.,])(?P<decimals>[0-9]+)")
 UNCLEAR = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+_GROUPED = re.compile(
+    r"-?[1-9][0-9]{0,2}(?P<mark>[.,])[0-9]{3}(?:(?P=mark)[0-9]{3})*(?:(?!(?P=mark))[.,][0-9]+)?"
+)
 
 
 def per_cell(cells: Sequence[str], work: Callable[[str], Any]) -> list[Any]:
+    """The result of `work` for each cell. It is called only once for cells that are the same."""
     done = {cell: work(cell) for cell in dict.fromkeys(cells)}
     return list(map(done.__getitem__, cells))
 
@@ -123,9 +144,10 @@ def per_cell(cells: Sequence[str], work: Callable[[str], Any]) -> list[Any]:
 def canonical(text: str) -> str:
     """1900.0 is 1900 and 0,5 is 0.5, but 007 and chapter 1.10 stay as they are."""
     match = _DECIMAL.fullmatch(text)
-    if not match or (match[2] == "," and UNCLEAR.fullmatch(text)):
+    if not match or (match["mark"] == "," and UNCLEAR.fullmatch(text)):
         return text
-    return f"{match[1]}.{match[3]}" if match[3].strip("0") else match[1]
+    whole, decimals = match["whole"], match["decimals"]
+    return f"{whole}.{decimals}" if decimals.strip("0") else whole
 
 
 def _unclear(text: str, column: str) -> InputError:
@@ -136,7 +158,7 @@ def _unclear(text: str, column: str) -> InputError:
 
 
 def number_in_cell(text: str, column: str) -> float | None:
-    """NaN for a blank, NA or "n.d.", and None for text. Either decimal mark will do."""
+    """The number, with either decimal mark. A blank, NA or "n.d." is NaN, and text None."""
     if "," in text and UNCLEAR.fullmatch(text):
         raise _unclear(text, column)
     number = to_number(text) if text and not _UNDATED.fullmatch(text) else math.nan
@@ -156,35 +178,47 @@ def weights_in(cells: Sequence[str], column: str, names: Sequence[str] | None) -
     return weights
 
 
-_YEAR, _MONTH, _DAY = "(?:1[0-9]{3}|20[0-9]{2})", "(?:0?[1-9]|1[0-2])", "(?:1[3-9]|2[0-9]|3[01])"
+_YEAR = "(?:1[0-9]{3}|20[0-9]{2})"
+_MONTH = "(?:0?[1-9]|1[0-2])"
+_DAY = "(?:1[3-9]|2[0-9]|3[01])"  # Only these days cannot be taken for a month.
 _THEN_YEAR = r"[-/.] ?[0-9]{4}(?:[T, ][^\0]*)?"
-# Dates that pass for numbers: 17871027, 178710 and 10.1787. pandas adds .0 beside a gap.
+# Some dates pass for numbers: 17871027, 178710 and 10.1787. pandas adds .0 beside a gap.
 _COMPACT = rf"{_YEAR}(?:(?:0[0-9]|1[0-2])(?:[0-2][0-9]|3[01])|0[1-9]|1[0-2])(?:[.,]0+)?"
 _DISGUISED = re.compile(rf"{_COMPACT}|{_MONTH}\.{_YEAR}")
-_POINT = rf"(?!{UNCLEAR.pattern}\0)-?[0-9]+(?:(?:C[0-9]{{3}})*P[0-9]+|(?:C[0-9]{{3}}){{2,}})"
+
+
+def _shows_mark(decimal: str, thousands: str) -> str:
+    """A pattern for the numbers that leave no doubt that `decimal` is the decimal mark."""
+    group = rf"(?:{re.escape(thousands)}[0-9]{{3}})"
+    return rf"(?!{UNCLEAR.pattern}\0)-?[0-9]+(?:{group}*{re.escape(decimal)}[0-9]+|{group}{{2,}})"
+
+
+# These kinds of cell tell something of their column. They are sought in its cells joined by NULs.
 _CLUES = {
     kind: re.compile(rf"\0({form})\0")
     for kind, form in {
         "NA": "NA",
-        "code": "(?!NA)[A-Z]{2}",
+        "code": "(?!NA)[A-Z]{2}",  # such as a country's
         "no code": rf"(?!(?:[A-Z]{{2}}|{'|'.join(sorted(MISSING))})\0)[^\0]+",
         "day first": rf"{_DAY}[-/.] ?{_MONTH}{_THEN_YEAR}",
         "month first": rf"{_MONTH}[-/.] ?{_DAY}{_THEN_YEAR}",
         "either first": rf"{_MONTH}[-/.] ?{_MONTH}{_THEN_YEAR}",
         "year first": r"[0-9]{4}[-/][0-9][^\0]*",
-        ".": _POINT.replace("P", r"\.").replace("C", ","),  # beyond doubt the decimal mark
-        ",": _POINT.replace("P", ",").replace("C", r"\."),
-        "unclear": UNCLEAR.pattern,
-        "round": f"{UNCLEAR.pattern}(?<=0)",
+        ".": _shows_mark(decimal=".", thousands=","),
+        ",": _shows_mark(decimal=",", thousands="."),
+        "unclear": UNCLEAR.pattern,  # such as 1.351
+        "round": f"{UNCLEAR.pattern}(?<=0)",  # such as 1.350
         "count": "[1-9][0-9]+",
         "disguised": _DISGUISED.pattern,
         "no date": rf"(?!(?:{_DISGUISED.pattern}|{_YEAR}(?:[.,]0+)?)\0)-?[0-9]+(?:[.,][0-9]+)?",
+        # With a cell of each size, the largest and the smallest clue stand for the column.
         "small": "-?[0-9]{1,2}(?:[.,][0-9]+)?",
         "year": "-?(?:[01]?[0-9]{3}|2[01][0-9]{2})(?:[.,][0-9]+)?",
         "late": "-?(?:2[2-9]|[3-9][0-9])[0-9]{2}(?:[.,][0-9]+)?",
         "large": r"-?(?:[0-9]{5,}(?:[.,][0-9]+)?|[0-9][.,][0-9]+[eE]\+[0-9]+)",
     }.items()
 }
+_DATE_CLUES = {"day first", "month first", "either first", "year first"}
 _SAYS_TIME = re.compile(
     r"(?<!candi)(?<!man)date|datum|fecha|year|jahr|jaar|ann[eé]e|time\b|zeit\b|stamp|epoch|created"
     r"|published|posted|issued|\b(?:yr|año|anno|data|ts|when|period|born|died)\b"
@@ -195,19 +229,23 @@ _SAYS_COUNT = re.compile(r"word|token|char|count(?!r|y)|length|size|page|wört|\
 def clues_in(cells: Iterable[str]) -> dict[str, str]:
     """One cell of each telling kind. Those of a column's parts add up to those of the whole."""
     text = "\0".join(["", *dict.fromkeys(cells), ""])
-    return {kind: found[1] for kind, form in _CLUES.items() if (found := form.search(text))}
+    matches = {kind: form.search(text) for kind, form in _CLUES.items()}
+    return {kind: match[1] for kind, match in matches.items() if match}
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
-    """The one that cells such as 0,5 and 1.200.000 show beyond doubt; "" unless there is one."""
+    """The decimal mark that cells such as 0,5 and 1.200.000 show beyond doubt, or else nothing."""
     marks = clues_in(cell for cell in cells if "." in cell or "," in cell).keys() & {".", ","}
     return marks.pop() if len(marks) == 1 else ""
 
 
 @dataclass(frozen=True)
 class Meaning:
-    """How to read a column's cells, by the clues in it and two from outside: the decimal mark of
-    its "file" (";" for semicolons and no decimals), and the one that is "stated" for it."""
+    """How to read a column's cells, by the clues in it and by two from outside.
+
+    The clue "file" is the decimal mark of the column's file, or ";" for a file with semicolons and
+    no decimals. The clue "stated" is the mark that --decimal, or a typed table, gives it.
+    """
 
     column: str
     clues: Mapping[str, str]
@@ -215,17 +253,21 @@ class Meaning:
 
     @cached_property
     def mark(self) -> str:
-        """The decimal one, or "" where 1.350 could be read either way."""
+        """The decimal mark, or "" where 1.350 could be read either way."""
         clues = self.clues
-        if own := clues.keys() & {".", ","}:
-            return own.pop() if len(own) == 1 else ""
-        if "round" in clues and "count" in clues:  # nothing writes both 980 and 1.350 as decimals
+        marks_shown = clues.keys() & {".", ","}
+        if marks_shown:
+            return marks_shown.pop() if len(marks_shown) == 1 else ""
+        has_counts = "count" in clues
+        if "round" in clues and has_counts:  # nothing writes both 980 and 1.350 as decimals
             return "," if "." in clues["round"] else "."
-        theirs, file = "," if "," in clues.get("unclear", "") else ".", clues.get("file", "")
-        if file in (".", ",") and (file != theirs or "count" not in clues):
-            return file
-        is_usual = theirs == "." and not file and "count" not in clues
-        return clues.get("stated", "." if is_usual else "")
+        unclear_mark = "," if "," in clues.get("unclear", "") else "."
+        file_mark = clues.get("file", "")
+        if file_mark in (".", ",") and (file_mark != unclear_mark or not has_counts):
+            return file_mark
+        if "stated" in clues:
+            return clues["stated"]
+        return "." if unclear_mark == "." and not file_mark and not has_counts else ""
 
     @cached_property
     def gaps(self) -> frozenset[str]:
@@ -243,31 +285,33 @@ class Meaning:
         )
 
     def read(self, cell: str) -> str:
-        """With no doubt left in a number or a date, where the column can remove it."""
+        """The cell with no doubt left in its number or date, where the column can remove it."""
         clues = self.clues
         if self.in_years and "no date" not in clues and _DISGUISED.fullmatch(cell):
-            digits = re.split("[.,]", cell)
-            date = "/".join(digits) if len(digits[0]) < 3 else digits[0].ljust(8, "0")
-            return iso_date(date_readings(date)[0])
+            return _undisguised(cell)
         if grouped := _GROUPED.fullmatch(cell):
-            mark = self.mark if UNCLEAR.fullmatch(cell) else ",."[grouped[1] == ","]
+            if UNCLEAR.fullmatch(cell):
+                mark = self.mark
+            else:
+                mark = "." if grouped["mark"] == "," else ","
             return repr(to_number(cell, mark, thousands=True)) if mark else cell
-        one_order = ("day first" in clues) != ("month first" in clues)
-        if one_order and len(both := date_readings(cell)) == 2:
-            return iso_date(both["month first" in clues])
+        has_one_order = ("day first" in clues) != ("month first" in clues)
+        if has_one_order and len(date_readings(cell)) == 2:
+            day_first, month_first = date_readings(cell)
+            return iso_date(month_first if "month first" in clues else day_first)
         return cell
 
     def all_read(self, cells: list[str], counts: bool = True) -> list[str]:
-        """`counts`: its numbers will be reckoned with, and so must be beyond doubt."""
+        """Each cell as `read` gives it. With `counts`, its numbers must be beyond doubt."""
         if counts and "unclear" in self.clues and not self.mark:
             raise _unclear(self.clues["unclear"], self.column)
         is_plain = self.clues.keys().isdisjoint([".", ",", "unclear", "either first", "disguised"])
         return cells if is_plain else per_cell(cells, self.read)
 
     def check_part(self, part: "Meaning") -> None:
-        """A block of documents was read by the clues that were known by then."""
+        """A block was read by the clues that were known then, and must read the same by all."""
         for cell in filter(None, map(part.clues.get, _CLUES)):
-            if (part.read(cell), cell in part.gaps) != (self.read(cell), cell in self.gaps):
+            if part.read(cell) != self.read(cell) or (cell in part.gaps) != (cell in self.gaps):
                 raise InputError(
                     f"Cells far apart in column {shown(self.column)} disagree on what "
                     f"{shown(cell)} means. Write dates like 1900-12-31 and thousands with no mark, "
@@ -276,23 +320,29 @@ class Meaning:
 
     def check_years(self, asked: str, way_out: str, is_compared: bool) -> None:
         """Excel's day numbers and Unix's seconds would pass any test of being after 1950."""
-        cells = {cell: to_number(self.read(cell).replace(",", ".")) for cell in self.clues.values()}
-        sizes = {cell: abs(size) for cell, size in cells.items() if size and math.isfinite(size)}
+        numbers = {}
+        for cell in self.clues.values():
+            number = to_number(self.read(cell).replace(",", "."))
+            if number and math.isfinite(number):
+                numbers[cell] = number
+        if not numbers:
+            return
+        largest = max(numbers, key=lambda cell: abs(numbers[cell]))
         title = plain(self.column)
-        largest = max(sizes, key=sizes.__getitem__, default="")
-        if _SAYS_TIME.search(title) or any(kind.endswith("first") for kind in self.clues):
+        if _SAYS_TIME.search(title) or not _DATE_CLUES.isdisjoint(self.clues):
             low, high = (100, 2200) if is_compared else (0, 10_000)
-            is_odd = not low <= sizes.get(largest, low) < high
+            is_odd = not low <= abs(numbers[largest]) < high
         else:  # the answer would be the same for every document
-            is_odd = is_compared and min(sizes.values(), default=0) >= 10_000
-            is_odd = is_odd and not _SAYS_COUNT.search(title)
+            all_are_large = min(map(abs, numbers.values())) >= 10_000
+            is_odd = is_compared and all_are_large and not _SAYS_COUNT.search(title)
         if is_odd:
             raise InputError(
                 f"{asked}: column {shown(self.column)} holds {shown(largest)}, which is no year. "
-                f"{_what_it_may_be(cells.get(largest) or 0)} {way_out}"
+                f"{_what_it_may_be(numbers[largest])} {way_out}"
             )
 
     def note(self) -> None:
+        """Gives a notice if a number such as 1.350 was taken as thousands on thin evidence."""
         if {"round", "count"} <= self.clues.keys() and self.clues.keys().isdisjoint(".,"):
             notice(
                 f"Took {shown(self.clues['round'])} in column {shown(self.column)} as a number of "
@@ -300,6 +350,14 @@ class Meaning:
                 "decimal, write it without its last 0.",
                 f"Column {shown(self.column)} was read with marks between thousands.",
             )
+
+
+def _undisguised(cell: str) -> str:
+    """The date, as 1787-10-27 or 1787-10, in a cell such as 17871027, 178710 or 10.1787."""
+    before_mark, _, after_mark = cell.replace(",", ".").partition(".")
+    is_month = len(before_mark) < 3
+    text = f"{before_mark}/{after_mark}" if is_month else before_mark.ljust(8, "0")
+    return iso_date(date_readings(text)[0])
 
 
 def _what_it_may_be(number: float) -> str:
