@@ -290,10 +290,8 @@ class Meaning:
         if self.in_years and "no date" not in clues and _DISGUISED.fullmatch(cell):
             return _undisguised(cell)
         if grouped := _GROUPED.fullmatch(cell):
-            if UNCLEAR.fullmatch(cell):
-                mark = self.mark
-            else:
-                mark = "." if grouped["mark"] == "," else ","
+            other_mark = "." if grouped["mark"] == "," else ","
+            mark = self.mark if UNCLEAR.fullmatch(cell) else other_mark
             return repr(to_number(cell, mark, thousands=True)) if mark else cell
         has_one_order = ("day first" in clues) != ("month first" in clues)
         if has_one_order and len(date_readings(cell)) == 2:

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise, zip_longest
+from itertools import chain, compress, pairwise, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from browsegraph.metadata.side_files import TextRows
 from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.sample import filled_width
 
-MOST_WORDS = 50  # kept with a node, from a file that may hold a whole vocabulary
+MOST_WORDS = 50  # A node keeps so many, from a file that may hold a whole vocabulary.
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Words:
     words: list[str]
     weights: list[float] | None = None
     label: str = ""  # Labeled LDA names its topics
-    most: int | None = MOST_WORDS  # None where the file itself chose the top words
-    repeats: int = 0
+    most: int | None = MOST_WORDS  # this is None where the file itself chose the top words
+    repeats: int = 0  # this many words were listed before, as none are in a real topic
 
     @property
     def top(self) -> list[str]:
@@ -36,9 +37,10 @@ class Words:
 
 
 NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-Pairs = Sequence[tuple[str, float | None]]
+Pairs = Sequence[tuple[str, float | None]]  # each word, and its weight if it has one
 
 _NUMBER = re.compile(NUMBER + "%?")
+# A quoted text has one group for single quotes and one for double.
 _TEXT = r"""(?:\b[ub])?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")"""
 _WEIGHT = r"(-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)"
 _UNQUOTED = r"""[^\s"',)]+(?:(?: [^\s+*]+)+(?= \+ ))?"""
@@ -48,9 +50,10 @@ _WEIGHT_THEN_WORD = re.compile(rf"[(\[]{_WEIGHT},\s*{_TEXT}[)\]]")
 _WITH_WEIGHT = re.compile(
     rf"([^\s,;|+][^,;|]{{0,60}}?)\s*(?:[:=*]\s*|[(\[]\s*)({NUMBER})%?[)\]]?(?![^\s,;|])"
 )
-_MARKS = ",;|\uff0c\u3001\uff1b"  # with the commas and semicolon of Chinese and Japanese
+_MARKS = ",;|\uff0c\u3001\uff1b"  # The last three are those of Chinese and Japanese.
 _TIGHT_MARK = re.compile(rf"(?<=\S)[{_MARKS}](?=[^\s\d])")
-_KEYWORD_MARK = re.compile(r"(?<=\w) \[(?:✓|<U\+2713>|\?|[0-9]{1,3})\]$")  # keyATM's
+_KEYWORD_MARK = re.compile(r"(?<=\w) \[(?:✓|<U\+2713>|\?|[0-9]{1,3})\]$")  # keyATM adds it.
+_LIST_TITLE = re.compile(r".*words ?[:=] (?![0-9])", re.I)  # Figures may stand before it.
 _WRAPPED = re.compile(r"\b(?:np|numpy)\.\w+\(([^()]*)\)")
 
 
@@ -59,8 +62,8 @@ class Reading:
     """One way to take a file."""
 
     topics: dict[str, Words]
-    where: str = "row"  # what a topic is
-    says_topic: bool = False  # as "Topic 7" does, and a bare 7 does not
+    where: str = "row"  # each topic is a "row" or a "column"
+    says_topic: bool = False  # the ids say so, as "Topic 7" does and a bare 7 does not
     in_order: bool = False  # there are no ids, and `topics` counts from 0
     certain: bool = False  # the layout leaves no doubt that these are words
     by_default: bool = False  # the ids are V1, V2, ..., which R gives to any columns
@@ -72,6 +75,7 @@ class Reading:
 
     @property
     def is_run(self) -> bool:
+        """Whether the topics are numbered from 0 or from 1, with no gap."""
         numbers = set(self.topics) - {"-1"}
         return any(numbers == {str(i + first) for i in range(len(numbers))} for first in (0, 1))
 
@@ -81,21 +85,25 @@ class Reading:
 
     @property
     def has_words(self) -> bool:
-        """Rather than numbers, or prose, which repeats itself."""
-        first = [word for words in self.topics.values() for word in words.words[:20]]
-        total = sum(len(words.words) for words in self.topics.values())
-        chosen = not self.in_order and all(words.most is None for words in self.topics.values())
-        if total > 1 and len(set(first)) == 1:
-            return False  # a second header, such as each column's type
-        return 2 * sum(map(is_number, first)) < len(first) and (chosen or 10 * self.repeats < total)
+        """Whether the lists hold topic words, rather than numbers or prose, which has repeats."""
+        lists = self.topics.values()
+        leading = [word for words in lists for word in words.words[:20]]
+        total = sum(len(words.words) for words in lists)
+        if total > 1 and len(set(leading)) == 1:
+            return False  # this is a second header, such as each column's type
+        if 2 * sum(map(is_number, leading)) >= len(leading):
+            return False
+        are_top_words = not self.in_order and all(words.most is None for words in lists)
+        return are_top_words or 10 * self.repeats < total
 
 
-def in_order(lists: Iterable[Words], where: str = "row") -> Reading:
-    return Reading({str(i): words for i, words in enumerate(lists)}, where, in_order=True)
+def unnumbered(lists: Iterable[Words]) -> Reading:
+    """The reading of lists that have no ids, and are taken in their order."""
+    return Reading({str(place): words for place, words in enumerate(lists)}, in_order=True)
 
 
 def keyed(ids: Sequence[str], lists: Iterable[Words]) -> Reading:
-    """Empty if a topic is listed twice."""
+    """The reading of lists that have these ids. It is empty if a topic is listed twice."""
     topics = dict(zip(ids, lists, strict=True))
     return Reading(topics if len(topics) == len(ids) else {}, says_topic=True)
 
@@ -109,39 +117,61 @@ def is_number(text: str) -> bool:
 
 
 def numeric(cells: Sequence[str]) -> bool:
+    """Whether the cells are numbers, apart from any gaps."""
     return any(cells) and all(is_number(cell) or cell in ("", "NA") for cell in cells)
 
 
 def ranked(pairs: Pairs, most: int | None = MOST_WORDS) -> Words:
+    """The words by falling weight, or in their own order unless each has a weight."""
     pairs = [(word.replace("\n", " "), weight) for word, weight in pairs if word]
-    if all(len(word) > 2 and word[0] == word[-1] in "'\"" for word, _ in pairs):
+    are_quoted = all(len(word) > 2 and word[0] == word[-1] in "'\"" for word, _ in pairs)
+    if are_quoted:
         pairs = [(word[1:-1], weight) for word, weight in pairs]
-    repeats = len(pairs) - len({word for word, _ in pairs})
-    weighed = [(word, weight) for word, weight in pairs if weight is not None]
-    if not weighed or len(weighed) < len(pairs):
-        return Words([word for word, _ in pairs], None, "", most, repeats)
-    weights = [weight for _, weight in weighed]
+    words = [word for word, _ in pairs]
+    weights = [weight for _, weight in pairs if weight is not None]
+    repeats = len(words) - len(set(words))
+    if not weights or len(weights) < len(words):
+        return Words(words, most=most, repeats=repeats)
     # LSI lists its words by the size of their weights, whatever the sign.
-    by_size = min(weights) < 0 < max(weights) and all(
-        abs(a) >= abs(b) for a, b in pairwise(weights)
-    )
-    if not by_size:
-        weighed.sort(key=lambda pair: -pair[1])
-    return Words([w for w, _ in weighed], [w for _, w in weighed], "", most, repeats)
+    has_both_signs = min(weights) < 0 < max(weights)
+    if has_both_signs and all(abs(earlier) >= abs(later) for earlier, later in pairwise(weights)):
+        return Words(words, weights, most=most, repeats=repeats)
+    order = sorted(range(len(words)), key=weights.__getitem__, reverse=True)
+    words = [words[at] for at in order]
+    return Words(words, [weights[at] for at in order], most=most, repeats=repeats)
 
 
 def words_in(cells: Sequence[str]) -> Words:
-    """From one cell that holds a list, or from a cell for each word."""
+    """The words of one cell that holds a list, or of a cell for each word."""
     cells = [_KEYWORD_MARK.sub("", cell) for cell in cells if cell]
     text = " ".join(cells).replace("\xa0", " ")
-    if pairs := written_by_code(text) or _with_weights(cells) or _with_weights(text.split()):
-        return ranked(pairs, None)
-    pairs = [(m[1], number(m[2])) for m in _WITH_WEIGHT.finditer(text) if len(text) < 1_000_000]
-    if pairs and not _WITH_WEIGHT.sub("", text).strip(" ,;|+[]{}"):
-        return ranked([(word.strip("[{'\" "), weight) for word, weight in pairs], None)
-    # A title, and any figures before it.
-    text, is_titled = re.subn(r"(?i)^.*words ?[:=] (?![0-9])", "", text) if cells[1:] else (text, 0)
-    if text[:1] + text[-1:] == "[]":
+    pairs = (
+        written_by_code(text)
+        or _with_weights(cells)
+        or _with_weights(text.split())
+        or _with_weights_attached(text)
+        or [(item, None) for item in _items(cells, text)]
+    )
+    return ranked(pairs, most=None)
+
+
+def _with_weights_attached(text: str) -> Pairs:
+    """The pairs of a text that is nothing but the likes of `war (0.4)` or `war: 0.4`."""
+    if len(text) >= 1_000_000:
+        return []
+    pairs = _WITH_WEIGHT.findall(text)
+    if not pairs or _WITH_WEIGHT.sub("", text).strip(" ,;|+[]{}"):
+        return []
+    return [(word.strip("[{'\" "), number(weight)) for word, weight in pairs]
+
+
+def _items(cells: Sequence[str], text: str) -> list[str]:
+    """The words or phrases of a list with no weights. `text` is the cells joined."""
+    is_titled = False
+    if len(cells) > 1 and (title := _LIST_TITLE.match(text)):
+        is_titled = True
+        text = text[title.end() :]
+    if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
     if len(cells) == 1:
         text = _parted(text)
@@ -150,14 +180,16 @@ def words_in(cells: Sequence[str]) -> Words:
     if len(items) < 2 or any(len(item.split()) > 4 for item in items):
         items = text.split()
     items = [item.strip().rstrip(_MARKS + " ") or item for item in items]
-    return ranked([(item, None) for item in items if item not in ("|", "+", "/", "-")], None)
+    return [item for item in items if item not in ("|", "+", "/", "-")]
 
 
 def _parted(text: str) -> str:
-    """A list with ", " between its items, where marks alone stood between them."""
-    tight, spaces = len(_TIGHT_MARK.findall(text)), text.count(" ")
-    if not spaces or (tight > 1 and 3 * tight > spaces):
-        marks = _MARKS if re.search(f"[{_MARKS}:.]", text) or text.count("/") < 2 else "/"
+    """The list with ", " between its items, where marks alone stood between them."""
+    tight_marks = len(_TIGHT_MARK.findall(text))
+    spaces = text.count(" ")
+    if not spaces or (tight_marks > 1 and 3 * tight_marks > spaces):
+        has_only_slashes = text.count("/") > 1 and not re.search(f"[{_MARKS}:.]", text)
+        marks = "/" if has_only_slashes else _MARKS
         return ", ".join(filter(None, re.split(f"[{marks}] ?", text)))
     return text
 
@@ -168,39 +200,44 @@ def unwrapped(text: str) -> str:
 
 
 def written_by_code(text: str) -> Pairs:
-    """gensim's 0.1*"word", and the lists, pairs and dicts that Python and R print."""
-    if "*" in text and (found := _GENSIM.findall(text)) and (len(found) > 1 or '*"' in text):
-        return [(quoted or bare, float(weight)) for weight, quoted, bare in found]
+    """The pairs of gensim's 0.1*"word", or of a list or dict that Python or R printed."""
+    terms = _GENSIM.findall(text) if "*" in text else []
+    if len(terms) > 1 or (terms and '*"' in text):
+        return [(quoted or bare, float(weight)) for weight, quoted, bare in terms]
     if "'" not in text and '"' not in text:
         return []
     text = unwrapped(text)
-    found = _WEIGHT_THEN_WORD.findall(text)
-    if found and not any(weight.isdecimal() for weight, _, _ in found):  # else a topic's number
-        return [(one or other, float(weight)) for weight, one, other in found]
-    if found := _WORD_THEN_WEIGHT.findall(text):
-        return [(one or other, float(weight)) for one, other, weight in found]
-    if start := re.search(r"""(?:[\[{]|^\(|\bc\()\s*[ub]?['"]""", text):
-        return [(a or b, None) for a, b in re.findall(_TEXT, text[start.start() :])]
+    terms = _WEIGHT_THEN_WORD.findall(text)
+    # A whole number before a text is a topic's number, and no weight.
+    if terms and not any(weight.isdecimal() for weight, _, _ in terms):
+        return [(single or double, float(weight)) for weight, single, double in terms]
+    if terms := _WORD_THEN_WEIGHT.findall(text):
+        return [(single or double, float(weight)) for single, double, weight in terms]
+    if opening := re.search(r"""(?:[\[{]|^\(|\bc\()\s*[ub]?['"]""", text):
+        terms = re.findall(_TEXT, text[opening.start() :])
+        return [(single or double, None) for single, double in terms]
     return []
 
 
 def _with_weights(cells: Sequence[str]) -> Pairs:
-    """A word, its weight, a word, its weight; or each weight first."""
+    """The pairs of cells in which words and weights take turns. Either may come first."""
     cells = [cell.strip(",;:()") for cell in cells if cell != "-"]
     for words, weights in ((cells[::2], cells[1::2]), (cells[1::2], cells[::2])):
-        paired = len(words) == len(weights) and all(map(is_number, weights))
-        paired = paired and (len(words) > 1 or not "".join(weights).isdecimal())
-        if paired and 2 * sum(map(is_number, words)) < len(words):
+        if len(words) != len(weights) or not all(map(is_number, weights)):
+            continue
+        if len(words) == 1 and weights[0].isdecimal():
+            continue  # one word and a whole number are more likely a phrase
+        if 2 * sum(map(is_number, words)) < len(words):
             return [(word, number(weight)) for word, weight in zip(words, weights, strict=True)]
     return []
 
 
-MOST_TITLES = 6  # rows above the first topic
+MOST_TITLES = 6  # So many rows may stand above the first topic.
 TOPIC = r"(?:topics?|t[oó]pico|thema|th[eè]me|tema|cluster|component|factor|主题|主題|토픽|тема)"
 
 _TOPIC_TITLE = re.compile(rf"(?:\w+ )?{TOPIC}(?: ?(?:id|no|nr|num|number|index|idx))?")
 _ID = re.compile(
-    r"(|[^\W\d_][^\d,]{0,19}?|#)((?<![^\W_])-1|[0-9]{1,9})(?:\.0+|th)?"
+    r"(?P<prefix>|[^\W\d_][^\d,]{0,19}?|#)(?P<number>(?<![^\W_])-1|[0-9]{1,9})(?:\.0+|th)?"
     r"(?:[ _.]?(?:top ?)?(?:words?|terms?))?:?",
     re.I,
 )
@@ -212,71 +249,99 @@ def is_id(cell: str, known: Collection[str]) -> bool:
 
 
 def titles_topic(title: str) -> bool:
+    """Whether a column with this title holds the topics' ids."""
     return meaning.means(_TOPIC_TITLE, title)
 
 
-def topic_ids(cells: Sequence[str], known: Collection[str]) -> tuple[list[str], bool] | None:
-    """The ids, if all the cells are ids of one kind, and whether they say that they are topics."""
+class TopicIds(NamedTuple):
+    ids: list[str]
+    says_topic: bool  # the cells say what they are, as "Topic 7" does and a bare 7 does not
+
+
+def topic_ids(cells: Sequence[str], known: Collection[str]) -> TopicIds | None:
+    """The ids, if all the cells are ids of one kind."""
     distinct = set(cells)
     matches = {cell: match for cell in distinct if (match := _ID.fullmatch(cell))}
-    prefixes = {re.sub(r"[\W_]", "", match[1]).lower() for match in matches.values()}
+    prefixes = {re.sub(r"[\W_]", "", match["prefix"]).lower() for match in matches.values()}
     if len(matches) < len(distinct) or len(prefixes) != 1:
-        named = 2 * sum(cell in known for cell in distinct) > len(distinct)
-        return (list(cells), True) if named else None
-    says = bool(re.search(TOPIC, prefix := prefixes.pop()))
-    says = says or "-1" in distinct  # BERTopic's outliers, which no row number is
+        are_known_names = 2 * sum(cell in known for cell in distinct) > len(distinct)
+        return TopicIds(list(cells), says_topic=True) if are_known_names else None
+    (prefix,) = prefixes
+    # BERTopic calls its outliers -1, which no row number is.
+    says_topic = bool(re.search(TOPIC, prefix)) or "-1" in distinct
     if all(cell in known for cell in distinct):
-        return list(cells), says
-    if says or not _NOT_A_TOPIC.fullmatch(prefix):
-        return [str(int(matches[cell][2])) for cell in cells], says
+        return TopicIds(list(cells), says_topic)
+    if says_topic or not _NOT_A_TOPIC.fullmatch(prefix):
+        return TopicIds([str(int(matches[cell]["number"])) for cell in cells], says_topic)
     return None
 
 
 def counts_up(cells: Sequence[str], known: Collection[str]) -> bool:
-    """As a header does that numbers its columns: 0,1,2 or word1,word2."""
+    """Whether the cells number their columns, as 0,1,2 or word1,word2 do, or name all topics."""
     cells = [cell for cell in cells if cell]
+    if len(cells) < 2:
+        return False
     numbers = list(map(meaning.number_in, cells))
-    run = any(numbers == list(range(first, first + len(cells))) for first in (0, 1))
-    alike = run and len(set(map(meaning.around_number, cells))) == 1
-    return len(cells) > 1 and (alike or (len(cells) == len(known) and set(cells) == set(known)))
+    is_run = any(numbers == list(range(first, first + len(cells))) for first in (0, 1))
+    if is_run and len(set(map(meaning.around_number, cells))) == 1:
+        return True
+    return len(cells) == len(known) and set(cells) == set(known)
 
 
 def table_of_weights(rows: TextRows, known: Collection[str]) -> Reading | None:
-    """A weight for every word of every topic, with the words over the columns, as in scikit-learn's
-    `components_`. The document-topic matrix itself gives no topics."""
+    """The reading of a table with a row per topic and a column per word, if it is one.
+
+    scikit-learn's `components_` is such a table. The document-topic matrix itself gives no topics.
+    """
+    top = _header_over_weights(rows)
+    if top is None:
+        return None
+    header, *body = rows[top:]
+    if len(header) + 1 == max(map(len, body)):
+        header = ["", *header]
+    corner = meaning.plain(header[0])
+    first_cells = [row[0] for row in body]
+    are_distinct = len(set(first_cells)) == len(first_cells)
+    are_first_words_counts = (
+        numeric(first_cells)
+        and bool(corner)
+        and not (counts_up(first_cells, known) or titles_topic(corner))
+    )
+    ids = topic_ids(first_cells, known) if are_distinct and not are_first_words_counts else None
+    start = 1 if ids else 0
+    words = header[start:]
+    titles_figures = 2 * sum(map(meaning.names_metadata, words[:20])) >= len(words[:20])
+    if not (ids or numeric(first_cells)) or len(words) <= len(body) or titles_figures:
+        return None
+    cells = (_padded(row, len(header))[start : len(header)] for row in body)
+    weights = np.array([[number(cell) or 0.0 for cell in row] for row in cells])
+    titles_documents = corner in ("doc", "document", "name", "file", "filename")
+    if titles_documents or np.allclose(weights.sum(axis=0), 1, atol=0.02):
+        return Reading({})
+    lists = [
+        ranked([(word, weight) for word, weight in zip(words, row.tolist(), strict=True) if weight])
+        for row in weights
+    ]
+    return keyed(ids.ids, lists) if ids else unnumbered(lists)
+
+
+def _header_over_weights(rows: TextRows) -> int | None:
+    """The place of a row of words that has nothing but rows of numbers under it."""
     for top, header in enumerate(rows[:MOST_TITLES]):
         body = rows[top + 1 :]
         has_words = len(header) > 2 and 2 * sum(map(is_number, header)) < len(header)
         if has_words and body and all(numeric(row[1:]) for row in body):
-            break
-    else:
-        return None
-    if len(header) + 1 == max(map(len, body)):
-        header = ["", *header]
-    corner, firsts = meaning.plain(header[0]), [row[0] for row in body]
-    ids = topic_ids(firsts, known) if len(set(firsts)) == len(firsts) else None
-    if numeric(firsts) and corner and not (counts_up(firsts, known) or titles_topic(corner)):
-        ids = None  # they are the first word's counts
-    words = header[bool(ids) :]
-    figures = 2 * sum(map(meaning.names_metadata, words[:20])) >= len(words[:20])
-    if not (ids or numeric(firsts)) or len(words) <= len(body) or figures:
-        return None
-    cells = ((row + [""] * len(header))[bool(ids) : len(header)] for row in body)
-    weights = np.array([[number(cell) or 0.0 for cell in row] for row in cells])
-    if corner in ("doc", "document", "name", "file", "filename") or np.allclose(
-        weights.sum(axis=0), 1, atol=0.02
-    ):
-        return Reading({})
-    pairs = (zip(words, row.tolist(), strict=True) for row in weights)
-    lists = [ranked([pair for pair in some if pair[1]]) for some in pairs]
-    return keyed(ids[0], lists) if ids else in_order(lists)
+            return top
+    return None
 
 
 # --- Tables.
 
 
+_LIST_OF_WORDS = re.compile(r"(?:top |key ?)?(?:words|terms)|keys|representation")
+# The titles of a column of words go from the most telling to the least.
 _WORD_TITLES = [
-    re.compile(r"(?:top |key ?)?(?:words|terms)|keys|representation"),
+    _LIST_OF_WORDS,
     re.compile(r"(?:\w+ )*(?:key|top)?(?:word|term|token|feature)s?(?: (?:list|per topic))?"),
     re.compile(r"(?:highest )?prob"),
     re.compile(
@@ -290,31 +355,40 @@ _WEIGHT_TITLE = re.compile(r".*(?:beta|phi|weight|prob|score|value|importance).*
 
 
 def table_readings(rows: TextRows, known: Collection[str]) -> list[Reading]:
-    """The columns are tried as the rows are, by turning the table."""
+    """Every way to read a table. Its columns are tried as its rows are, by turning it."""
     rows = _with_labels_first(_tidied(rows))
     if not rows:
         return []
-    found = _along(rows, known, "row")
+    readings = _along(rows, known, "row")
     width = max(map(len, rows))
-    top = next(i for i, row in enumerate(rows) if 2 * len(row) > width)
-    table = rows[top:]
-    if len(table) > 1 and len(table[0]) + 1 == len(table[1]) == width:  # R omits the corner
-        table = [["", *table[0]], *table[1:]]
-    if meaning.means(_RANK_TITLE, table[0][0]):  # of the first column, not the first row
-        table = [["", *table[0][1:]], *table[1:]]
-    if width * len(table) <= 4 * sum(map(len, table)):
-        turned = _with_weights_beside([list(c) for c in zip_longest(*table, fillvalue="")])
-        found += [r for r in _along(turned, known, "column") if len(r.topics) > 1]
-    return found
+    top = next(at for at, row in enumerate(rows) if 2 * len(row) > width)
+    header, *body = rows[top:]
+    if body and len(header) + 1 == len(body[0]) == width:  # R omits the corner
+        header = ["", *header]
+    if meaning.means(_RANK_TITLE, header[0]):  # that title is the first column's, not the row's
+        header = ["", *header[1:]]
+    table = [header, *body]
+    is_too_ragged = width * len(table) > 4 * sum(map(len, table))
+    if not is_too_ragged:
+        turned = _with_weights_beside([list(column) for column in _columns(table)])
+        by_column = _along(turned, known, "column")
+        readings += [reading for reading in by_column if len(reading.topics) > 1]
+    return readings
 
 
 def _tidied(rows: TextRows) -> TextRows:
-    rows = [row[: filled_width(row)] for row in rows if any(c.strip("-=:+` ") for c in row)]
-    margin = min((next(i for i, cell in enumerate(row) if cell) for row in rows), default=0)
-    rows = [row[margin:] for row in rows] if margin else rows
+    """The table without its ruled lines, and without the empty cells at either side."""
+    rows = [row[: filled_width(row)] for row in rows if any(cell.strip("-=:+` ") for cell in row)]
+    margin = min((next(at for at, cell in enumerate(row) if cell) for row in rows), default=0)
+    if margin:
+        rows = [row[margin:] for row in rows]
     if [len(row) for row in rows[:2]] == [2, 4] and numeric([*rows[0], *rows[1][:3]]):
-        # Polylingual: a line per language under each topic. The first gives the words.
-        return [[*a, b[3]] for a, b in pairwise(rows) if len(a) == 2 and len(b) == 4]
+        # A polylingual model has a line per language under each topic. The first gives the words.
+        return [
+            [*topic, language[3]]
+            for topic, language in pairwise(rows)
+            if len(topic) == 2 and len(language) == 4
+        ]
     return rows
 
 
@@ -324,7 +398,8 @@ def _with_labels_first(rows: TextRows) -> TextRows:
     table = rows[top:]
     if len(table) < 2 or len(table[0]) < 3:
         return rows
-    header, first_row = table[0], _padded(table[1], len(table[0]))
+    header = table[0]
+    first_row = _padded(table[1], len(header))
     kept = [column for column, title in enumerate(header) if not _is_marginal(title)]
     weights = [column for column in kept if is_number(first_row[column])]
     labels = [column for column in kept if not is_number(first_row[column])]
@@ -349,116 +424,168 @@ def _padded(row: list[str], width: int) -> list[str]:
 
 
 def _with_weights_beside(columns: TextRows) -> TextRows:
-    """Where each column of words has one of weights after it, join the two."""
-    own = columns[len(columns) % 2 :]
-    words, weights = own[::2], own[1::2]
-    start = 2 if words and _word_column(words[0][1:2]) is not None else 1  # a second header
-    if len(words) < 2 or any(numeric(column[start:]) for column in words):
+    """Where each column of words has one of weights after it, this joins the two."""
+    paired = columns[len(columns) % 2 :]  # an odd one in front holds the ranks
+    word_columns, weight_columns = paired[::2], paired[1::2]
+    if len(word_columns) < 2:
         return columns
-    if not all(numeric(column[start:]) for column in weights):
+    has_second_header = _word_column(word_columns[0][1:2]) is not None
+    start = 2 if has_second_header else 1
+    if any(numeric(column[start:]) for column in word_columns):
+        return columns
+    if not all(numeric(column[start:]) for column in weight_columns):
         return columns
     # Weights fall within a topic. If they do so only downwards, "Word_7" heads topic 7.
-    figures = [[number(cell) or 0.0 for cell in column[start:]] for column in weights]
-    if (np.diff(figures, axis=1) <= 0).all() and (np.diff(figures, axis=0) > 0).any():
-        for some in words:
-            some[0] = re.sub(r"(?i)^(?:word|term)s?(?=[ _.]?[0-9]+$)", "Topic", some[0])
-    return [
-        [some[0], *chain.from_iterable(zip(some[start:], theirs[start:], strict=True))]
-        for some, theirs in zip(words, weights, strict=True)
-    ]
+    figures = [[number(cell) or 0.0 for cell in column[start:]] for column in weight_columns]
+    fall_downwards = (np.diff(figures, axis=1) <= 0).all()
+    rise_sideways = (np.diff(figures, axis=0) > 0).any()
+    joined = []
+    for words, weights in zip(word_columns, weight_columns, strict=True):
+        title = words[0]
+        if fall_downwards and rise_sideways:
+            title = re.sub(r"(?i)^(?:word|term)s?(?=[ _.]?[0-9]+$)", "Topic", title)
+        pairs = zip(words[start:], weights[start:], strict=True)
+        joined.append([title, *chain.from_iterable(pairs)])
+    return joined
+
+
+class _ByIds(NamedTuple):
+    reading: Reading
+    is_titled: bool  # the title of the column of ids says that they are topics
 
 
 def _along(rows: TextRows, known: Collection[str], where: str) -> list[Reading]:
-    """The readings that find a topic in a row, or in several."""
-    if weights := table_of_weights(rows, known):
-        return [replace(weights, where=where)]
-    titled = [c for row in rows[:MOST_TITLES] for c, t in enumerate(row[:9]) if titles_topic(t)]
-    tried = (_by_ids(rows, column, known) for column in dict.fromkeys([0, 1, 2, *titled]))
-    found = [one for one in tried if one]
+    """The readings that find a topic in a row, or in several. `where` is what the rows were."""
+    if reading := table_of_weights(rows, known):
+        return [replace(reading, where=where)]
+    id_columns = [0, 1, 2]
+    for row in rows[:MOST_TITLES]:
+        id_columns += [column for column, title in enumerate(row[:9]) if titles_topic(title)]
+    attempts = (_by_ids(rows, column, known) for column in dict.fromkeys(id_columns))
+    with_ids = list(filter(None, attempts))
     # A column that is headed "topic" comes before an index.
-    chosen = [reading for reading, titled in found if titled or reading.says_topic]
-    chosen = chosen or [reading for reading, _ in found] or _bare(rows, known, where)
-    return [replace(reading, where=where) for reading in chosen]
+    readings = (
+        [reading for reading, is_titled in with_ids if is_titled or reading.says_topic]
+        or [reading for reading, _ in with_ids]
+        or _bare(rows, known, where)
+    )
+    return [replace(reading, where=where) for reading in readings]
 
 
 def _bare(rows: TextRows, known: Collection[str], where: str) -> list[Reading]:
-    """Lists with no ids."""
+    """The reading of lists that have no ids, if the rows can be that."""
     top = rows[0]
-    numbered = any(counts_up(titles, known) for titles in (top, top[1:], top[::2]))
-    titled = sum(map(bool, top)) < 3 and (_word_column(top) is not None or titles_topic(top[0]))
-    body = rows[numbered or titled :]
-    cells = [cell for row in body for cell in row[:20]]
-    if where == "column" and (
-        min(len(body), len(top)) < 2
-        or any(numeric(row[1:]) for row in body)
-        or 4 * sum(" " in cell or not cell for cell in cells) > len(cells)
-    ):
+    is_numbered = any(counts_up(titles, known) for titles in (top, top[1:], top[::2]))
+    is_titled = sum(map(bool, top)) < 3 and (_word_column(top) is not None or titles_topic(top[0]))
+    body = rows[1:] if is_numbered or is_titled else rows
+    if where == "column":  # columns are topics only in a full table of single words
+        cells = [cell for row in body for cell in row[:20]]
+        not_single_words = sum(" " in cell or not cell for cell in cells)
+        if min(len(body), len(top)) < 2 or 4 * not_single_words > len(cells):
+            return []
+        if any(numeric(row[1:]) for row in body):
+            return []
+
+    def starts_with_id(row: list[str]) -> bool:
+        first_word, _, _ = row[0].partition(" ")
+        return is_id(first_word, known) or (len(row) > 1 and is_id(row[0], known))
+
+    if 2 * sum(map(starts_with_id, body)) >= len(body):
         return []
-    starts = [(row[0].partition(" ")[0], row[0] if row[1:] else "") for row in body]
-    if 2 * sum(is_id(word, known) or is_id(cell, known) for word, cell in starts) >= len(body):
-        return []
-    return [in_order(map(words_in, _without_fronts(body)))]
+    return [unnumbered(map(words_in, _without_fronts(body)))]
 
 
 def _without_fronts(body: TextRows) -> TextRows:
-    """Without the share or the name that stands before each list."""
-    firsts, rests = [row[0] for row in body], [row[1:] for row in body]
-    if all(re.match(r"[^:]+: [^\W\d]", first) for first in firsts):
+    """The lists without the share or the name that stands before each."""
+    fronts = [row[0] for row in body]
+    rests = [row[1:] for row in body]
+    if all(re.match(r"[^:]+: [^\W\d]", front) for front in fronts):
         return [[row[0].partition(": ")[2], *row[1:]] for row in body]
-    shares = numeric(firsts) and not any(is_number(cell) for rest in rests for cell in rest[1:2])
-    names = 2 * sum(first[:1].isupper() and ", " not in first for first in firsts) > len(body) > 1
-    plain = all(" ".join(rest).islower() for rest in rests)
-    return rests if all(rests) and (shares or (names and plain)) else body
+    if not all(rests):
+        return body
+    if numeric(fronts) and not any(is_number(rest[1]) for rest in rests if len(rest) > 1):
+        return rests  # the fronts are the topics' shares, and no word's weights
+    capitalised = sum(front[:1].isupper() and ", " not in front for front in fronts)
+    are_names = 2 * capitalised > len(body) > 1 and all(" ".join(rest).islower() for rest in rests)
+    return rests if are_names else body
 
 
-def _by_ids(rows: TextRows, column: int, known: Collection[str]) -> tuple[Reading, bool] | None:
-    """The reading that has its ids in this column, and whether the column's title says so."""
+def _by_ids(rows: TextRows, column: int, known: Collection[str]) -> _ByIds | None:
+    """The reading that has its ids in this column."""
     cells = [row[column] if column < len(row) else "" for row in rows]
-    start = len(rows) > 1 and counts_up(rows[0], known)
+    start = 1 if len(rows) > 1 and counts_up(rows[0], known) else 0
     tops = range(start, min(len(cells), MOST_TITLES))
-    first = next((i for i in tops if is_id(cells[i], known)), None)
+    first = next((at for at in tops if is_id(cells[at], known)), None)
     if first is None:
         return None
-    header, body, cells = rows[first - 1] if first else [], rows[first:], cells[first:]
-    width = max(map(len, body))
-    if len(header) == width - 1 > 1 and not titles_topic(header[0]) and header[0]:
-        header = ["", *header]  # R omits the title of its row names
-    header = header + [""] * (width - len(header)) if len(header) > 1 else []
+    body, cells = rows[first:], cells[first:]
+    header = _full_header(rows[first - 1], max(map(len, body))) if first else []
     title = meaning.plain(header[column]) if header else ""
-    if titles_topic(title):  # a spreadsheet may name a topic only on its first row
-        for row in range(1, len(cells)):
-            cells[row] = cells[row] or cells[row - 1]
-    if not (found := topic_ids(cells, known)):  # a total or notes may follow
-        end = next((i for i, cell in enumerate(cells) if not is_id(cell, known)), 0)
-        found = topic_ids(cells[:end], known) if end > max(1, len(body) - 4) else None
-        if not found or not (found[1] or titles_topic(title)):
-            return None
-        body = body[:end]
     if _RANK_TITLE.fullmatch(title):
         return None
-    (ids, says), remark = found, ""
-    if len(set(ids)) == len(ids):
-        topics = dict(zip(ids, _lists(header, body, column), strict=True))
-    else:
-        if kinds := _kinds_of_list(body, ids):
-            remark = (
-                f"has lists for {listed(dict.fromkeys(kinds))}. Took those for {kinds[0]}; for "
-                "another, keep only its rows."
-            )
-            kept = [i for i, kind in enumerate(kinds) if kind == kinds[0]]
-            ids, body = [ids[i] for i in kept], [body[i] for i in kept]
-        topics, remark = _long(header, body, column, ids), _spoilt(body) or remark
-    if len(topics) < 2 < len(rows):
+    is_titled = titles_topic(title)
+    if is_titled:  # a spreadsheet may name a topic only on its first row
+        for row in range(1, len(cells)):
+            cells[row] = cells[row] or cells[row - 1]
+    named = topic_ids(cells, known) or _ids_above_notes(cells, known, is_titled)
+    if not named:
         return None
-    reading = Reading(topics, says_topic=says, by_default=cells[0] == "V1", remark=remark)
-    return (reading, titles_topic(title)) if topics else None
+    body = body[: len(named.ids)]
+    remark = ""
+    if len(set(named.ids)) == len(named.ids):
+        topics = dict(zip(named.ids, _lists(header, body, column), strict=True))
+    else:
+        topics, remark = _of_repeated_ids(header, body, column, named.ids)
+    if not topics or len(topics) < 2 < len(rows):
+        return None
+    by_default = cells[0] == "V1"
+    reading = Reading(topics, says_topic=named.says_topic, by_default=by_default, remark=remark)
+    return _ByIds(reading, is_titled)
+
+
+def _full_header(row: list[str], width: int) -> list[str]:
+    """The row above the first topic, with a cell for each column. A lone title is no header."""
+    if len(row) < 2:
+        return []
+    if len(row) == width - 1 and row[0] and not titles_topic(row[0]):
+        return ["", *row]  # R omits the title of its row names
+    return _padded(row, width)
+
+
+def _ids_above_notes(cells: list[str], known: Collection[str], is_titled: bool) -> TopicIds | None:
+    """The ids of a column whose last few rows are a total or notes, if they are plainly ids."""
+    end = next((at for at, cell in enumerate(cells) if not is_id(cell, known)), 0)
+    if end <= max(1, len(cells) - 4):
+        return None
+    named = topic_ids(cells[:end], known)
+    return named if named and (named.says_topic or is_titled) else None
+
+
+def _of_repeated_ids(
+    header: list[str], body: TextRows, id_column: int, ids: list[str]
+) -> tuple[dict[str, Words], str]:
+    """The topics of a table with several rows for each, and any remark on how it was read."""
+    remark = ""
+    if kinds := _kinds_of_list(body, ids):
+        remark = (
+            f"has lists for {listed(dict.fromkeys(kinds))}. Took those for {kinds[0]}; for "
+            "another, keep only its rows."
+        )
+        is_kept = [kind == kinds[0] for kind in kinds]
+        ids = list(compress(ids, is_kept))
+        body = list(compress(body, is_kept))
+    return _long(header, body, id_column, ids), _spoilt(body) or remark
 
 
 def _word_column(header: Sequence[str], among: Sequence[int] | None = None) -> int | None:
-    titles = {c: meaning.plain(header[c]) for c in among or range(len(header)) if header}
+    """The column whose title says that it holds the words."""
+    if not header:
+        return None
+    titles = {column: meaning.plain(header[column]) for column in among or range(len(header))}
     for pattern in _WORD_TITLES:
-        if found := [c for c, title in titles.items() if pattern.fullmatch(title)]:
-            return found[-1] if pattern is _WORD_TITLES[0] else found[0]
+        columns = [column for column, title in titles.items() if pattern.fullmatch(title)]
+        if columns:
+            return columns[-1] if pattern is _LIST_OF_WORDS else columns[0]
     return None
 
 
@@ -467,42 +594,70 @@ def _columns(body: TextRows) -> list[Sequence[str]]:
 
 
 def _lists(header: list[str], body: TextRows, id_column: int) -> list[Words]:
-    """A row for each topic."""
-    labeled = not header and not id_column and max(map(len, body)) == 4
-    if labeled and all(len(row) > 2 and row[2].isdecimal() for row in body):  # Labeled LDA
+    """Each row's words, in a table with a row for each topic."""
+    if not header and id_column == 0 and _is_labeled_lda(body):
         return [replace(words_in(row[3:]), label=row[1]) for row in body]
     columns = _columns(body)
-    texts = [c for c, cells in enumerate(columns) if any(cells) and not numeric(cells)]
-    # One spoilt cell does not turn a column of figures into words.
-    texts = [c for c in texts if 2 * sum(map(is_number, columns[c])) <= len(body)]
-    texts = [c for c in texts if c != id_column and not all(map(_FIGURES.fullmatch, columns[c]))]
+    texts = [at for at, cells in enumerate(columns) if at != id_column and _holds_text(cells)]
     # Words have a title or several to a row, as the names in a document-topic matrix do not.
     if not texts or (len(texts) == 1 and len(columns) > texts[0] + 2 and not header):
         return [Words([]) for _ in body]
-    for c in texts if _word_column(header, texts) is None else ():
-        names = [row[c].split("_") for row in body if row[c:] and row[c].count("_") > 2]
-        if [name[0] for name in names] == list(columns[id_column]):  # BERTopic's 7_war_army_navy
-            return [ranked([(word, None) for word in name[1:]], None) for name in names]
-    own = _titled(header, columns, texts) if header else texts
-    start, stop = own[0], own[-1] + 1
-    if len(own) > 1 and own == list(range(start, stop, 2)):  # weights stand between the words
-        start, stop = (start, stop + 1) if stop < len(columns) else (start - 1, stop)
-    elif own[-1] == texts[-1] and len(set(map(len, body))) > 1 and not any(header[stop:]):
+    if _word_column(header, texts) is None:
+        for column in texts:
+            if lists := _in_bertopics_names(columns[column], columns[id_column]):
+                return lists
+
+    word_columns = _titled(header, columns, texts) if header else texts
+    start = word_columns[0]
+    stop = word_columns[-1] + 1
+    is_ragged = len(set(map(len, body))) > 1
+    if len(word_columns) > 1 and word_columns == list(range(start, stop, 2)):
+        # Weights stand between the words, and there is one more after the last or before the first.
+        if stop < len(columns):
+            stop += 1
+        else:
+            start -= 1
+    elif word_columns[-1] == texts[-1] and is_ragged and not any(header[stop:]):
         stop = len(columns)
     return [words_in([cell for cell in row[start:stop] if cell != "NA"]) for row in body]
 
 
+def _is_labeled_lda(body: TextRows) -> bool:
+    """Labeled LDA writes a topic's number, its label, its count of tokens and its words."""
+    return max(map(len, body)) == 4 and all(len(row) > 2 and row[2].isdecimal() for row in body)
+
+
+def _holds_text(cells: Sequence[str]) -> bool:
+    """One spoilt cell does not turn a column of figures into words."""
+    if not any(cells) or numeric(cells) or all(map(_FIGURES.fullmatch, cells)):
+        return False
+    return 2 * sum(map(is_number, cells)) <= len(cells)
+
+
+def _in_bertopics_names(cells: Sequence[str], ids: Sequence[str]) -> list[Words]:
+    """The words of a column of names such as 7_war_army_navy, if it is one."""
+    names = [cell.split("_") for cell in cells if cell.count("_") > 2]
+    if [name[0] for name in names] != list(ids):
+        return []
+    return [ranked([(word, None) for word in name[1:]], most=None) for name in names]
+
+
 def _titled(header: list[str], columns: Sequence[Sequence[str]], texts: list[int]) -> list[int]:
     """Of the columns of text, those that hold the words."""
-    if (named := _word_column(header, texts)) is not None:
-        return [named] if any(header[named + 1 :]) else [c for c in texts if c >= named]
-    stems = {c: stem for c in texts if (stem := meaning.around_number(header[c]))}
-    for stem, count in Counter(stems.values()).most_common(1):
-        if count > 1:
-            return [c for c in stems if stems[c] == stem]
-    sizes = {c: len(words_in(columns[c][:1]).words) for c in texts[:9]}
-    # A description may be longer than a list, but has few commas.
-    lists = [c for c in sizes if 3 * columns[c][0].count(",") > sizes[c] > 3]
+    named = _word_column(header, texts)
+    if named is not None:
+        is_last_title = not any(header[named + 1 :])  # which then stands over all the rest
+        return [column for column in texts if column >= named] if is_last_title else [named]
+    # Titles may number the words, as word1 and word2 do.
+    stems = {column: meaning.around_number(header[column]) for column in texts}
+    stem_counts = Counter(filter(None, stems.values()))
+    if max(stem_counts.values(), default=0) > 1:
+        commonest_stem = max(stem_counts, key=stem_counts.__getitem__)
+        return [column for column in texts if stems[column] == commonest_stem]
+    # One cell may hold a whole list. A description may be longer than that, but has few commas.
+    first_cells = {column: columns[column][0] for column in texts[:9]}
+    sizes = {column: len(words_in([cell]).words) for column, cell in first_cells.items()}
+    lists = [column for column in sizes if 3 * first_cells[column].count(",") > sizes[column] > 3]
     longest = max(lists or sizes, key=sizes.__getitem__)
     return [longest] if sizes[longest] > 3 else texts
 
@@ -510,7 +665,8 @@ def _titled(header: list[str], columns: Sequence[Sequence[str]], texts: list[int
 def _kinds_of_list(body: TextRows, ids: list[str]) -> Sequence[str]:
     """A column, such as the model's name, under whose every value each topic has a list."""
     for cells in _columns(body)[:12]:
-        if 1 < (kinds := len(set(cells))) < 7 and not numeric(cells):
+        kinds = len(set(cells))
+        if 1 < kinds < 7 and not numeric(cells):
             sizes = Counter(zip(ids, cells, strict=True)).values()
             if len(sizes) == kinds * len(set(ids)) and min(sizes) == max(sizes) > 1:
                 return cells
@@ -518,6 +674,7 @@ def _kinds_of_list(body: TextRows, ids: list[str]) -> Sequence[str]:
 
 
 def _spoilt(body: TextRows) -> str:
+    """A remark on a column of numbers that has a text in it, if there is one."""
     for cells in _columns(body)[:12]:
         if 4 * sum(map(is_number, cells[:100])) > 3 * len(cells[:100]) and not numeric(cells):
             text = next(cell for cell in cells if cell and not numeric([cell]))
@@ -525,45 +682,73 @@ def _spoilt(body: TextRows) -> str:
     return ""
 
 
+@dataclass(frozen=True)
+class _NumberColumn:
+    """A column of numbers in a table with a row for each word. It may rank or weigh the words."""
+
+    title: str | None  # this is None in a table with no header
+    cells: Sequence[str]
+
+    @cached_property
+    def values(self) -> list[float]:
+        return [number(cell) or 0.0 for cell in self.cells]
+
+    def is_titled(self, pattern: re.Pattern[str]) -> bool:
+        return self.title is not None and meaning.means(pattern, self.title)
+
+    def holds_ranks(self, list_length: int) -> bool:
+        if self.is_titled(_RANK_TITLE):
+            return True
+        # Small counts may happen to run from 1 to the length of a list, too.
+        if self.title is not None and (self.values[0] > 1 or self.is_titled(_WEIGHT_TITLE)):
+            return False
+        return set(self.values) in ({*range(list_length)}, {*range(1, list_length + 1)})
+
+    def may_hold_weights(self, ids: list[str]) -> bool:
+        if self.is_titled(_NO_WEIGHT_TITLE):
+            return False
+        # A figure that never varies within a topic describes the topic.
+        varies = len(set(zip(ids, self.values, strict=True))) > len(set(ids))
+        return varies and not counts_up(self.cells[:1000], known=())
+
+
 def _long(header: list[str], body: TextRows, id_column: int, ids: list[str]) -> dict[str, Words]:
-    """A row for each word of each topic."""
+    """Each topic's words, in a table with a row for each word of each topic."""
     if len(set(ids)) < 2 or max(map(len, body)) > 12:
         return {}
     columns = dict(enumerate(_columns(body)))
     del columns[id_column]
-    texts = [c for c, cells in columns.items() if not numeric(cells)]
+    texts = [column for column, cells in columns.items() if not numeric(cells)]
     if not texts:
         return {}
-    word = _word_column(header, texts)
-    if word is None:
+    word_column = _word_column(header, texts)
+    if word_column is None:
         if len(texts) > 2:
             return {}
-        word = max(texts, key=lambda c: len(set(columns[c])))
-    if sum(len(cell.split()) > 3 for cell in columns[word][:100]) > len(body[:100]) / 2:
-        return {}  # lists of words, with some topic listed twice
-    titles = {c: meaning.plain(header[c]) if header else "?" for c in columns if c not in texts}
-    values = {c: [number(cell) or 0.0 for cell in columns[c]] for c in titles}
-    size = max(Counter(ids).values())
-    ranks = [
-        c
-        for c, title in titles.items()
-        if _RANK_TITLE.fullmatch(title)
-        or (
-            set(values[c]) in ({*range(size)}, {*range(1, size + 1)})
-            and not (header and (values[c][0] > 1 or _WEIGHT_TITLE.fullmatch(title)))
-        )
-    ]
-    numbers = [c for c, t in titles.items() if c not in ranks and not _NO_WEIGHT_TITLE.fullmatch(t)]
-    # A figure that never varies within a topic describes the topic.
-    numbers = [c for c in numbers if len(set(zip(ids, values[c], strict=True))) > len(set(ids))]
-    weight = max(
-        (c for c in numbers if not counts_up(columns[c][:1000], ())),
-        key=lambda c: (bool(_WEIGHT_TITLE.fullmatch(titles[c])), not columns[c][0].isdecimal()),
+        word_column = max(texts, key=lambda column: len(set(columns[column])))
+    words = columns[word_column]
+    if sum(len(cell.split()) > 3 for cell in words[:100]) > len(words[:100]) / 2:
+        return {}  # these are lists of words, with some topic listed twice
+
+    list_length = max(Counter(ids).values())
+    ranks, possible_weights = [], []
+    for column, cells in columns.items():
+        if column in texts:
+            continue
+        numbers = _NumberColumn(header[column] if header else None, cells)
+        if numbers.holds_ranks(list_length):
+            ranks.append(numbers)
+        elif numbers.may_hold_weights(ids):
+            possible_weights.append(numbers)
+    weights = max(
+        possible_weights,
+        key=lambda numbers: (numbers.is_titled(_WEIGHT_TITLE), not numbers.cells[0].isdecimal()),
         default=None,
     )
-    order = sorted(range(len(ids)), key=values[ranks[0]].__getitem__) if ranks else range(len(ids))
+    order = list(range(len(ids)))
+    if ranks:
+        order.sort(key=ranks[0].values.__getitem__)
     pairs: dict[str, list[tuple[str, float | None]]] = {topic: [] for topic in ids}
     for row in order:
-        own = None if weight is None else values[weight][row]
-        pairs[ids[row]].append((columns[word][row], own))
-    return {topic: ranked(some) for topic, some in pairs.items()}
+        pairs[ids[row]].append((words[row], weights.values[row] if weights else None))
+    return {topic: ranked(topic_pairs) for topic, topic_pairs in pairs.items()}
