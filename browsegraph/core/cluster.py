@@ -138,13 +138,14 @@ def _check_dask_versions(address: str) -> None:
     import distributed
 
     try:
-        theirs = _ask(address, "versions")["packages"]["distributed"]
+        scheduler_version = _ask(address, "versions")["packages"]["distributed"]
     except OSError:
         return
-    if theirs != distributed.__version__:
+    if scheduler_version != distributed.__version__:
         raise BrowsegraphError(
-            f"The scheduler at {address} runs Dask distributed {theirs}, and this computer has "
-            f'{distributed.__version__}. Use the same on both: pip install "distributed=={theirs}"'
+            f"The scheduler at {address} runs Dask distributed {scheduler_version}, and this "
+            f"computer has {distributed.__version__}. Use the same on both: "
+            f'pip install "distributed=={scheduler_version}"'
         ) from None
 
 

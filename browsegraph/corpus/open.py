@@ -483,7 +483,8 @@ def _collide(files: list[WholeFile]) -> bool:
 
 def _gathered(files: list[WholeFile], request: ReadRequest, threads: int) -> LoadedShard:
     """The files as one matrix in memory, under the name of the first."""
-    name, layout = files[0].shard.name, files[0].shard.layout
+    name = files[0].shard.name
+    layout = files[0].shard.layout
     if entries := [part for file in files for part in file.entries]:
         block, repeats = from_entries(entries, layout, request, threads)
         _note_repeats(repeats, name, request, pooled=len(files) > 1)

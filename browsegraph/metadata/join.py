@@ -379,7 +379,7 @@ class Attempt(NamedTuple):
     names: Listed
 
     @property
-    def found(self) -> int:
+    def match_count(self) -> int:
         """How many of the names it finds."""
         missed = [NO_ROW]
         if self.table.via and not self.table.insists:
@@ -434,7 +434,7 @@ def _attempts(table: Metadata, first: Block, id_name: str, key: str | None) -> l
         for title in input_columns:
             if title in titles:
                 attempts += attempts_on([title], via=title)
-        if not any(attempt.found for attempt in attempts):
+        if not any(attempt.match_count for attempt in attempts):
             distinct = (
                 title for title in possible if 2 * len(set(table.columns[title])) > table.size
             )
@@ -457,7 +457,7 @@ def _rival_by_name(table: Metadata, first: Block, id_name: str) -> Metadata | No
         is_shuffled = id_name in possible and not _count_up(_leading(table.columns[id_name]))
         possible = [id_name] if is_shuffled else []
     attempts = _attempts_on(table, first, possible)
-    rivals = [attempt.table for attempt in attempts if 2 * attempt.found > len(attempt.names)]
+    rivals = [attempt.table for attempt in attempts if 2 * attempt.match_count > len(attempt.names)]
     return max(rivals, key=lambda rival: rival.keys[: len(names)] == names, default=None)
 
 
@@ -481,7 +481,7 @@ def key_columns(table: Metadata, names: Listed, id_names: Collection[str]) -> li
 class _Merit(NamedTuple):
     """What speaks for a join, the weightiest first."""
 
-    found: int
+    match_count: int
     has_same_title: bool  # the documents' column has the title of the table's
     is_in_order: bool  # numbers that are no positions find the rows in their order
     has_likely_title: bool
@@ -501,29 +501,29 @@ def best_join(
     for attempt in attempts:
         table, names = attempt
         title = table.key or ""
-        found = attempt.found
+        match_count = attempt.match_count
         rows = list(map(table.row_of, names.values()))
         are_numbers = "".join(names.values()).isdecimal()
         is_titled = not _UNTITLED.fullmatch(title)
         has_same_title = is_titled and (title == table.via if table.via else title in id_names)
         is_vouched = table.insists or has_same_title or names_things(title)
         # A sure join ends the search, since each further column takes long to index.
-        if found == len(names):
+        if match_count == len(names):
             first_key = table.keys[rows[0]]
             is_alone = sum(first_key in cells for cells in table.columns.values()) == 1
             if (has_same_title and not table.via) or (not are_numbers and (is_vouched or is_alone)):
                 return table
-        is_credible = found == len(names) or is_vouched or not are_numbers
-        if is_credible and (found or table.insists or not table.via):
+        is_credible = match_count == len(names) or is_vouched or not are_numbers
+        if is_credible and (match_count or table.insists or not table.via):
             is_in_order = are_numbers and rows == list(names) and not _count_up(names)
             has_likely_title = is_vouched or not is_titled
-            merit = _Merit(found, has_same_title, is_in_order, has_likely_title)
+            merit = _Merit(match_count, has_same_title, is_in_order, has_likely_title)
             candidates.append(_Candidate(merit, rows, table))
     if not candidates:
         return None
     best = max(candidates, key=lambda candidate: candidate.merit)
     rivals = [candidate for candidate in candidates if candidate.merit == best.merit]
-    if best.merit.found and any(rival.rows != best.rows for rival in rivals):
+    if best.merit.match_count and any(rival.rows != best.rows for rival in rivals):
         keys = listed(str(rival.table.key) for rival in rivals)
         raise InputError(
             f"{best.table.name}: columns {keys} match the names equally well. {way_out}"

@@ -731,7 +731,8 @@ def _long(header: list[str], body: TextRows, id_column: int, ids: list[str]) -> 
         return {}  # these are lists of words, with some topic listed twice
 
     list_length = max(Counter(ids).values())
-    ranks, possible_weights = [], []
+    ranks = []
+    possible_weights = []
     for column, cells in columns.items():
         if column in texts:
             continue

@@ -202,6 +202,8 @@ def read_dfr(source: Source, limits: Limits) -> Matrix:
 
 def read_matrix_market(source: Source, limits: Limits) -> Matrix:
     """SciPy's own reader can crash the process on a damaged file."""
+    from scipy.sparse import csr_array  # here, so that a failed import is not blamed on the file
+
     text = chunks(pieces(source, CHUNK_BYTES, Encoding()), Dialect(quoted=False), 0, limits)
     lines = (line for chunk in text for line in chunk.data.decode().splitlines() if line.strip())
     with library_errors(source.name), warnings.catch_warnings(action="ignore"):
@@ -226,16 +228,19 @@ def read_matrix_market(source: Source, limits: Limits) -> Matrix:
             raise ValueError(f"it does not have the {size:,} values that it announces")
         if storage != "coordinate" and not is_symmetric:
             return entries.reshape(columns, rows).T
-        return _sparse_from(entries, (rows, columns), is_symmetric)
+        return csr_array(_coordinates(entries, rows, is_symmetric), shape=(rows, columns))
 
 
-def _sparse_from(entries: Array, shape: tuple[int, int], is_symmetric: bool) -> Matrix:
-    """The matrix of Matrix Market's lines. A symmetric one lists only one of its halves."""
-    from scipy.sparse import csr_array
+def _coordinates(
+    entries: Array, side: int, is_symmetric: bool
+) -> tuple[Array, tuple[Array, Array]]:
+    """The values of Matrix Market's lines, and their rows and columns.
 
+    A symmetric matrix lists only one of its halves.
+    """
     count, width = entries.shape
     if width == 1:
-        rows, columns = np.triu_indices(shape[0])
+        rows, columns = np.triu_indices(side)
     else:
         if (entries[:, :2] % 1).any():
             raise ValueError("a row or column number is not whole")
@@ -247,4 +252,4 @@ def _sparse_from(entries: Array, shape: tuple[int, int], is_symmetric: bool) -> 
         rows = np.append(rows, mirror_rows)
         columns = np.append(columns, mirror_columns)
         values = np.append(values, values[off_diagonal])
-    return csr_array((values, (rows, columns)), shape=shape)
+    return values, (rows, columns)

@@ -358,7 +358,8 @@ class Decoder:
             return ""
 
     def _problem(self, text_before: str, is_at_end: bool) -> str:
-        name, flag = self.encoding.name, self.encoding.flag
+        name = self.encoding.name
+        flag = self.encoding.flag
         if is_at_end:
             return (
                 f"the last character is not valid {name}, so the file may have been cut short. "

@@ -127,7 +127,8 @@ def _periods(array: Any, field: Any) -> list[str] | None:
     """pandas keeps a period such as 1787-10 as a count of months since 1970."""
     notes = field.metadata or {}
     if getattr(array.type, "extension_name", "") == "pandas.period":
-        unit, array = array.type.freq, array.storage
+        unit = array.type.freq
+        array = array.storage
     elif notes.get(b"ARROW:extension:name") == b"pandas.period":  # before pandas is imported
         unit = json.loads(notes[b"ARROW:extension:metadata"])["freq"]
     else:

@@ -17,7 +17,9 @@ from browsegraph.core.arrays import Array, Floats, Ints, Mask, ranges, to_numpy
 from browsegraph.core.errors import Limits
 from browsegraph.read.block import Dialect, LineError
 
-QUOTE, LF, CR = ord('"'), ord("\n"), ord("\r")
+QUOTE = ord('"')
+LF = ord("\n")
+CR = ord("\r")
 
 
 @cache
