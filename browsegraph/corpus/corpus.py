@@ -171,8 +171,9 @@ def _check_documents_differ(shards: list[ShardSummary], as_it_stands: bool) -> N
             both = f"{earlier.name} and {shard.name} both have documents named {listed(shared[:3])}"
             if not (as_it_stands or len(shared) == 1 or shard.only_numbers_its_rows):
                 raise InputError(
-                    f"{both}, so they seem not to be parts of one corpus. {NOT_SHARDS} If these "
-                    "are different documents under the same names, name the layout with "
+                    f"{both}, so they seem not to be parts of one corpus. {NOT_SHARDS} If one was "
+                    "meant for --against, repeat that flag or put quotes around a pattern. If "
+                    "these are different documents under the same names, name the layout with "
                     "--input-format to pool them; browsegraph inspect shows it."
                 )
             remark = remark or f"{both}. They were pooled as parts of one corpus. {NOT_SHARDS}"
