@@ -23,14 +23,14 @@ _settings_lock = threading.Lock()
 
 def _write(format: str, map_: Map, group: str | None, stream: IO[bytes]) -> None:
     with _settings_lock, _quiet():
-        # Imported here because matplotlib logs about its caches as it loads.
+        # The import is inside `_quiet`, because matplotlib logs about its caches as it loads.
         from browsegraph.write.figure.draw import render
 
         stream.write(render(map_, group, format))
 
 
 def draw_on(map_: Map, group: str | None, ax: "Axes | None" = None) -> "Axes":
-    """The same figure, scaled to fill `ax`, or on new pyplot axes of its own size."""
+    """Draw the figure so that it fills `ax`, or on new pyplot axes of its own size."""
     with _settings_lock, _quiet():
         from browsegraph.write.figure.draw import on_axes
 
@@ -43,9 +43,10 @@ def _quiet() -> Iterator[None]:
 
     Missing glyphs get a notice of ours instead.
     """
-    handler = logging.NullHandler()  # a logger with none prints to standard error
+    handler = logging.NullHandler()  # a logger with no handler prints to standard error
     with warnings.catch_warnings(action="ignore", category=UserWarning), ExitStack() as undo:
-        for logger in map(logging.getLogger, ("matplotlib", "fontTools")):
+        for name in ("matplotlib", "fontTools"):
+            logger = logging.getLogger(name)
             undo.callback(setattr, logger, "propagate", logger.propagate)
             undo.callback(logger.removeHandler, handler)
             logger.propagate = False

@@ -1,9 +1,8 @@
-"""From a scene to a file or to axes, the same on any day and under any matplotlibrc."""
+"""Drawing a scene in a file or on axes, the same on any day and under any matplotlibrc."""
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 from weakref import WeakSet
 
 import matplotlib.style
@@ -18,6 +17,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
+from matplotlib.typing import LineStyleType
 
 from browsegraph import __version__
 from browsegraph.core.arrays import Array, Floats
@@ -30,24 +30,31 @@ from browsegraph.write.figure.scene import compose, tallest, texts_of
 from browsegraph.write.figure.text import MAIN_FAMILY, SIZE, Fonts, fonts_for, shortcomings
 
 _CURVE = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
-_BASELINE = 0.35  # below the middle of a line, as a share of the font's size
-_SCREEN_DPI, _PRINT_DPI, _USUAL_PIXELS = 200, 300, 24_000_000
-_WHOLE = 100_000  # characters
-_WIDEST_INCHES = 20  # of new axes
-# One notice for a graph, however many groups and formats it is drawn in.
-_told: WeakSet[Map] = WeakSet()
+_BASELINE = 0.35  # a line's baseline is this many ems below its middle
+_MIDDLE_FROM_ANCHOR = {"left": 0.5, "center": 0, "right": -0.5}  # in widths of the line
+_TYPE_3, _TRUETYPE = 3, 42  # matplotlib's numbers for the ways to embed a font in a PDF
+_SCREEN_DPI = 200
+_PRINT_DPI = 300
+_USUAL_PIXELS = 24_000_000  # without --dpi, a PNG has at most this many
+_LONGEST_METADATA = 100_000  # characters, so that in practice nothing is cut
+_WIDEST_NEW_AXES = 20  # inches
+# A graph gets one notice about fonts, however many groups and formats it is drawn in.
+_told_about_fonts: WeakSet[Map] = WeakSet()
 
 
 class Drawing(Artist):
-    """Its text and lines grow and shrink with `points`, which matplotlib's own do not."""
+    """A scene whose text and lines grow and shrink with `transform`, as matplotlib's do not."""
 
-    def __init__(self, scene: Scene, fonts: Fonts, points: Transform, figure: FigureBase) -> None:
+    def __init__(
+        self, scene: Scene, fonts: Fonts, transform: Transform, figure: FigureBase
+    ) -> None:
         super().__init__()
-        self.set(transform=points, in_layout=False)
-        self._shapes = [(s, np.array(s.get_linewidth())) for s in _shapes(scene, fonts)]
+        self.set(transform=transform, in_layout=False)
+        # Each child is kept with its line widths or its font size at a scale of 1.
+        self._shapes = [(shape, np.array(shape.get_linewidth())) for shape in _shapes(scene, fonts)]
         self._texts = [(text, float(text.get_fontsize())) for text in _texts(scene, fonts)]
         for child in self.get_children():
-            child.set(figure=figure, transform=points)
+            child.set(figure=figure, transform=transform)
 
     def get_children(self) -> list[Artist]:
         return [child for child, _ in (*self._shapes, *self._texts)]
@@ -55,7 +62,7 @@ class Drawing(Artist):
     def draw(self, renderer: RendererBase) -> None:
         if not self.get_visible():
             return
-        left, right = self.get_transform().transform([(0, 0), (1, 0)])[:, 0]
+        (left, _), (right, _) = self.get_transform().transform([(0, 0), (1, 0)])
         scale = round(float((right - left) / renderer.points_to_pixels(1)), 6)
         # Without hinting, text is as wide in pixels as it was measured.
         with rc_context({"text.hinting": "no_hinting", "lines.scale_dashes": True}):
@@ -68,7 +75,7 @@ class Drawing(Artist):
 
 
 def _shapes(scene: Scene, fonts: Fonts) -> list[PathCollection]:
-    # Back to front. The names become the ids of the SVG's groups.
+    """All but the text, from back to front. The names become the ids of the SVG's groups."""
     shapes = {
         "edges": _curves(scene.map.strokes),
         "nodes": _markers(scene.map.nodes, scene.hairline),
@@ -81,7 +88,7 @@ def _shapes(scene: Scene, fonts: Fonts) -> list[PathCollection]:
         "legend-rings": _rings(scene.legend.nodes),
         "legend-holes": _holes(scene.legend.nodes, scene.hairline),
     }
-    if scene.crowded:  # labels cannot avoid the heads, and must stay legible
+    if scene.is_crowded:  # labels cannot avoid the arrowheads, so their backgrounds go in front
         shapes["label-backgrounds"] = shapes.pop("label-backgrounds")
     for name, collection in shapes.items():
         collection.set(gid=name, snap=False)
@@ -92,26 +99,30 @@ def _texts(scene: Scene, fonts: Fonts) -> Iterator[Text]:
     texts = {"label": scene.map.lines, "legend": scene.legend.lines, "title": scene.title}
     for name, lines in texts.items():
         for number, line in enumerate(lines):
-            baseline, font = line.at.imag - _BASELINE * line.size, fonts.at(line.size)
+            baseline = line.at.imag - _BASELINE * line.size
+            font = fonts.at(line.size)
             text = Text(line.at.real, baseline, line.text, color=line.color, fontproperties=font)
             text.set(horizontalalignment=line.align, parse_math=False, gid=f"{name}-{number}")
             yield text
 
 
 def _curves(strokes: list[Stroke]) -> PathCollection:
-    # matplotlib measures dashes in line widths.
-    styles: list[Any] = [
-        (0, tuple(d / s.width**0.6 for d in s.pen.dashes)) if s.pen.dashes else "solid"
-        for s in strokes
-    ]
     return PathCollection(
         [Path(_xy(stroke.curve), _CURVE) for stroke in strokes],
         facecolors="none",
         edgecolors=[stroke.pen.color for stroke in strokes],
         linewidths=[stroke.width for stroke in strokes] or 0,
-        linestyles=styles or "solid",
+        linestyles=[_line_style(stroke) for stroke in strokes] or "solid",
         capstyle="butt",
     )
+
+
+def _line_style(stroke: Stroke) -> LineStyleType:
+    if not stroke.pen.dashes:
+        return "solid"
+    # matplotlib measures dashes in line widths, and ours grow more slowly than the width.
+    offset = 0
+    return offset, tuple(dash / stroke.width**0.6 for dash in stroke.pen.dashes)
 
 
 def _heads(strokes: list[Stroke]) -> PathCollection:
@@ -122,23 +133,31 @@ def _heads(strokes: list[Stroke]) -> PathCollection:
 
 def _markers(nodes: Nodes, hairline: float) -> PathCollection:
     fills = to_rgba_array([marker.color for marker in nodes.markers])
-    shapes = (marker.shape for marker in nodes.markers)
-    paths = list(map(_outline, nodes.centres, nodes.radii, shapes))
-    rims = fills * [0.6, 0.6, 0.6, 1]  # yellow and grey need one to show on white
+    paths = [
+        _outline(centre, radius, marker.shape)
+        for centre, radius, marker in zip(nodes.centres, nodes.radii, nodes.markers, strict=True)
+    ]
+    rims = fills * [0.6, 0.6, 0.6, 1]  # yellow and grey need a darker rim to show on white
     width = max(hairline, min(0.6, nodes.radii.max(initial=0) / 6))
     return PathCollection(paths, facecolors=fills, edgecolors=rims, linewidths=width)
 
 
 def _holes(nodes: Nodes, hairline: float) -> PathCollection:
-    each = zip(nodes.centres, nodes.radii, nodes.markers, strict=True)
-    paths = [_outline(centre, 0.62 * radius, m.shape) for centre, radius, m in each if m.hollow]
-    rim = max(hairline, 0.4)  # or it would not show in a pale marker
-    return PathCollection(paths, facecolors="white", edgecolors=SOFT_INK, linewidths=rim)
+    paths = [
+        _outline(centre, 0.62 * radius, marker.shape)
+        for centre, radius, marker in zip(nodes.centres, nodes.radii, nodes.markers, strict=True)
+        if marker.hollow
+    ]
+    width = max(hairline, 0.4)  # without a rim, a hole would not show in a pale marker
+    return PathCollection(paths, facecolors="white", edgecolors=SOFT_INK, linewidths=width)
 
 
 def _rings(nodes: Nodes) -> PathCollection:
-    each = zip(nodes.centres, nodes.reaches, nodes.markers, strict=True)
-    paths = [_outline(centre, reach + 2.2, "circle") for centre, reach, m in each if m.ringed]
+    paths = [
+        _outline(centre, reach + 2.2, "circle")
+        for centre, reach, marker in zip(nodes.centres, nodes.reaches, nodes.markers, strict=True)
+        if marker.ringed
+    ]
     return PathCollection(paths, facecolors="none", edgecolors="black", linewidths=1.5)
 
 
@@ -153,7 +172,7 @@ def _backgrounds(lines: list[Line], fonts: Fonts) -> PathCollection:
     boxes = []
     for line in lines:
         width = fonts.width(line.text, line.size)
-        middle = line.at + {"left": 0.5, "center": 0, "right": -0.5}[line.align] * width
+        middle = line.at + _MIDDLE_FROM_ANCHOR[line.align] * width
         half = complex(width / 2 + 1, 0.59 * line.size)
         corners = np.array([half, half.conjugate(), -half, -half.conjugate()])
         boxes.append(_polygon(middle + corners))
@@ -169,54 +188,66 @@ def _xy(points: Array) -> Floats:
 
 
 def render(map_: Map, group: str | None, format: str) -> bytes:
+    """The bytes of an SVG, PNG or PDF file."""
+    picture = map_.settings.picture
     with _composed(map_, group) as (scene, fonts):
         if format != "svg":  # an SVG holds text, which its viewer draws with fonts of its own
             _tell_shortcomings(map_, fonts)
-        picture, page, dpi = map_.settings.picture, scene.page, 72
+        page = scene.page
         inches = np.array([page.width, page.height]) * scene.scale / 72
+        dpi = 72
         if format == "png":
             dpi = _dpi(picture, inches)
             inches = ((inches * dpi).round() + 0.01) / dpi  # matplotlib rounds pixels down
-        if picture.points and 72 * inches[1] > tallest(picture.points) + 3:
+        width, height = inches
+        if picture.points and 72 * height > tallest(picture.points) + 3:
             notice(
-                f"The figure is {25.4 * inches[1]:.0f} mm tall, because its legend is long. A "
+                f"The figure is {25.4 * height:.0f} mm tall, because its legend is long. A "
                 "larger --width, shorter labels or --focus would fit it on a page."
             )
-        figure, file = Figure(tuple(inches)), io.BytesIO()
-        points = Affine2D().translate(-page.left, -page.bottom).scale(scene.scale / 72)
-        figure.add_artist(Drawing(scene, fonts, points + figure.dpi_scale_trans, figure))
+        figure = Figure(figsize=(width, height))
+        to_inches = Affine2D().translate(-page.left, -page.bottom).scale(scene.scale / 72)
+        figure.add_artist(Drawing(scene, fonts, to_inches + figure.dpi_scale_trans, figure))
+        file = io.BytesIO()
         figure.savefig(file, format=format, dpi=dpi, metadata=_metadata(map_, group, format))
     return file.getvalue()
 
 
 def _dpi(picture: PictureOptions, inches: Floats) -> int:
-    def most(pixels: int) -> int:
+    def dpi_for(pixels: int) -> int:
         return int((pixels / inches.prod()) ** 0.5)
 
     if picture.dpi is None:
-        return min(_PRINT_DPI if picture.width else _SCREEN_DPI, most(_USUAL_PIXELS))
+        return min(_PRINT_DPI if picture.width else _SCREEN_DPI, dpi_for(_USUAL_PIXELS))
+    highest = dpi_for(MOST_PIXELS)
     across, down = inches * picture.dpi
     refuse_if(
-        picture.dpi > most(MOST_PIXELS),
+        picture.dpi > highest,
         f"At --dpi {picture.dpi} the PNG would have {across:,.0f} × {down:,.0f} pixels, and the "
-        f"limit is {MOST_PIXELS:,} in all. Give --dpi {most(MOST_PIXELS)} or less or a smaller "
+        f"limit is {MOST_PIXELS:,} in all. Give --dpi {highest} or less or a smaller "
         "--width, or write a .pdf or .svg, which is sharp at any size.",
     )
     return picture.dpi
 
 
 def _metadata(map_: Map, group: str | None, format: str) -> dict[str, str | None]:
-    """None leaves out what matplotlib would add, such as the date."""
+    """The file's own fields. None leaves out one that matplotlib would add, such as the date."""
     settings = map_.settings
-    titles = [one_line(settings.picture.title or "", _WHOLE), caption.group_title(settings, group)]
-    title = {"Title": text} if (text := ", ".join(filter(None, titles))) else {}
-    made, maker = one_line(settings.provenance, _WHOLE), f"browsegraph {__version__}"
-    fields: dict[str, dict[str, str | None]] = {
+    made = one_line(settings.provenance, _LONGEST_METADATA)
+    maker = f"browsegraph {__version__}"
+    by_format: dict[str, dict[str, str | None]] = {
         "svg": {"Description": made, "Creator": maker, "Date": None, "Format": None, "Type": None},
         "png": {"Description": made, "Software": maker},
         "pdf": {"Subject": made, "Creator": maker, "CreationDate": None},
     }
-    return fields[format] | title
+    fields = by_format[format]
+    titles = [
+        one_line(settings.picture.title or "", _LONGEST_METADATA),
+        caption.group_title(settings, group),
+    ]
+    if any(titles):
+        fields["Title"] = ", ".join(title for title in titles if title)
+    return fields
 
 
 def on_axes(map_: Map, group: str | None, ax: Axes | None) -> Axes:
@@ -226,17 +257,17 @@ def on_axes(map_: Map, group: str | None, ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        inches = min(scene.scale / 72, _WIDEST_INCHES / page.width)
-        figure = pyplot.figure(figsize=(page.width * inches, page.height * inches))
+        unit = min(scene.scale / 72, _WIDEST_NEW_AXES / page.width)  # in inches
+        figure = pyplot.figure(figsize=(page.width * unit, page.height * unit))
         ax = figure.add_axes((0, 0, 1, 1))
     ax.set(xlim=(page.left, page.right), ylim=(page.bottom, page.top), aspect="equal")
     ax.set_axis_off()
     ax.apply_aspect()
-    points = SIZE * 72 * ax.bbox.width / ax.figure.dpi / page.width
-    if points < 5:
+    label_points = SIZE * 72 * ax.bbox.width / ax.figure.dpi / page.width
+    if label_points < 5:
         notice(
-            f"On these axes the labels are {points:.1f} pt. Make the figure larger, or call plot() "
-            "without axes."
+            f"On these axes the labels are {label_points:.1f} pt. Make the figure larger, or call "
+            "plot() without axes."
         )
     with matplotlib.style.context("default"):
         ax.add_artist(Drawing(scene, fonts, ax.transData, ax.figure))
@@ -245,17 +276,19 @@ def on_axes(map_: Map, group: str | None, ax: Axes | None) -> Axes:
 
 @contextmanager
 def _composed(map_: Map, group: str | None) -> Iterator[tuple[Scene, Fonts]]:
+    """The scene and its fonts. Inside the block, matplotlib has the settings to draw them with."""
     with matplotlib.style.context("default"):
         fonts = fonts_for(texts_of(map_))
         rcParams["font.sans-serif"] = [MAIN_FAMILY]
         rcParams["text.hinting"] = "no_hinting"  # so that text is as wide as it was measured
         matplotlib.rc("svg", fonttype="none", hashsalt="browsegraph")
         # Publishers ask for TrueType, but a fallback font may have outlines of another kind.
-        rcParams["pdf.fonttype"] = 3 if fonts.fallbacks else 42
+        rcParams["pdf.fonttype"] = _TYPE_3 if fonts.fallbacks else _TRUETYPE
         yield compose(map_, group, fonts), fonts
 
 
 def _tell_shortcomings(map_: Map, fonts: Fonts) -> None:
-    if map_ not in _told and (problem := shortcomings(fonts)):
-        _told.add(map_)
-        notice(problem)
+    problems = shortcomings(fonts)
+    if problems and map_ not in _told_about_fonts:
+        _told_about_fonts.add(map_)
+        notice(problems)

@@ -19,23 +19,21 @@ from browsegraph.core.errors import listed
 from browsegraph.write.figure import marks
 from browsegraph.write.figure.marks import LINE_HEIGHT, Align, Box, Line, Nodes, Stroke
 
-MAIN_FAMILY = "DejaVu Sans"  # comes with matplotlib
+MAIN_FAMILY = "DejaVu Sans"  # it comes with matplotlib
 # Before 3.11, matplotlib sets one character after another from the left.
 SHAPES_TEXT = hasattr(ft2font, "__libraqm_version__")
-SIZE = 10.0
-_SIDES = np.exp(2j * np.pi * np.arange(24) / 24)
-_GAPS = (2.5, 6.0)  # from the node's rim
-_CELL = 1.5
-_LONGEST = 26  # columns in a line of a label
-_ALIGNS: dict[int, Align] = {-1: "left", 0: "center", 1: "right"}
+SIZE = 10.0  # a label's type is this large
+
+
+# --- Fonts.
 
 
 @dataclass(frozen=True)
 class Fonts:
-    fallbacks: tuple[str, ...]
-    missing: frozenset[str]
+    fallbacks: tuple[str, ...]  # these families draw what the main one lacks
+    missing: frozenset[str]  # no installed font draws these characters
     needs_shaping: bool
-    _widths: dict[str, float] = field(default_factory=dict)
+    _widths: dict[str, float] = field(default_factory=dict)  # lines already measured, in ems
 
     def at(self, size: float) -> FontProperties:
         # The generic name is for a viewer of the SVG that has none of the others.
@@ -43,21 +41,25 @@ class Fonts:
 
     def width(self, line: str, size: float) -> float:
         if line not in self._widths:
-            known = "".join(c for c in line if c not in self.missing)
-            measured = text_to_path.get_text_width_height_descent(known, self.at(1), False)[0]
-            self._widths[line] = measured + 1.2 * (len(line) - len(known))
+            known = "".join(character for character in line if character not in self.missing)
+            width, _, _ = text_to_path.get_text_width_height_descent(
+                known, self.at(1), ismath=False
+            )
+            self._widths[line] = width + 1.2 * (len(line) - len(known))
         return self._widths[line] * size
 
 
 def fonts_for(texts: Iterable[str]) -> Fonts:
-    characters = {c for text in texts for c in text if not _invisible(c)}
-    missing, fallbacks = characters - _drawn_by(MAIN_FAMILY, characters), []
+    characters = {character for text in texts for character in text if not _invisible(character)}
+    missing = characters - _drawn_by(MAIN_FAMILY, characters)
+    fallbacks = []
     for family in _families():
         if not missing:
             break
-        if found := _drawn_by(family, missing):
+        drawn = _drawn_by(family, missing)
+        if drawn:
             fallbacks.append(family)
-            missing -= found
+            missing -= drawn
     return Fonts(tuple(fallbacks), frozenset(missing), any(map(_needs_shaping, characters)))
 
 
@@ -81,21 +83,26 @@ def _named(character: str) -> str:
 
 
 def _families() -> list[str]:
-    """Plain faces first. Last Resort holds only boxes, and TeX's fonts misname their glyphs."""
+    """The installed families that may serve as fallbacks, with the plain faces first."""
+
+    def plainness(name: str) -> tuple[bool, bool, bool, str]:
+        return not name.startswith("Noto Sans"), "Sans" not in name, "Mono" in name, name
+
+    # Last Resort holds only boxes, and TeX's fonts misname their glyphs.
+    unfit = ("Last Resort", "LastResort", ".", "cm")
     names = {font.name for font in fontManager.ttflist if font.style == "normal"}
-    return sorted(
-        (name for name in names if not name.startswith(("Last Resort", "LastResort", ".", "cm"))),
-        key=lambda n: (not n.startswith("Noto Sans"), "Sans" not in n, "Mono" in n, n),
-    )
+    return sorted((name for name in names if not name.startswith(unfit)), key=plainness)
 
 
 def _drawn_by(family: str, characters: set[str]) -> set[str]:
     try:
         path = findfont(FontProperties(family=[family]), fallback_to_default=False)
         font = ft2font.FT2Font(path)
-    except (OSError, RuntimeError, ValueError):  # removed since it was listed, or unreadable
+    except (OSError, RuntimeError, ValueError):  # the file is gone since it was listed, or damaged
         return set()
-    return {c for c in characters if font.scalable and font.get_char_index(ord(c))}
+    if not font.scalable:
+        return set()
+    return {character for character in characters if font.get_char_index(ord(character))}
 
 
 def _invisible(character: str) -> bool:
@@ -108,6 +115,11 @@ def _needs_shaping(character: str) -> bool:
     return indic or unicodedata.bidirectional(character) in ("R", "AL")
 
 
+# --- Breaking text into lines.
+
+_LONGEST_LINE = 26  # a line of a label has at most this many columns
+
+
 def filled(text: str, width: float, size: float, fonts: Fonts) -> list[str]:
     """A paragraph's lines. A word is cut only if it is wider than a whole line."""
 
@@ -115,25 +127,32 @@ def filled(text: str, width: float, size: float, fonts: Fonts) -> list[str]:
         return fonts.width(line, size) <= width
 
     pieces = []
-    for word in filter(None, re.split("(?<![≤≥]) (?![≤≥])", text)):
-        pieces += [f"{word} "] if fits(word) else _joined(f"{word} ", fits)
+    for word in re.split("(?<![≤≥]) (?![≤≥])", text):  # "q ≤ 0.05" is one word
+        if not word:
+            continue
+        if fits(word):
+            pieces.append(f"{word} ")
+        else:
+            pieces += _joined(list(f"{word} "), fits)
     return [line.rstrip(" ") for line in _joined(pieces, fits)]
 
 
 def wrappings(text: str) -> list[tuple[str, ...]]:
     """A few compact ways to break a label, the fewest lines first."""
     paragraphs = [_pieces(paragraph) or [""] for paragraph in text.split("\n")]
-    found: dict[int, tuple[str, ...]] = {}
-    for columns in (_LONGEST, 22, 19, 16, 14, 12, 10, 8):
+    by_line_count: dict[int, tuple[str, ...]] = {}
+    for columns in (_LONGEST_LINE, 22, 19, 16, 14, 12, 10, 8):
         fits = partial(_within, columns)
-        lines = tuple(line.rstrip(" ") for own in paragraphs for line in _joined(own, fits))
-        found[len(lines)] = lines  # a narrower one of as many lines is better balanced
-    ways = [lines for count, lines in found.items() if count <= max(3, min(found))]
-    return [lines for lines in ways if lines is ways[0] or min(map(len, lines)) > 2]
+        lines = tuple(line.rstrip(" ") for pieces in paragraphs for line in _joined(pieces, fits))
+        by_line_count[len(lines)] = lines  # a narrower way with as many lines is better balanced
+    most_lines = max(3, min(by_line_count))
+    widest, *narrower = (lines for lines in by_line_count.values() if len(lines) <= most_lines)
+    # A line of one or two characters is not worth the break.
+    return [widest, *(lines for lines in narrower if min(map(len, lines)) > 2)]
 
 
 def _joined(pieces: Iterable[str], fits: Callable[[str], bool]) -> list[str]:
-    """As many pieces to a line as fit. A space at the end takes no room."""
+    """Lines that each hold as many pieces as fit. A space at the end takes no room."""
     lines: list[str] = []
     for piece in pieces:
         if lines and (piece == " " or fits((lines[-1] + piece).rstrip(" "))):
@@ -144,18 +163,33 @@ def _joined(pieces: Iterable[str], fits: Callable[[str], bool]) -> list[str]:
 
 
 def _pieces(paragraph: str) -> list[str]:
-    """Words with their spaces. One that is too long is cut after punctuation, or anywhere."""
-    fits, pieces = partial(_within, _LONGEST), []
+    """The words with their spaces. A word that is too long is cut at punctuation, or anywhere."""
+    fits = partial(_within, _LONGEST_LINE)
+    pieces = []
     for word in re.findall("[^ ]+ ?", paragraph):
-        for part in [word] if fits(word) else re.findall(r"[^-/\\_.]*[-/\\_.]* ?", word):
-            pieces += _joined(part, fits)
+        parts = [word] if fits(word) else re.findall(r"[^-/\\_.]*[-/\\_.]* ?", word)
+        for part in parts:
+            pieces += _joined(list(part), fits)
     return pieces
 
 
 def _within(columns: int, text: str) -> bool:
-    """Marks take no room, East Asian characters take double, and no line starts with "&"."""
-    widths = [unicodedata.east_asian_width(c) for c in text if unicodedata.category(c)[0] != "M"]
-    return sum(1 + (width in "WF") for width in widths) <= columns or text.endswith(" &")
+    """Whether the text fits a line. An "&" always does, so that no line starts with one."""
+    return sum(map(_columns_of, text)) <= columns or text.endswith(" &")
+
+
+def _columns_of(character: str) -> int:
+    is_combining_mark = unicodedata.category(character).startswith("M")
+    if is_combining_mark:
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
+
+
+# --- Placing labels. A box is a centre and a `half`, which leads from there to the upper right.
+
+_DIRECTIONS = np.exp(2j * np.pi * np.arange(24) / 24)  # a label may stand any of these ways
+_GAPS = (2.5, 6.0)  # and this far from its node's rim
+_CELL = 1.5  # the ink of the edges is counted in squares of this size
 
 
 @dataclass(frozen=True)
@@ -168,12 +202,12 @@ class Label:
 
 @dataclass(frozen=True)
 class _Spots:
-    """The places open to one label. `half` is half the width and half the height."""
+    """The boxes that are open to one label, with the way it breaks in each, and their costs."""
 
-    centre: Array
-    half: Array
-    lines: Array
-    cost: Floats
+    centres: Array
+    halves: Array
+    wrappings: Array
+    costs: Floats
 
 
 @dataclass(frozen=True)
@@ -186,24 +220,31 @@ class _Ink:
     @staticmethod
     def of(strokes: list[Stroke]) -> "_Ink":
         if not 0 < len(strokes) <= marks.MOST_TO_AVOID:
-            return _Ink(0j, np.zeros((1, 1)))
-        lines = [marks.along(s.curve, 2 + int(np.abs(np.diff(s.curve)).sum())) for s in strokes]
-        # A hidden arrowhead loses more than a hidden stretch of line.
-        heads = [head for stroke in strokes for head in stroke.heads]
-        points = np.concatenate(lines + heads)
-        worth = [0.6 + s.width / 2 if s.pen.weight else 0.2 for s in strokes] + [30] * len(heads)
+            return _Ink(corner=0j, sums=np.zeros((1, 1)))
+        # Each part is some points, which are all worth the same.
+        parts, worths = [], []
+        for stroke in strokes:
+            length = int(np.abs(np.diff(stroke.curve)).sum())
+            parts.append(marks.along(stroke.curve, 2 + length))
+            worths.append(0.6 + stroke.width / 2 if stroke.pen.weight else 0.2)
+        for stroke in strokes:
+            for head in stroke.heads:  # a hidden arrowhead loses more than a stretch of line
+                parts.append(head)
+                worths.append(30)
+        points = np.concatenate(parts)
         corner = complex(points.real.min(), points.imag.min()) - _CELL * (1 + 1j)
         cells = (points - corner) / _CELL
         x, y = cells.real.round().astype(int), cells.imag.round().astype(int)
-        counts = np.zeros((x.max() + 1, y.max() + 1))
-        np.add.at(counts, (x, y), np.repeat(worth, [len(part) for part in lines + heads]))
-        return _Ink(corner, counts.cumsum(axis=0).cumsum(axis=1))
+        ink = np.zeros((x.max() + 1, y.max() + 1))
+        np.add.at(ink, (x, y), np.repeat(worths, [len(part) for part in parts]))
+        return _Ink(corner, ink.cumsum(axis=0).cumsum(axis=1))
 
-    def under(self, centre: Array, half: Array) -> Floats:
-        cells = (np.array([centre - half, centre + half]) - self.corner) / _CELL
-        left, right = cells.real.astype(int).clip(0, self.sums.shape[0] - 1)
-        bottom, top = cells.imag.astype(int).clip(0, self.sums.shape[1] - 1)
+    def under(self, centres: Array, halves: Array) -> Floats:
         sums = self.sums
+        columns, rows = sums.shape
+        cells = (np.array([centres - halves, centres + halves]) - self.corner) / _CELL
+        left, right = cells.real.astype(int).clip(0, columns - 1)
+        bottom, top = cells.imag.astype(int).clip(0, rows - 1)
         ink: Floats = sums[right, top] - sums[left, top] - sums[right, bottom] + sums[left, bottom]
         return ink
 
@@ -215,80 +256,126 @@ def place_labels(
     fonts: Fonts,
     frame: Box | None = None,
 ) -> list[Label]:
-    """Earlier nodes choose first. One with no room left gets no label."""
-    ink, centres, radii = _Ink.of(strokes), nodes.centres, nodes.reaches
-    named = np.isin(np.arange(len(centres)), list(texts))
-    options = [_spots(node, text, nodes, ink, fonts, named, frame) for node, text in texts.items()]
-    homes = centres[list(texts)]
-    reaches = radii.max() + np.array([2 * np.abs(s.half).max(initial=0) for s in options])
-    chosen = np.full(len(options), -1)
-    centre, half = np.zeros(len(options), complex), np.zeros(len(options), complex)
-    for _ in range(3):  # later rounds let a label make way for those that came after it
-        for i, spots in enumerate(options):
-            chosen[i] = -1
-            others = (chosen >= 0) & (np.abs(centre - homes[i]) < reaches[i] + reaches + 20)
-            away, reach = spots.centre[:, None] - centre[others], spots.half[:, None] + half[others]
-            # Side by side, two labels read as one unless they are well apart.
-            gaps = np.maximum((np.abs(away.real) - reach.real) / 3, np.abs(away.imag) - reach.imag)
-            cost = spots.cost + 3 * np.maximum(6 - gaps, 0).sum(axis=1)
-            cost[(gaps < 1.5).any(axis=1)] = np.inf
-            if np.isfinite(cost).any():
-                chosen[i] = best = cost.argmin()
-                centre[i], half[i] = spots.centre[best], spots.half[best]
+    """The nodes choose in the order of `texts`. A node with no room left gets no label."""
+    ink = _Ink.of(strokes)
+    is_named = np.isin(np.arange(len(nodes.centres)), list(texts))
+    options = [
+        _spots(node, text, nodes, ink, fonts, is_named, frame) for node, text in texts.items()
+    ]
+    choices = _choose(options, nodes.centres[list(texts)], nodes.reaches.max())
     return [
-        _label(node, spots.lines[best], spots.centre[best], spots.half[best], centres[node], ink)
-        for node, spots, best in zip(texts, options, chosen.tolist(), strict=True)
-        if best >= 0
+        _label(node, nodes.centres[node], spots, choice, ink)
+        for node, spots, choice in zip(texts, options, choices, strict=True)
+        if choice is not None
     ]
 
 
 def _spots(
-    node: int, text: str, nodes: Nodes, ink: _Ink, fonts: Fonts, named: Mask, frame: Box | None
+    node: int, text: str, nodes: Nodes, ink: _Ink, fonts: Fonts, is_named: Mask, frame: Box | None
 ) -> _Spots:
-    """In a crowd there is no gap as large as a label, so it may cover nodes that get none."""
-    centres, radii = nodes.centres, nodes.reaches
+    """The boxes round a node where its label may stand, whatever the other labels do.
+
+    In a crowd there is no gap as large as a label, so it may cover nodes that get none.
+    """
     ways = np.fromiter(wrappings(text), object)
     widths = np.array([max(fonts.width(line, SIZE) for line in lines) for lines in ways])
-    halves = (widths + 1j * np.array([len(lines) for lines in ways]) * SIZE * LINE_HEIGHT) / 2
-    way, side, gap = (a.ravel() for a in np.meshgrid(np.arange(len(ways)), _SIDES, _GAPS))
-    half, rim = halves[way], nodes.extents(node, side) + gap
-    # Roll the box round the node: its side touches near the axes, and its corner in between.
-    across, up = np.clip([2.4 * side.real, 2.4 * side.imag], -1, 1)
-    centre = centres[node] + rim * side + (across * half.real + 1j * up * half.imag)
+    line_counts = np.array([len(lines) for lines in ways])
+    half_of_way = (widths + 1j * line_counts * SIZE * LINE_HEIGHT) / 2
 
-    near = np.abs(centres - centres[node]) < 2 * (np.abs(halves).max() + radii.max()) + 30
+    # There is a box for each way to break the label, each direction and each gap.
+    grids = np.meshgrid(np.arange(len(ways)), _DIRECTIONS, _GAPS)
+    way, directions, gaps = (grid.ravel() for grid in grids)
+    halves = half_of_way[way]
+    touching = nodes.centres[node] + (nodes.extents(node, directions) + gaps) * directions
+    # The box rolls round the node: its side touches near the axes, and its corner in between.
+    across, up = np.clip([2.4 * directions.real, 2.4 * directions.imag], -1, 1)
+    centres = touching + (across * halves.real + 1j * up * halves.imag)
+
+    reach = 2 * (np.abs(half_of_way).max() + nodes.reaches.max()) + 30
+    near = np.abs(nodes.centres - nodes.centres[node]) < reach
     near[node] = False
-    away = centres[near] - centre[:, None]
-    outside = np.abs(away.real) - half.real[:, None], np.abs(away.imag) - half.imag[:, None]
-    clear = np.hypot(*np.maximum(outside, 0)) - radii[near]
-    cost = (
-        ink.under(centre, half + (1 + 0.5j))
-        + np.maximum(gap[:, None] + 11 - clear, 0) @ np.where(named[near], 3, 2)  # whose is it?
-        + 60 * (clear < 0.5).sum(axis=1)
-        + 2.5 * gap
-        + 4 * np.abs((side**2).imag)  # squarely above, below or beside reads best
-        + 0.6 * side.imag
-        + 0.12 * half.real
-        + 0.5 * half.imag
+    to_rims = _distances(centres, halves, nodes.centres[near]) - nodes.reaches[near]
+    # A reader may wonder whose the label is, the more so if the other node has a label too.
+    doubt = np.maximum(gaps[:, None] + 11 - to_rims, 0) @ np.where(is_named[near], 3, 2)
+    covered_nodes = np.count_nonzero(to_rims < 0.5, axis=1)
+    costs = (
+        ink.under(centres, halves + (1 + 0.5j))
+        + doubt
+        + 60 * covered_nodes
+        + 2.5 * gaps
+        + 4 * np.abs((directions**2).imag)  # a label reads best squarely above, below or beside
+        + 0.6 * directions.imag
+        + 0.12 * halves.real
+        + 0.5 * halves.imag
     )
-    free = (clear > gap[:, None] + 1)[:, named[near]].all(axis=1)
+
+    is_free = (to_rims > gaps[:, None] + 1)[:, is_named[near]].all(axis=1)
     if frame:
-        low, high = centre - half, centre + half
-        free &= (low.real >= frame.left) & (high.real <= frame.right)
-        free &= (low.imag >= frame.bottom) & (high.imag <= frame.top)
-    return _Spots(centre[free], half[free], ways[way[free]], cost[free])
+        low, high = centres - halves, centres + halves
+        is_free &= (low.real >= frame.left) & (high.real <= frame.right)
+        is_free &= (low.imag >= frame.bottom) & (high.imag <= frame.top)
+    return _Spots(centres[is_free], halves[is_free], ways[way[is_free]], costs[is_free])
 
 
-def _label(
-    node: int, texts: tuple[str, ...], centre: complex, half: complex, own: complex, ink: _Ink
-) -> Label:
-    """Lines are flush with the side that faces the node."""
-    offset = (centre - own).real
-    side = 0 if abs(offset) < 0.9 * half.real else 1 if offset < 0 else -1
-    top = centre + side * half.real + 1j * half.imag
+def _distances(centres: Array, halves: Array, points: Array) -> Floats:
+    """Boxes × points: how far each point lies outside each box."""
+    away = points - centres[:, None]
+    across = np.maximum(np.abs(away.real) - halves.real[:, None], 0)
+    up = np.maximum(np.abs(away.imag) - halves.imag[:, None], 0)
+    distances: Floats = np.hypot(across, up)
+    return distances
+
+
+def _choose(options: list[_Spots], homes: Array, largest_radius: float) -> list[int | None]:
+    """Which of its spots each label takes, if any. `homes` are the centres of their nodes."""
+    diagonals = np.array([2 * np.abs(spots.halves).max(initial=0) for spots in options])
+    reaches = largest_radius + diagonals
+    choices: list[int | None] = [None] * len(options)
+    is_placed = np.zeros(len(options), bool)
+    centres, halves = np.zeros((2, len(options)), complex)
+    for _ in range(3):  # later rounds let a label make way for those that came after it
+        for label, spots in enumerate(options):
+            is_placed[label] = False
+            near = is_placed & (np.abs(centres - homes[label]) < reaches[label] + reaches + 20)
+            choice = choices[label] = _cheapest(spots, centres[near], halves[near])
+            if choice is not None:
+                is_placed[label] = True
+                centres[label] = spots.centres[choice]
+                halves[label] = spots.halves[choice]
+    return choices
+
+
+def _cheapest(spots: _Spots, taken_centres: Array, taken_halves: Array) -> int | None:
+    """The best of the spots that keep clear of the boxes that other labels have taken."""
+    away = spots.centres[:, None] - taken_centres
+    touching = spots.halves[:, None] + taken_halves
+    across = np.abs(away.real) - touching.real
+    up = np.abs(away.imag) - touching.imag
+    gaps = np.maximum(across / 3, up)  # side by side, two labels read as one unless well apart
+    costs = spots.costs + 3 * np.maximum(6 - gaps, 0).sum(axis=1)
+    costs[(gaps < 1.5).any(axis=1)] = np.inf
+    return int(costs.argmin()) if np.isfinite(costs).any() else None
+
+
+def _label(node: int, home: complex, spots: _Spots, choice: int, ink: _Ink) -> Label:
+    """The label's lines are flush with the side that faces `home`, the centre of its node."""
+    centre = spots.centres[choice]
+    half = spots.halves[choice]
+    offset = (centre - home).real
+    align: Align
+    if abs(offset) < 0.9 * half.real:
+        align = "center"
+        anchor = centre
+    elif offset < 0:
+        align = "right"
+        anchor = centre + half.real
+    else:
+        align = "left"
+        anchor = centre - half.real
+    top = anchor + 1j * half.imag
     lines = [
-        Line(text, top - 1j * (row + 0.5) * SIZE * LINE_HEIGHT, SIZE, _ALIGNS[side])
-        for row, text in enumerate(texts)
+        Line(text, top - 1j * (row + 0.5) * SIZE * LINE_HEIGHT, SIZE, align)
+        for row, text in enumerate(spots.wrappings[choice])
     ]
     hidden = float(ink.under(np.array(centre), np.array(half)))
     return Label(node, lines, np.array([centre - half, centre + half]), hidden)
