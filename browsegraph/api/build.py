@@ -48,7 +48,7 @@ from browsegraph.write.files import (
 )
 
 if TYPE_CHECKING:
-    from browsegraph.map.spacing import Placed
+    from browsegraph.map.positions import Placed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,7 +247,7 @@ def _plan(
 def _read_positions(plan: Plan) -> "Placed | None":
     if plan.settings.styling.positions_from is None:
         return None
-    from browsegraph.map.spacing import read_positions
+    from browsegraph.map.positions import read_positions
 
     return read_positions(plan.settings.styling.positions_from, plan.inputs.running.limits)
 

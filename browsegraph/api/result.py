@@ -33,7 +33,7 @@ from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 
 if TYPE_CHECKING:
-    from browsegraph.map.spacing import Placed
+    from browsegraph.map.positions import Placed
     from browsegraph.write.page.views import View
 
 # Past this many edges Louvain takes minutes, so it runs only when asked for by name.
@@ -224,7 +224,7 @@ class Result:
     @cached_property
     def positions(self) -> Floats:
         from browsegraph.map.layout import place
-        from browsegraph.map.spacing import given_positions
+        from browsegraph.map.positions import given_positions
 
         if self.placed:
             return given_positions(self.placed, self.scores[None].ids)

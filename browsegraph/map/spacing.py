@@ -1,68 +1,71 @@
-"""Fitting positions to a page: no overlaps, parts side by side, or as another file has them.
+"""Fitting positions to a page, with no overlaps and with a graph's parts side by side.
 
-`room` is the radius that each node keeps to itself.
+A point is a complex number, and `room` is the radius that each node keeps to itself.
 """
 
-import math
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, ranges
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice
-from browsegraph.read.source import open_source
 
-GUTTER = 0.4  # the further gap between two communities
-_ASPECT = 1.5  # of a landscape page
-_SIDE = 10_000  # of the square whose coordinates Gephi loads unchanged
-_FULLEST = 0.55  # the share of that square that circles can cover and still be pushed apart
+GUTTER = 0.4  # nodes of two communities keep this much further apart
+_ASPECT = 1.5  # a landscape page is this many times as wide as it is tall
+_SIDE = 10_000  # Gephi loads coordinates unchanged if they fit a square of this side
+_FULLEST = 0.55  # circles can cover this share of that square and still be pushed apart
 _MOST_TO_NUDGE = 5_000
-_USUAL_GAP = 4.0  # between neighbours in our own layouts, in largest radii
+_USUAL_GAP = 4.0  # neighbours in our own layouts are this many largest radii apart
 
 
 def separated(points: Array, room: Floats, communities: Ints) -> Array:
     """Push overlapping nodes apart, then enlarge the whole by whatever overlap is left."""
-    points, reach = points.copy(), 2.1 * float(room.max()) + GUTTER * communities.any()
-    best, least = points, np.inf
+    points = points.copy()
+    reach = 2.1 * float(room.max())
+    if communities.any():
+        reach += GUTTER
+    best = points
+    least_crowding = np.inf
     for _ in range(min(100, max(10, 500_000 // len(points)))):
-        one, other = close_pairs(points, reach)
-        apart = points[one] - points[other]
+        first, second = close_pairs(points, reach)
+        apart = points[first] - points[second]
         apart[apart == 0] = 1e-9
-        gutters = GUTTER * (communities[one] != communities[other])
-        crowding = (room[one] + room[other] + gutters) / np.abs(apart)
+        gutters = np.where(communities[first] == communities[second], 0, GUTTER)
+        crowding = (room[first] + room[second] + gutters) / np.abs(apart)
         worst = float(crowding.max(initial=1))
-        if worst < least:
-            best, least = points * worst, worst
+        if worst < least_crowding:
+            best = points * worst
+            least_crowding = worst
         if worst < 1.02:
             break
         # Aiming a little past the goal ends the pushing sooner.
         near = np.flatnonzero(1.04 * crowding > 1)
         push = apart[near] * (1.04 * crowding[near] - 1) / 2
-        np.add.at(points, one[near], push)
-        np.subtract.at(points, other[near], push)
-        points *= 1.004 if worst > 1.15 else 1  # a jam clears only if it has somewhere to go
+        np.add.at(points, first[near], push)
+        np.subtract.at(points, second[near], push)
+        if worst > 1.15:  # a jam clears only if it has somewhere to go
+            points *= 1.004
     return best
 
 
 def close_pairs(points: Array, reach: float) -> tuple[Ints, Ints]:
-    """Every pair within `reach` once, and some farther ones: those in touching grid cells."""
+    """The two nodes of each pair in touching cells of a grid, which has all within `reach`."""
     column = ((points.real - points.real.min()) / reach).astype(np.int64)
     row = ((points.imag - points.imag.min()) / reach).astype(np.int64)
     height = row.max() + 3
     cells = column * height + row
     order = np.argsort(cells, kind="stable")
-    cells, places = cells[order], np.arange(len(order))
-    # The rest of the node's cell with the one above, then three cells of the next column.
-    starts = np.concatenate([places + 1, np.searchsorted(cells, cells + height - 1)])
+    cells = cells[order]
+    # In this order a node's partners are two runs. One is the rest of its cell with the cell above,
+    # and the other is three cells of the next column.
+    following = np.arange(len(order)) + 1
+    starts = np.concatenate([following, np.searchsorted(cells, cells + height - 1)])
     stops = np.searchsorted(cells, np.concatenate([cells + 1, cells + height + 1]), side="right")
-    return np.repeat(np.tile(order, 2), stops - starts), order[ranges(starts, stops - starts)]
+    lengths = stops - starts
+    return np.repeat(np.tile(order, 2), lengths), order[ranges(starts, lengths)]
 
 
 def evened(points: Array, room: Floats) -> Array:
-    """Most of the way to an even spread, which thins the heaps that pushing could never clear."""
+    """Move most of the way to an even spread, to thin the heaps that pushing could never clear."""
     height = 2.6 * float(np.sqrt((room**2).sum() / 1.4))
     even = spread(points, room, 1.4 * height, height)
     blend: Array = 0.9 * even + 0.15 * points * even.std() / points.std()
@@ -70,27 +73,36 @@ def evened(points: Array, room: Floats) -> Array:
 
 
 def spread(points: Array, room: Floats, width: float, height: float) -> Array:
-    """The points in the same order over a rectangle, each with an area to suit its room."""
+    """The points in the same order over a rectangle, each with an area to suit its room.
+
+    Each box's nodes are halved along its longer side, until every node has a box to itself.
+    """
     count = len(points)
-    given = np.column_stack([points.real, points.imag])
-    corner, extent = np.zeros((count, 2)), np.tile([width, height], (count, 1))
-    # Halve each box's nodes along its longer side, until every node has a box to itself.
-    first, size, nodes = np.zeros(count, int), np.full(count, count), np.arange(count)
+    nodes = np.arange(count)
+    coordinates = np.column_stack([points.real, points.imag])
+    # Each node knows its box, and which run of `order` holds the nodes of that box.
+    corner = np.zeros((count, 2))
+    extent = np.tile([width, height], (count, 1))
+    start = np.zeros(count, int)
+    size = np.full(count, count)
     while size.max() > 1:
         axis = extent.argmax(axis=1)
-        order = np.lexsort((given[nodes, axis], first))
-        areas, half = np.append(0, np.cumsum(room[order] ** 2)), size // 2
-        share = (areas[first + half] - areas[first]) / (areas[first + size] - areas[first])
-        upper, cut = np.argsort(order) - first >= half, extent[nodes, axis] * share
-        corner[nodes, axis] += upper * cut
-        extent[nodes, axis] = np.where(upper, extent[nodes, axis] - cut, cut)
-        first, size = first + upper * half, np.where(upper, size - half, half)
+        order = np.lexsort((coordinates[nodes, axis], start))
+        areas = np.append(0, np.cumsum(room[order] ** 2))
+        half = size // 2
+        lower_share = (areas[start + half] - areas[start]) / (areas[start + size] - areas[start])
+        cut = extent[nodes, axis] * lower_share
+        is_upper = np.argsort(order) - start >= half
+        corner[nodes, axis] += np.where(is_upper, cut, 0)
+        extent[nodes, axis] = np.where(is_upper, extent[nodes, axis] - cut, cut)
+        start = np.where(is_upper, start + half, start)
+        size = np.where(is_upper, size - half, half)
     even: Array = (corner + extent / 2) @ np.array([1, 1j])
     return even
 
 
 def landscape(points: Array) -> Array:
-    """Turned so as to come out largest on the page."""
+    """The points, turned so that they come out largest on the page."""
     turns = np.exp(1j * np.radians(np.arange(0, 180, 3)))
     boxes = np.array([_extent(points * turn) for turn in turns])
     # Counting the area too lays a long shape level, where it packs better than aslant.
@@ -101,7 +113,7 @@ def landscape(points: Array) -> Array:
 
 
 def widened(points: Array) -> Array:
-    """A round shape, stretched a little across: labels are wide, and no crossing changes."""
+    """Stretch a round shape a little across, because labels are wide. No crossing changes."""
     box = _extent(points)
     stretch = np.clip(_ASPECT * box.imag / box.real, 1, 1.3)
     stretched: Array = stretch * points.real + 1j * points.imag
@@ -109,7 +121,7 @@ def widened(points: Array) -> Array:
 
 
 def spiral(degrees: Ints, room: Floats) -> Array:
-    """A component that gets no layout: a sunflower, with the best linked nodes in the middle."""
+    """A sunflower with the best linked nodes in the middle, for a component with no layout."""
     if len(degrees) <= 2:
         return np.arange(len(degrees)) * (1.2 + 0j)
     rank = np.argsort(np.argsort(-degrees, kind="stable")) + 0.5
@@ -131,8 +143,10 @@ def pack(shapes: Sequence[Array], gap: float) -> Array:
     widths = narrowest * np.array([1, 1.15, 1.3, 1.5, 1.8, 2.2])
     corners = min((_rows(boxes.tolist(), width) for width in widths), key=page_needed)
     sizes = np.array([len(shape) for shape in shapes])
-    points, starts = np.concatenate(shapes), np.cumsum(sizes) - sizes
-    left, top = np.minimum.reduceat(points.real, starts), np.maximum.reduceat(points.imag, starts)
+    starts = np.cumsum(sizes) - sizes
+    points = np.concatenate(shapes)
+    left = np.minimum.reduceat(points.real, starts)
+    top = np.maximum.reduceat(points.imag, starts)
     points += np.repeat(corners.conj() - (left + 1j * top), sizes)
     return points
 
@@ -140,30 +154,41 @@ def pack(shapes: Sequence[Array], gap: float) -> Array:
 def _rows(boxes: Sequence[complex], width: float) -> Array:
     """Each box's top left corner, with y downwards. Short boxes stack up beside a tall one."""
     corners = []
-    top = bottom = left = right = y = 0.0  # the current row, and the current stack in it
+    row_top = row_bottom = 0.0
+    stack_left = stack_right = stack_bottom = 0.0
+
+    def sticks_out(box: complex) -> bool:
+        return stack_left + box.real > width + 1e-9
+
     for box in boxes:
-        if y + box.imag > bottom + 1e-9 or left + box.real > width + 1e-9:
-            left, y = right, top
-            if left + box.real > width + 1e-9:
-                left, right, top, y = 0.0, 0.0, bottom, bottom
-        corners.append(complex(left, y))
-        y += box.imag
-        right, bottom = max(right, left + box.real), max(bottom, y)
+        if stack_bottom + box.imag > row_bottom + 1e-9 or sticks_out(box):  # a new stack starts
+            stack_left = stack_right
+            stack_bottom = row_top
+        if sticks_out(box):  # a new row starts
+            stack_left = stack_right = 0.0
+            row_top = stack_bottom = row_bottom
+        corners.append(complex(stack_left, stack_bottom))
+        stack_bottom += box.imag
+        stack_right = max(stack_right, stack_left + box.real)
+        row_bottom = max(row_bottom, stack_bottom)
     return np.array(corners)
 
 
 def _extent(points: Array) -> complex:
+    """The width and the height of the box that holds the points."""
     return complex(np.ptp(points.real), np.ptp(points.imag))
 
 
 def confined(points: Array, radii: Floats) -> Array:
-    """Shrunk if need be to ±5,000, with the circles apart for as long as there is room."""
-    points, count = _shrunk(points), len(radii)
-    alike = np.zeros(count, int)
+    """The points within ±5,000, with the circles apart for as long as there is room."""
+    points = _shrunk(points)
+    count = len(radii)
+    no_communities = np.zeros(count, int)
+    # A typical radius could grow by this much before the square is too full.
     spare = _SIDE * np.sqrt(_FULLEST / np.pi / count) - np.sqrt((radii**2).mean())
     if spare > 0:
         if count <= _MOST_TO_NUDGE and _overlap(points, radii):
-            points = _shrunk(separated(points, 1.2 * radii, alike))
+            points = _shrunk(separated(points, 1.2 * radii, no_communities))
         if not _overlap(points, radii):
             return points
     # Filling the square gives up the gutters and the shape, but keeps neighbours together.
@@ -173,85 +198,36 @@ def confined(points: Array, radii: Floats) -> Array:
         row = np.argsort(np.lexsort((points.imag, column))) % rows
         return _shrunk((column + 1j * row) * _SIDE)
     room = radii + spare
-    return _shrunk(separated(spread(points, room, _SIDE, _SIDE), room, alike))
+    return _shrunk(separated(spread(points, room, _SIDE, _SIDE), room, no_communities))
 
 
 def _shrunk(points: Array) -> Array:
-    """Centred, and within the square."""
+    """The points, centred and shrunk if need be to fit the square."""
     box = _extent(points)
     centre = complex(points.real.min(), points.imag.min()) + box / 2
     return (points - centre) * min(1, _SIDE / max(box.real, box.imag))
 
 
 def _overlap(points: Array, radii: Floats) -> bool:
-    one, other = close_pairs(points, 2 * float(radii.max()))
-    return bool((np.abs(points[one] - points[other]) < radii[one] + radii[other]).any())
-
-
-@dataclass(frozen=True)
-class Placed:
-    """For --positions-from: the positions in a GraphML or GEXF file, ours or Gephi's."""
-
-    name: str
-    points: dict[str, tuple[float, float]]
-
-
-def given_positions(placed: Placed, ids: Sequence[str]) -> Floats:
-    """Nodes that the file lacks stand in rows below the others."""
-    found, name = placed.points, placed.name
-    known = np.array([id_ in found for id_ in ids])
-    if not known.any():
-        others = f"places {listed(found, 4)}, and the nodes here are {listed(ids, 4)}"
-        has = others if found else "holds no positions"
-        raise InputError(f"{name} {has}. Give --positions-from a laid-out graph of the same model.")
-    points = np.array([found.get(id_, (0.0, 0.0)) for id_ in ids])
-    if lacking := [id_ for id_ in ids if id_ not in found]:
-        notice(
-            f"{name} has no position for {counted(len(lacking), 'node')} ({listed(lacking, 5)}); "
-            "they stand below the rest."
-        )
-        gap = _typical_gap(points[known]) or 400.0
-        across = max(int(np.ptp(points[known, 0]) / gap) + 1, math.isqrt(len(lacking)))
-        rows, columns = np.divmod(np.arange(len(lacking)), across)
-        points[~known] = points[known].min(axis=0) + gap * np.column_stack([columns, -1.5 - rows])
-    return points
+    first, second = close_pairs(points, 2 * float(radii.max()))
+    return bool((np.abs(points[first] - points[second]) < radii[first] + radii[second]).any())
 
 
 def spaced(points: Floats, radius: float) -> Floats:
-    """For a picture. Gephi's layouts come at any scale, and circles and labels need their room."""
-    gap = _typical_gap(points) / (_USUAL_GAP * radius)
-    return points / gap if gap and not 0.6 < gap < 2 else points
+    """Nodes × 2 coordinates, rescaled if they are far from the spacing that a picture needs.
+
+    Gephi's layouts come at any scale. `radius` is that of the largest circle.
+    """
+    times_usual = typical_gap(points) / (_USUAL_GAP * radius)
+    if times_usual == 0 or 0.6 < times_usual < 2:
+        return points
+    return points / times_usual
 
 
-def _typical_gap(points: Floats) -> float:
+def typical_gap(points: Floats) -> float:
+    """The distance from a typical point to its nearest, or 0 if they all lie in one place."""
     places = points @ np.array([1, 1j])
-    distances = np.abs(places[:: len(places) // 200 + 1, None] - places)
+    sample = places[:: len(places) // 200 + 1]
+    distances = np.abs(sample[:, None] - places)
     nearest = distances.min(axis=1, where=distances > 0, initial=np.inf)
     return float(np.median(nearest)) if np.isfinite(nearest).all() else 0.0
-
-
-def read_positions(file: Any, limits: Limits) -> Placed:
-    from xml.etree.ElementTree import ParseError, fromstring
-
-    with ExitStack() as cleanup:
-        source, _ = open_source(file, cleanup)
-        with source.open() as stream:
-            data = stream.read(limits["unpacked-bytes"] // 5 + 1)
-    # A tree of elements takes several times the memory of its text.
-    limits.check("unpacked-bytes", 5 * len(data), f"Save {source.name} with fewer edges")
-    try:
-        root = fromstring(data)
-        titles = {key.get("id"): key.get("attr.name") for key in root.iterfind("{*}key")}
-        found = {}
-        for node in root.iterfind(".//{*}node"):
-            position = node.find("{*}position")
-            values = {titles.get(d.get("key")): d.text for d in node.iterfind("{*}data")}
-            x, y = map(values.get if position is None else position.get, "xy")
-            if x and y and math.isfinite(float(x) + float(y)):
-                found[node.get("id", "")] = float(x), float(y)
-    except (ParseError, ValueError, LookupError) as error:
-        raise InputError(
-            f"{source.name} is not a whole GraphML or GEXF file ({error}). In Gephi, save one with "
-            "File > Export > Graph file."
-        ) from None
-    return Placed(source.name, found)
