@@ -31,7 +31,7 @@ def stored(matrix: Matrix) -> Floats:
 
 
 def with_data(matrix: Matrix, data: Array) -> Matrix:
-    """The same pattern, stored zeros included, with `data` in place of what is `stored`."""
+    """A matrix of the same pattern, stored zeros included, that stores `data` instead."""
     if not is_sparse(matrix):
         return data
     return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
@@ -63,19 +63,20 @@ def ratio(above: Array | float, below: Array | float, otherwise: float = 0.0) ->
     """above / below, and `otherwise` where below is zero."""
     with np.errstate(all="ignore"):
         result = np.asarray(np.divide(above, below))
-    zero = np.equal(below, 0)
-    if zero.any():
-        np.copyto(result, otherwise, where=zero)
+    is_zero = np.equal(below, 0)
+    if is_zero.any():
+        np.copyto(result, otherwise, where=is_zero)
     return result
 
 
 def slices(count: int, size: int) -> list[slice]:
+    """Consecutive slices that cover `count` things, each of `size` but for the last."""
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
-    """The ranges that begin at `starts`, `lengths` long, end to end."""
+    """The ranges that begin at `starts` and are `lengths` long, joined end to end."""
     before = np.cumsum(lengths) - lengths
     result: Ints = np.repeat(starts - step * before, lengths)
     result += np.arange(0, step * len(result), step)
@@ -85,13 +86,18 @@ def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
 def even_slices(work: Floats, size: int) -> list[slice]:
     """Slices of rows that each take about `size` work, however unevenly it is spread."""
     cuts = np.flatnonzero(np.diff(np.cumsum(work) // size)) + 1
-    return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(work)])]
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(work)])]
+
+
+# These three go through buffers, because Arrow's own converters would import pandas.
+
+_NO_NULLS = None  # an array's first buffer marks its nulls, and may be left out
 
 
 def to_arrow(values: Array) -> Any:
-    """Through buffers, like the next two: Arrow's own converters would import pandas."""
+    """An Arrow array of these numbers or booleans."""
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
+    buffers = [_NO_NULLS, pa.py_buffer(np.ascontiguousarray(data))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
@@ -99,12 +105,14 @@ def to_numpy(array: Any, dtype: type) -> Array:
     """A read-only view of a numeric array. Null slots hold arbitrary values."""
     if not len(array):
         return np.zeros(0, dtype)
-    values: Array = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))
+    _, data = array.buffers()
+    values: Array = np.frombuffer(data, dtype, count=array.offset + len(array))
     return values[array.offset :]
 
 
 def strings(texts: Sequence[str]) -> Any:
+    """An Arrow array of these texts."""
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    buffers = [_NO_NULLS, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)

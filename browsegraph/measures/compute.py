@@ -21,7 +21,7 @@ from browsegraph.core.workers import RunOptions
 from browsegraph.measures.matrix import Columns, Pairs, ScoreRows, SparseColumns, SparsePairs
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
-from browsegraph.measures.statistics import Arrays, add
+from browsegraph.measures.statistics import PRESENCE, Arrays, add
 
 SMALLEST_TO_SQUARE = 3e-145
 OUT_OF_RANGE = "The values are too large or too small to multiply. Rescale them."
@@ -48,17 +48,27 @@ class Documents:
         return mass
 
     @property
+    def weighted_shares(self) -> Matrix:
+        """w·θ: each document scaled to sum to its weight."""
+        return scale_rows(self.values, ratio(self.weights, self.lengths))
+
+    @property
     def for_browsing(self) -> Matrix:
         """√w·θ, whose product with itself is G."""
         return scale_rows(self.values, ratio(np.sqrt(self.weights), self.lengths))
 
 
+# --- By running sums.
+
+
 @dataclass(frozen=True)
 class Sums:
-    pairs: Arrays  # the measure's own statistic, merged by its rule
-    margins: Arrays  # per node or overall; these simply add up
+    """All that the scores need to know of some documents."""
+
+    pairs: Arrays  # the measure's own statistic, which has its own rule for merging
+    margins: Arrays  # sums for each node or over all of them, which simply add up
     periods: Arrays  # the mass of each --within group
-    period_sizes: Arrays  # and its sum over all topics, whichever are taken later
+    period_sizes: Arrays  # each such mass summed over all topics, whichever are taken later
 
     def merge(self, other: "Sums", measuring: MeasureOptions) -> "Sums":
         with np.errstate(all="ignore"):
@@ -72,40 +82,50 @@ class Sums:
     def take(self, topics: Ints) -> "Sums":
         """The sums for these topics, in this order."""
 
-        def pick(values: Floats) -> Floats:
+        def reordered(values: Floats) -> Floats:
             for axis, length in enumerate(values.shape):
-                if length > 1 or values.ndim == 1:
+                is_broadcast = length <= 1 and values.ndim > 1
+                if not is_broadcast:
                     values = values.take(topics, axis)
             return values
 
-        fields = (self.pairs, self.margins, self.periods, self.period_sizes)
-        return Sums(*({name: pick(values) for name, values in own.items()} for own in fields))
+        def taken(sums: Arrays) -> Arrays:
+            return {name: reordered(values) for name, values in sums.items()}
+
+        return Sums(
+            taken(self.pairs), taken(self.margins), taken(self.periods), taken(self.period_sizes)
+        )
 
 
 def sums_of(
     documents: Documents, measuring: MeasureOptions, periods: list[str], period_of: Ints
 ) -> Sums:
     """Reduce one dense block. `period_of` places each document among the --within `periods`."""
+    topics = documents.values.shape[1]
     with np.errstate(all="ignore"):
         raw = Columns(documents.values, measuring.presence, documents.listed)
         columns = Columns(documents.for_browsing) if measuring.kind.on_shares else raw
-        pairs = Pairs(columns, slice(0, documents.values.shape[1]))
+        pair_sums = measuring.statistic.take(Pairs(columns, slice(0, topics)))
+
         mass = documents.mass
         margins = {"mass": mass, "all mass": np.array(mass.sum())}
-        own = measuring.statistic.take(pairs)
         if measuring.statistic.squares:
             margins["size"] = column_sums(abs(documents.values))
         if measuring.uses_presence:
-            present = raw.mask(measuring.counts_listed_zeros)
-            margins["seen"] = own["y"][0] if "both" in own else present.sum(axis=0, dtype=float)
+            present = raw.mask(rated=measuring.counts_listed_zeros)
+            if measuring.kind.statistic == PRESENCE:  # it has counted them already
+                margins["seen"] = pair_sums["y"].ravel()
+            else:
+                margins["seen"] = present.sum(axis=0, dtype=float)
             margins["occupied"] = np.array(float(present.any(axis=1).sum()))
+
     masses: Arrays = {}
     if periods:
-        table = np.zeros((len(periods), len(mass)))
-        shares = scale_rows(documents.values, ratio(documents.weights, documents.lengths))
-        np.add.at(table, period_of, shares)
+        table = np.zeros((len(periods), topics))
+        np.add.at(table, period_of, documents.weighted_shares)
         masses = dict(zip(periods, table, strict=True))
-    return Sums(own, margins, masses, {name: np.array(m.sum()) for name, m in masses.items()})
+    sizes = {period: np.array(period_mass.sum()) for period, period_mass in masses.items()}
+    return Sums(pair_sums, margins, masses, sizes)
 
 
 def check_squarable(sizes: Floats) -> None:
@@ -130,7 +150,8 @@ def check_mass(mass: Floats) -> None:
 
 
 def scores_of(sums: Sums, measuring: MeasureOptions, has_negatives: bool) -> Scores:
-    check_finite(*sums.pairs.values(), times=2 * float(np.max(sums.pairs.get("n", 1))))
+    observations = float(np.max(sums.pairs.get("n", 1)))
+    check_finite(*sums.pairs.values(), times=2 * observations)
     if measuring.statistic.squares:
         check_squarable(sums.margins["size"])
     mass = sums.margins["mass"]
@@ -149,7 +170,7 @@ def scores_of(sums: Sums, measuring: MeasureOptions, has_negatives: bool) -> Sco
 
 
 def mirrored(matrix: Floats) -> Floats:
-    """Exactly symmetric: the two halves can differ in the last digit."""
+    """The matrix made exactly symmetric, since its two halves can differ in the last digit."""
     return np.where(np.tri(len(matrix), dtype=bool), matrix.T, matrix)
 
 
@@ -161,13 +182,16 @@ def _lift_within(sums: Sums) -> Floats:
     return ratio(sums.pairs["xy"], masses.T @ ratio(masses, sizes[:, None]), np.nan)
 
 
+# --- With the whole matrix in memory.
+
 SCREEN_FROM_NODES = 2000
-NEGLIGIBLE = 2.0**-50  # dropped when screening, since products that underflow are slow
+NEGLIGIBLE = 2.0**-50  # screening drops smaller values, since products that underflow are slow
 
 
 def sparse_obstacle(measuring: MeasureOptions, negative_edges: bool, has_negatives: bool) -> str:
     """Why scoring only the pairs that meet would be wrong, or "" if it is right."""
-    kind, name = measuring.kind, measuring.measure
+    kind = measuring.kind
+    name = measuring.measure
     if not kind.sparse:
         return f"--measure {name} has no sparse form"
     if measuring.presence is not None and measuring.presence < 0:
@@ -184,13 +208,15 @@ def frequent_nodes(documents: Documents, measuring: MeasureOptions) -> Ints | No
     """Check that presence means something here, and give the nodes that --min-count keeps."""
     if not measuring.uses_presence:
         return None
-    values, form = documents.values, "rated" if measuring.counts_listed_zeros else "present"
-    present = Columns(values, measuring.presence).form(form)
+    form = "rated" if measuring.counts_listed_zeros else "present"
+    present = Columns(documents.values, measuring.presence).form(form)
     if measuring.nodes == "documents":
         present = present.T
     seen = column_sums(present)
-    if not (is_sparse(values) and (measuring.presence or 0) < 0):
-        measuring.check_presence(seen, int(np.count_nonzero(arrays.row_sums(present))))
+    # Under a negative --presence, the cells that a sparse matrix leaves out are present too.
+    is_undercounted = is_sparse(documents.values) and (measuring.presence or 0) < 0
+    if not is_undercounted:
+        measuring.check_presence(seen, occupied=int(np.count_nonzero(arrays.row_sums(present))))
     return measuring.frequent(seen)
 
 
@@ -203,15 +229,20 @@ def in_memory_scores(
     stay_sparse: bool = False,
     has_negatives: bool = False,
 ) -> Scores:
+    """The scores of the `kept` nodes, of which no row is computed until it is asked for."""
+    kind = measuring.kind
     if not has_negatives:
         check_mass(documents.mass)
     with np.errstate(all="ignore"):
         values, mass = _node_vectors(documents, measuring)
     prevalence = ratio(mass, mass.sum())
     if kept is not None:
-        values, mass, prevalence = values[:, kept], mass[kept], prevalence[kept]
-    kind, count, complete, best_rows = measuring.kind, values.shape[1], None, None
+        values = values[:, kept]
+        mass, prevalence = mass[kept], prevalence[kept]
+    count = values.shape[1]
+
     columns: Columns
+    complete = None
     if stay_sparse:
         columns = SparseColumns(values, measuring.presence)
         batches = columns.batches()
@@ -221,24 +252,36 @@ def in_memory_scores(
         columns = _dense_columns(values, measuring, running)
         # BLAS needs a few dozen rows at a time to reach full speed.
         batches = arrays.slices(count, max(VALUES_PER_BATCH // count, min(32, 4_000_000 // count)))
+
     if measuring.statistic.squares:
         check_squarable(column_sums(abs(columns.values)))
     with np.errstate(all="ignore"):
         squares = columns.sums("values", squared=True)
     check_finite(squares, times=4.0 * columns.count**2)
+
     if kind.on_shares:
         # Dividing the sources by s once saves dividing every one of the far more products.
         per_mass = ratio(arrays.stored(columns.values), columns.spread(mass))
         columns.forms["per mass"] = arrays.with_data(columns.values, per_mass)
     rows = partial(_rows, columns, measuring)
-    rows(slice(0, 0))  # makes each form once, before the threads share them
+    rows(slice(0, 0))  # this makes each form once, before the threads share them
+
+    best_rows = None
     can_screen = not (stay_sparse or has_negatives or measuring.shrink)
     if kind.target_factors and can_screen and count >= SCREEN_FROM_NODES:
         targets = columns.values * kind.target_factors(squares)
-        best_rows = partial(_screened_rows, columns, measuring, _single(targets, targets.max()))
-    stay = kind.formula({"xy": squares, "mass": mass}) if kind.has_lift else None
-    shares = None if has_negatives else prevalence
-    return Scores(kind, count, rows, batches, shares, stay, complete=complete, best_rows=best_rows)
+        rough_targets = _in_single_precision(targets, targets.max())
+        best_rows = partial(_screened_rows, columns, measuring, rough_targets)
+    return Scores(
+        kind,
+        count,
+        rows,
+        batches,
+        prevalence=None if has_negatives else prevalence,
+        stay=kind.formula({"xy": squares, "mass": mass}) if kind.has_lift else None,
+        complete=complete,
+        best_rows=best_rows,
+    )
 
 
 def _complete(
@@ -256,8 +299,8 @@ def _node_vectors(documents: Documents, measuring: MeasureOptions) -> tuple[Matr
     if not measuring.kind.on_shares:
         return arrays.transposed(documents.values), mass
     # With these columns, x·y / w[d] = Σ_k θ[d,k] w[e] θ[e,k] / s[k].
-    weighted = scale_rows(documents.values, ratio(documents.weights, documents.lengths))
-    return scale_rows(arrays.transposed(weighted), ratio(1, np.sqrt(documents.mass))), mass
+    by_topic = arrays.transposed(documents.weighted_shares)
+    return scale_rows(by_topic, ratio(1, np.sqrt(documents.mass))), mass
 
 
 def _dense_columns(values: Matrix, measuring: MeasureOptions, running: RunOptions) -> Columns:
@@ -271,13 +314,14 @@ def _dense_columns(values: Matrix, measuring: MeasureOptions, running: RunOption
         return columns
     # --shrink counts the values that were present before they became ranks.
     rated = columns.mask(rated=True) if measuring.shrink else None
-    return Columns(measuring.kind.transform(columns.values, running.threads), None, rated)
+    return Columns(measuring.kind.transform(columns.values, running.threads), listed=rated)
 
 
 def _rows(
     columns: Columns, measuring: MeasureOptions, nodes: slice, targets: Ints | None = None
 ) -> ScoreRows:
-    pairs = (SparsePairs if is_sparse(columns.values) else Pairs)(columns, nodes, targets)
+    pairs_class = SparsePairs if is_sparse(columns.values) else Pairs
+    pairs = pairs_class(columns, nodes, targets)
     if measuring.kind.on_shares:
         return pairs.rows(pairs.product("per mass", "values"))
     with np.errstate(all="ignore"):
@@ -293,21 +337,24 @@ def _screened_rows(
     products is then off by at most (n + 2) · 2⁻²⁴ of itself to first order, in whatever order it
     is taken, and by 2n · NEGLIGIBLE for what is dropped.
     """
-    (n, size), parts, sources = columns.values.shape, 4 * count, columns.values[:, nodes]
-    if parts * sources.shape[1] > size:
+    n, all_targets = columns.values.shape
+    sources = columns.values[:, nodes]
+    parts = 4 * count
+    if parts * sources.shape[1] > all_targets:  # together these sources would want most targets
         return _rows(columns, measuring, nodes)
     largest = sources.max(axis=0)
-    rough = _single(sources, largest).T @ rough_targets
+    rough = _in_single_precision(sources, largest).T @ rough_targets
     # Nothing below the count-th largest of the parts' maxima can be among the best.
-    maxima = np.maximum.reduceat(rough, np.arange(parts) * size // parts, axis=1)
+    maxima = np.maximum.reduceat(rough, np.arange(parts) * all_targets // parts, axis=1)
     floor = np.partition(maxima, -count, axis=1)[:, -count]
     # Both the floor and a rival may be off. Twice that covers the higher orders and ties.
     floor = floor * (1 - 4 * (n + 2) * 2.0**-24) - 8 * n * NEGLIGIBLE
     floor[largest == 0] = np.inf
-    found = np.flatnonzero((rough >= floor[:, None]).any(axis=0))
-    return _rows(columns, measuring, nodes, found if len(found) < size // 2 else None)
+    targets = np.flatnonzero((rough >= floor[:, None]).any(axis=0))
+    return _rows(columns, measuring, nodes, targets if len(targets) < all_targets // 2 else None)
 
 
-def _single(values: Floats, largest: Floats) -> Floats:
+def _in_single_precision(values: Floats, largest: Floats) -> Floats:
+    """The values as shares of `largest`, with the negligible ones dropped."""
     scaled = ratio(values, largest)
     return np.where(scaled < NEGLIGIBLE, 0, scaled).astype(np.float32, order="C")

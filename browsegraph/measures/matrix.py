@@ -2,11 +2,12 @@
 
 A statistic asks `Pairs` for products of *forms* of the matrix:
 
-    values     as given
-    present    1 where a value is non-zero, or above the presence threshold
-    rated      `present`, and also the zeros that a long file lists
-    shifted    values minus a typical value of their column, so that sums do not cancel
-    rating     `shifted` on rated cells and 0 elsewhere; `rating2` is its square
+    values          as given
+    present         1 where a value is non-zero, or above the presence threshold
+    rated           `present`, and also the zeros that a long file lists
+    shifted         values minus a typical value of their column, so that sums do not cancel
+    rating          `shifted` on rated cells and 0 elsewhere
+    rating squared  the square of `rating`
 
 Every answer broadcasts to the shape of the scores, so one formula serves dense and sparse data.
 """
@@ -29,9 +30,9 @@ class ScoreRows:
     A *position* is an index into the flattened values.
     """
 
-    first: int
+    first: int  # the node whose row comes first
     values: Floats
-    bounds: Ints
+    bounds: Ints  # row r has the positions from bounds[r] up to bounds[r + 1]
     targets: Ints | None = None
 
     @staticmethod
@@ -48,9 +49,11 @@ class ScoreRows:
         return slice(self.first, self.first + len(self.lengths))
 
     def spread(self, per_row: Array) -> Array:
+        """A value for each row, in a shape that goes with `values`."""
         return per_row[:, None] if self.targets is None else np.repeat(per_row, self.lengths)
 
     def at_targets(self, per_node: Array) -> Array:
+        """A value for each target, in a shape that goes with `values`."""
         return per_node if self.targets is None else per_node.take(self.targets)
 
     def row_of(self, positions: Ints) -> Ints:
@@ -66,26 +69,28 @@ class ScoreRows:
     @cached_property
     def diagonal(self) -> Ints:
         """The positions that pair a node with itself."""
-        own = np.arange(self.nodes.start, self.nodes.stop, dtype=np.int32)
+        sources = np.arange(self.nodes.start, self.nodes.stop, dtype=np.int32)
         if self.targets is None:
-            return self.bounds[:-1] + own
-        return np.flatnonzero(self.targets == self.spread(own))
+            return self.bounds[:-1] + sources
+        return np.flatnonzero(self.targets == self.spread(sources))
 
     def only(self, positions: Ints) -> "ScoreRows":
-        """Without the other pairs. `positions` ascend."""
-        values, bounds = self.values.ravel()[positions], np.searchsorted(positions, self.bounds)
+        """The same rows with only the pairs at these positions, which ascend."""
+        bounds = np.searchsorted(positions, self.bounds)
+        values = self.values.ravel()[positions]
         return ScoreRows(self.first, values, bounds, self.target_of(positions))
 
     def part(self, rows: slice) -> "ScoreRows":
         """Some of these rows, counted from the first."""
-        first, bounds = self.first + rows.start, self.bounds[rows.start : rows.stop + 1]
+        first = self.first + rows.start
         if self.targets is None:
             return ScoreRows.dense(first, self.values[rows])
-        own = slice(bounds[0], bounds[-1])
-        return ScoreRows(first, self.values[own], bounds - bounds[0], self.targets[own])
+        bounds = self.bounds[rows.start : rows.stop + 1]
+        positions = slice(bounds[0], bounds[-1])
+        return ScoreRows(first, self.values[positions], bounds - bounds[0], self.targets[positions])
 
     def filled(self, count: int) -> Floats:
-        """As a 2-D array, with 0 for the pairs that never meet."""
+        """The scores as a 2-D array, with 0 for the pairs that never meet."""
         if self.targets is None:
             return self.values
         full = np.zeros((len(self.lengths), count))
@@ -99,11 +104,12 @@ class Columns:
     def __init__(
         self, values: Matrix, presence: float | None = None, listed: Mask | None = None
     ) -> None:
-        self.values, self.presence = values, presence
+        self.values = values
+        self.presence = presence
         self.listed = np.ones(values.nnz, bool) if is_sparse(values) else listed
-        self.count: int = values.shape[0]
+        self.count: int = values.shape[0]  # the number of observations
         self.forms: dict[str, Matrix] = {"values": values}
-        self._sums: dict[tuple[str, int], Floats] = {}
+        self._sums: dict[tuple[str, bool], Floats] = {}
 
     def form(self, name: str) -> Matrix:
         if name not in self.forms:
@@ -113,38 +119,45 @@ class Columns:
     def _make(self, name: str) -> Array:
         if name in ("present", "rated"):
             # float32 counts exactly up to 2**24, at twice the speed.
-            return self.mask(name == "rated").astype(np.float32 if self.count < 2**24 else float)
+            dtype = np.float32 if self.count < 2**24 else float
+            return self.mask(rated=name == "rated").astype(dtype)
         if name == "shifted":
             return stored(self.values) - self.spread(self.origin)
         if name == "rating":
             return (stored(self.values) - self.spread(self.rated_origin)) * self.mask(rated=True)
+        assert name == "rating squared"
         return stored(self.form("rating")) ** 2
 
     def spread(self, per_node: Floats) -> Floats:
-        """To go with the stored values."""
+        """A value for each node, in a shape that goes with the stored values."""
         return per_node[self.values.indices] if is_sparse(self.values) else per_node
 
-    def sums(self, form: str, squared: bool = False) -> Floats:
+    def sums(self, form: str, *, squared: bool = False) -> Floats:
         if (form, squared) not in self._sums:
             matrix = self.form(form)
             terms = with_data(matrix, stored(matrix) ** 2) if squared else matrix
             self._sums[form, squared] = arrays.column_sums(terms)
         return self._sums[form, squared]
 
-    def mask(self, rated: bool) -> Mask:
+    def mask(self, *, rated: bool) -> Mask:
+        """Which of the stored values are present, or else which are rated."""
         if self.presence is not None:
             return stored(self.values) > self.presence
-        return self.listed if rated and self.listed is not None else stored(self.values) != 0
+        if rated and self.listed is not None:
+            return self.listed
+        is_non_zero: Mask = stored(self.values) != 0
+        return is_non_zero
 
     @cached_property
     def origin(self) -> Floats:
         """One of each column's own values, so that a constant column shifts to exactly 0."""
-        head = np.sort(self.values[:: max(1, self.count // 31)], axis=0)
-        middle: Floats = head[len(head) // 2]
+        sample = np.sort(self.values[:: max(1, self.count // 31)], axis=0)
+        middle: Floats = sample[len(sample) // 2]
         return middle
 
     @cached_property
     def rated_origin(self) -> Floats:
+        """Each column's first rated value."""
         first = self.mask(rated=True).argmax(axis=0)
         values: Floats = self.values[first, np.arange(len(first))]
         return values
@@ -159,13 +172,16 @@ class SparseColumns(Columns):
     """Only pairs that meet in some observation get a score, so nodes × nodes is never made."""
 
     def by_node(self, form: str) -> Matrix:
-        if (name := f"{form}, transposed") not in self.forms:
+        """The form as nodes × observations."""
+        name = f"{form}, transposed"
+        if name not in self.forms:
             self.forms[name] = arrays.transposed(self.form(form))
         return self.forms[name]
 
     def batches(self) -> list[slice]:
-        """Of nodes that take about the same work, however skewed their popularity."""
-        products = np.diff(self.values.indptr) @ with_data(self.values, np.ones(self.values.nnz))
+        """Batches of nodes that take about the same work, however skewed their popularity."""
+        pattern = with_data(self.values, np.ones(self.values.nnz))
+        products = np.diff(self.values.indptr) @ pattern
         return arrays.even_slices(products.clip(max=4 * len(products)), PRODUCTS_PER_BATCH)
 
     @cached_property
@@ -176,8 +192,10 @@ class SparseColumns(Columns):
 
     @cached_property
     def rated_origin(self) -> Floats:
-        origin, rated = np.zeros(self.values.shape[1]), self.mask(rated=True)
-        origin[self.values.indices[rated]] = self.values.data[rated]  # any one will do
+        """Any one of each column's rated values."""
+        rated = self.mask(rated=True)
+        origin = np.zeros(self.values.shape[1])
+        origin[self.values.indices[rated]] = self.values.data[rated]
         return origin
 
 
@@ -185,19 +203,25 @@ class Pairs:
     """Consecutive source nodes against every target, or against the `chosen` ones."""
 
     def __init__(self, columns: Columns, nodes: slice, chosen: Ints | None = None) -> None:
-        self.columns, self.nodes = columns, nodes
+        self.columns = columns
+        self.nodes = nodes
         self.targets = slice(None) if chosen is None else chosen
 
     def product(self, left: str, right: str) -> Floats:
-        form = self.columns.form
-        return np.asarray(form(left)[:, self.nodes].T @ form(right)[:, self.targets], float)
+        """x·y, with the sources in the form `left` and the targets in the form `right`."""
+        sources = self.columns.form(left)[:, self.nodes]
+        targets = self.columns.form(right)[:, self.targets]
+        return np.asarray(sources.T @ targets, float)
 
     def gram(self, form: str) -> tuple[Floats, Floats, Floats]:
         """x·y, x·x and y·y."""
         product = self.product(form, form)
-        is_whole = product.shape == (self.columns.values.shape[1],) * 2
-        own = product.diagonal().copy() if is_whole else self.columns.sums(form, squared=True)
-        return product, self.source(own), self.target(own)
+        nodes = self.columns.values.shape[1]
+        if product.shape == (nodes, nodes):
+            squares = product.diagonal().copy()
+        else:
+            squares = self.columns.sums(form, squared=True)
+        return product, self.source(squares), self.target(squares)
 
     def source(self, per_node: Floats) -> Floats:
         return per_node[self.nodes, None]
@@ -217,25 +241,26 @@ class SparsePairs(Pairs):
     """The first product asked for decides which pairs get a score; the rest follow it."""
 
     columns: SparseColumns
-    _first: Matrix = None
+    _pattern: Matrix = None  # that first product
 
     def product(self, left: str, right: str) -> Floats:
         product = self.columns.by_node(left)[self.nodes] @ self.columns.form(right)
-        if self._first is None:
-            self._first = product
-        bounds, targets = self._first.indptr, self._first.indices
+        if self._pattern is None:
+            self._pattern = product
+        bounds, targets = self._pattern.indptr, self._pattern.indices
         if np.array_equal(product.indptr, bounds) and np.array_equal(product.indices, targets):
             return np.asarray(product.data, float)
-        # SciPy drops the sums that come to exactly 0.
+        # SciPy drops the sums that come to exactly 0, so two products can differ in pattern.
+        if not len(targets):
+            return np.zeros(0)
         sources = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-        found = product.sorted_indices()[sources, targets] if len(targets) else []
-        return np.asarray(found, float)
+        return np.asarray(product.sorted_indices()[sources, targets], float)
 
     def source(self, per_node: Floats) -> Floats:
-        return np.repeat(per_node[self.nodes], np.diff(self._first.indptr))
+        return np.repeat(per_node[self.nodes], np.diff(self._pattern.indptr))
 
     def target(self, per_node: Floats) -> Floats:
-        return np.asarray(per_node.take(self._first.indices))
+        return np.asarray(per_node.take(self._pattern.indices))
 
     def rows(self, values: Floats) -> ScoreRows:
-        return ScoreRows(self.nodes.start, values, self._first.indptr, self._first.indices)
+        return ScoreRows(self.nodes.start, values, self._pattern.indptr, self._pattern.indices)

@@ -18,24 +18,25 @@ from browsegraph.measures.statistics import GRAM, MOMENTS, PRESENCE, Arrays, Sta
 
 @dataclass(frozen=True)
 class Measure:
-    title: str  # in captions
-    summary: str  # in the help
+    title: str  # captions use this
+    summary: str  # and the help uses this
     formula: Callable[[Arrays], Floats]
     statistic: Statistic | Callable[[float], Statistic]  # a callable takes --minkowski-p
-    bounds: tuple[float, float] = (0, inf)  # on any data that the measure accepts
+    bounds: tuple[float, float] = (0, inf)  # these hold on any data that the measure accepts
     directed: bool = False
     distance: bool = False
-    on_shares: bool = False  # scales each document to sum to its weight, so takes no negatives
-    has_lift: bool = False  # is a chance, to be set against the target's prevalence
+    on_shares: bool = False  # it scales each document to sum to its weight, so takes no negatives
+    has_lift: bool = False  # it is a chance, which can be set against the target's prevalence
     sparse: bool = False  # pairs that never meet can get no positive score
-    negative_apart: bool = False  # ... and their score is negative, not 0
-    tested: bool = False  # against chance, unasked
+    negative_apart: bool = False  # pairs that never meet get a negative score, not 0
+    tested: bool = False  # its edges are tested against chance, unasked
     pairwise: bool = True  # a pair's score does not depend on the other nodes
     resamples: bool = True  # a bootstrap of the sums says something
-    # From the targets' x·x, the factors with which x·y ranks them as the measure does.
+    # This turns the targets' y·y into factors, with which x·y ranks them as the measure does.
     target_factors: Callable[[Floats], Floats] | None = None
-    co_rated: Statistic | None = None
-    transform: Callable[[Floats, int], Floats] | None = None  # needs the whole matrix
+    co_rated: Statistic | None = None  # --co-rated takes this statistic instead
+    # This changes the whole matrix before any sum is taken. It is also given the number of threads.
+    transform: Callable[[Floats, int], Floats] | None = None
 
     def weights(self, values: Floats) -> Floats:
         """Gephi reads weight as strength, so a distance d becomes 1 / (1 + d)."""
@@ -66,10 +67,12 @@ def cosine_normed(sums: Arrays) -> Floats:
 
 
 def tanimoto(sums: Arrays) -> Floats:
+    """x·y / (x·x + y·y − x·y)."""
     return ratio(sums["xy"], sums["xx"] + sums["yy"] - sums["xy"])
 
 
 def jaccard(sums: Arrays) -> Floats:
+    """The documents that have both topics, as a share of those that have either."""
     return ratio(sums["both"], sums["x"] + sums["y"] - sums["both"])
 
 
@@ -90,7 +93,7 @@ def log_likelihood(sums: Arrays) -> Floats:
 
 
 def correlation(sums: Arrays) -> Floats:
-    """Undefined where either side is constant."""
+    """Pearson's r, which is undefined where either side is constant."""
     n, x, y = sums["n"], sums["x"], sums["y"]
 
     def deviation(total: Floats, squares: Floats) -> Floats:
@@ -103,12 +106,13 @@ def correlation(sums: Arrays) -> Floats:
 
 
 def angle(sums: Arrays) -> Floats:
-    """From the sine and the cosine together, since arccos alone loses digits near 0."""
+    """The angle from its sine and cosine together, since arccos alone loses digits near 0."""
     radians = np.arctan2(np.sqrt(sums["residual"]), ratio(sums["xy"], np.sqrt(sums["xx"])))
     return np.where((sums["xx"] > 0) & (sums["yy"] > 0), radians, np.nan)
 
 
 def euclidean(sums: Arrays) -> Floats:
+    """‖x − y‖."""
     return np.sqrt(sums["gap"])
 
 
@@ -119,7 +123,9 @@ def _distance(
     formula: Callable[[Arrays], Floats] = itemgetter("distance"),
     most: float = inf,
 ) -> Measure:
-    return Measure(title, f"distance: {summary}", formula, statistic, (0, most), distance=True)
+    return Measure(
+        title, f"distance: {summary}", formula, statistic, bounds=(0, most), distance=True
+    )
 
 
 MEASURES = {
@@ -128,7 +134,7 @@ MEASURES = {
         "chance that a reader of one topic happens on the other",
         browsing,
         statistics.PRODUCT,
-        (0, 1),
+        bounds=(0, 1),
         directed=True,
         on_shares=True,
         has_lift=True,
@@ -141,7 +147,7 @@ MEASURES = {
         "cosine of the angle between two topics",
         cosine,
         GRAM,
-        (-1, 1),
+        bounds=(-1, 1),
         sparse=True,
         tested=True,
         target_factors=per_length,
@@ -151,7 +157,7 @@ MEASURES = {
         "cosine, each row scaled to sum to 1",
         cosine_normed,
         GRAM,
-        (-inf, inf),
+        bounds=(-inf, inf),
         directed=True,
         pairwise=False,
     ),
@@ -160,7 +166,7 @@ MEASURES = {
         "overlap that also weighs size",
         tanimoto,
         GRAM,
-        (-1 / 3, 1),
+        bounds=(-1 / 3, 1),
         sparse=True,
     ),
     "jaccard": Measure(
@@ -168,7 +174,7 @@ MEASURES = {
         "documents with both over documents with either",
         jaccard,
         PRESENCE,
-        (0, 1),
+        bounds=(0, 1),
         sparse=True,
     ),
     "log-likelihood": Measure(
@@ -176,7 +182,7 @@ MEASURES = {
         "evidence (G2) that two topics are present together",
         log_likelihood,
         PRESENCE,
-        (-inf, inf),
+        bounds=(-inf, inf),
         sparse=True,
         negative_apart=True,
     ),
@@ -185,7 +191,7 @@ MEASURES = {
         "correlation",
         correlation,
         MOMENTS,
-        (-1, 1),
+        bounds=(-1, 1),
         sparse=True,
         negative_apart=True,
         co_rated=statistics.CO_RATED_MOMENTS,
@@ -195,12 +201,12 @@ MEASURES = {
         "correlation of ranks",
         correlation,
         MOMENTS,
-        (-1, 1),
+        bounds=(-1, 1),
         co_rated=statistics.CO_RATED_RANKS,
         resamples=False,
         transform=statistics.as_ranks,
     ),
-    "angle": _distance("angle", "the angle in radians", statistics.RESIDUAL, angle, np.pi),
+    "angle": _distance("angle", "the angle in radians", statistics.RESIDUAL, angle, most=np.pi),
     "manhattan": _distance("Manhattan distance", "L1", statistics.MANHATTAN),
     "euclidean": _distance("Euclidean distance", "L2", statistics.SQUARED_GAP, euclidean),
     "chebyshev": replace(
@@ -227,7 +233,7 @@ class MeasureOptions:
         "How to compare two topics.",
         "NAME",
         default="browsing",
-        choices={name: own.summary for name, own in MEASURES.items()},
+        choices={name: kind.summary for name, kind in MEASURES.items()},
     )
     nodes: Literal["topics", "documents"] = option("Which side to link.", default="topics")
     presence: float | None = option(
@@ -279,8 +285,14 @@ class MeasureOptions:
 
     @property
     def statistic(self) -> Statistic:
-        chosen = (self.co_rated and self.kind.co_rated) or self.kind.statistic
-        statistic = chosen(self.minkowski_p or 1) if callable(chosen) else chosen
+        kind = self.kind
+        if self.co_rated and kind.co_rated:
+            statistic = kind.co_rated
+        elif callable(kind.statistic):
+            assert self.minkowski_p is not None
+            statistic = kind.statistic(self.minkowski_p)
+        else:
+            statistic = kind.statistic
         if not self.shrink:
             return statistic
         return replace(statistic, take=partial(statistics.take_with_shared, statistic.take))
@@ -298,6 +310,7 @@ class MeasureOptions:
 
     @property
     def counts_listed_zeros(self) -> bool:
+        """Whether a 0 that a long file lists is present, as a rating of 0 is."""
         return self.kind.statistic != PRESENCE
 
     def score(self, sums: Arrays) -> Floats:

@@ -16,7 +16,9 @@ from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import Measure
 
 VALUES_PER_BATCH = 250_000
-RARE = 0.25  # of a node's prevalence in the whole corpus, or on the other side of --contrast
+# A node is hardly there under this share of its prevalence in the whole corpus, or on the other
+# side of --contrast.
+RARE = 0.25
 SLACK = 2e-11  # two values that round alike differ by less than this share
 
 
@@ -28,22 +30,22 @@ class Scores:
     """
 
     measure: Measure
-    count: int
+    count: int  # the number of nodes
     rows: Callable[[slice], ScoreRows]
     batches: Sequence[slice]
     prevalence: Floats | None = None
-    stay: Floats | None = None
+    stay: Floats | None = None  # each node's score with itself
     # Further nodes × nodes values, each under the name of the edge column that it becomes.
     pairs: dict[str, Floats] = field(default_factory=dict)
-    # The whole matrix, where `rows` leaves out pairs whose score is not 0.
+    # This gives the whole matrix, where `rows` leaves out pairs whose score is not 0.
     complete: Callable[[], Floats] | None = None
-    # As `rows`, but quicker, and sure to hold only so many of each source's best targets.
+    # This is quicker than `rows`, but is sure to hold only so many of each source's best targets.
     best_rows: Callable[[slice, int], ScoreRows] | None = None
     hardly_there: Mask | None = None  # the nodes that these documents have too little of to map
     ids: Sequence[str] = ()
     documents: int = 0
-    replicates: Callable[[], Sequence["Scores"]] | None = None  # of the bootstrap
-    resampled: int = 0  # the number of works that it drew from; 0 for single documents
+    replicates: Callable[[], Sequence["Scores"]] | None = None  # one for each bootstrap resample
+    resampled: int = 0  # the bootstrap drew from this many works; 0 means single documents
     part_of: "tuple[Scores, Ints] | None" = None  # the graph that --focus cut these nodes from
 
     @staticmethod
@@ -58,15 +60,15 @@ class Scores:
         return np.vstack([self.rows(nodes).filled(self.count) for nodes in self.batches])
 
     def among(self, kept: Ints) -> "Scores":
-        """For these nodes alone, with every value as it was. Not resampled."""
+        """The scores of these nodes alone, with every value as it was but with no resamples."""
         values = values_at(self, np.repeat(kept, len(kept)), np.tile(kept, len(kept)))
         return replace(
             Scores.of_matrix(self.measure, values.reshape(len(kept), -1)),
             prevalence=None if self.prevalence is None else self.prevalence[kept],
             stay=None if self.stay is None else self.stay[kept],
-            pairs={name: own[np.ix_(kept, kept)] for name, own in self.pairs.items()},
+            pairs={name: matrix[np.ix_(kept, kept)] for name, matrix in self.pairs.items()},
             hardly_there=None if self.hardly_there is None else self.hardly_there[kept],
-            ids=[self.ids[node] for node in kept.tolist() if self.ids],
+            ids=[self.ids[node] for node in kept.tolist()] if self.ids else [],
             documents=self.documents,
         )
 
@@ -96,24 +98,27 @@ def found_in(keys: Ints, values: Floats, wanted: Ints, otherwise: float) -> Floa
 
 
 def values_at(scores: Scores, source: Ints, target: Ints) -> Floats:
+    """The score of each of these pairs."""
     # A pair that sparse rows leave out scores 0, unless the measure says it does not.
-    values = np.full(len(source), np.nan if scores.complete else 0.0)
+    left_out = np.nan if scores.complete else 0.0
+    values = np.full(len(source), left_out)
     for nodes in scores.batches:
         here = np.flatnonzero((source >= nodes.start) & (source < nodes.stop))
         if not len(here):
             continue
-        rows, row = scores.rows(nodes), source[here].astype(np.int64) - nodes.start
+        rows = scores.rows(nodes)
+        row = source[here].astype(np.int64) - nodes.start
         if rows.targets is None:
             values[here] = rows.values[row, target[here]]
         else:
             keys = rows.spread(np.arange(len(rows.lengths))) * scores.count + rows.targets
             wanted = row * scores.count + target[here]
-            values[here] = found_in(keys, rows.values, wanted, values[here[0]])
+            values[here] = found_in(keys, rows.values, wanted, otherwise=left_out)
     return values
 
 
 def rounded(values: Floats) -> Floats:
-    """To 12 significant digits, so that the order of a sum cannot decide a tie."""
+    """The values to 12 significant digits, so that the order of a sum cannot decide a tie."""
     with np.errstate(all="ignore"):
         scale = 10.0 ** (11 - np.floor(np.log10(np.abs(values))))
         result = np.rint(values * scale) / scale
@@ -121,6 +126,7 @@ def rounded(values: Floats) -> Floats:
 
 
 def just_below(values: Floats) -> Floats:
+    """For each value, a bound under which nothing can round to the same."""
     return values - SLACK * np.abs(values)
 
 
@@ -140,12 +146,13 @@ def ranked(rows: ScoreRows, keys: Floats, positions: Ints) -> tuple[Ints, Ints]:
     else:
         order = np.lexsort((target, level, row))
     counts = np.bincount(row, minlength=len(rows.lengths))
-    rank = np.arange(1, len(row) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
+    starts = np.cumsum(counts) - counts
+    rank = np.arange(1, len(row) + 1) - np.repeat(starts, counts)
     return positions[order], rank
 
 
 def contenders(rows: ScoreRows, keys: Floats, count: int) -> Mask | None:
-    """A few times `count` positions a row that hold its `count` best; None if rows are short.
+    """A few positions of each row, which include its `count` best; None if the rows are short.
 
     Sorting whole rows would take most of the time. If each row is cut into parts, nothing below
     the count-th largest of their maxima can be among the best.
@@ -161,28 +168,32 @@ def contenders(rows: ScoreRows, keys: Floats, count: int) -> Mask | None:
 
 
 def best(rows: ScoreRows, keys: Floats, allowed: Mask, count: int) -> tuple[Ints, Ints]:
-    """As `ranked`, for the `count` best allowed positions of each row."""
+    """What `ranked` gives for the `count` best allowed positions of each row."""
     likely = contenders(rows, np.where(allowed, keys, -np.inf), count)
-    positions, rank = ranked(
-        rows, keys, np.flatnonzero(allowed if likely is None else allowed & likely)
-    )
+    candidates = allowed if likely is None else allowed & likely
+    positions, rank = ranked(rows, keys, np.flatnonzero(candidates))
     return positions[rank <= count], rank[rank <= count]
 
 
 def best_unranked(rows: ScoreRows, keys: Floats, count: int) -> Ints:
-    """The positions that `best` gives of the positive keys, ascending. Quicker for hundreds."""
-    flat, floor = keys.ravel(), np.zeros(len(rows.lengths))
-    for number, (start, stop) in enumerate(pairwise(rows.bounds.tolist())):
+    """The positions of each row's `count` best positive keys, ascending.
+
+    `best` would give the same ones, but this is quicker where `count` is in the hundreds.
+    """
+    flat = keys.ravel()
+    floor = np.zeros(len(rows.lengths))
+    for row, (start, stop) in enumerate(pairwise(rows.bounds.tolist())):
         if stop - start > count:
-            floor[number] = np.partition(flat[start:stop], -count)[-count]
-    near = np.flatnonzero(keys > rows.spread(just_below(floor)))
-    row = rows.row_of(near)
-    # Only those that may tie for the last place need sorting.
-    kept = just_below(flat[near]) > floor[row]
-    room = count - np.bincount(row[kept], minlength=len(floor))
-    tied, rank = ranked(rows, keys, near[~kept])
-    kept[np.searchsorted(near, tied[rank <= room[rows.row_of(tied)]])] = True
-    return near[kept]
+            floor[row] = np.partition(flat[start:stop], -count)[-count]
+    candidates = np.flatnonzero(keys > rows.spread(just_below(floor)))
+    row_of_each = rows.row_of(candidates)
+    is_kept = just_below(flat[candidates]) > floor[row_of_each]
+    # The rest may tie for the last places, and only they need sorting.
+    places_left = count - np.bincount(row_of_each[is_kept], minlength=len(floor))
+    tied, rank = ranked(rows, keys, candidates[~is_kept])
+    winners = tied[rank <= places_left[rows.row_of(tied)]]
+    is_kept[np.searchsorted(candidates, winners)] = True
+    return candidates[is_kept]
 
 
 def ranks_of(rows: ScoreRows, keys: Floats, allowed: Mask, wanted: Ints) -> Ints:

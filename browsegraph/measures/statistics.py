@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from browsegraph.core.arrays import Floats, ratio, slices
+from browsegraph.core.arrays import Floats, Mask, ratio, slices
 from browsegraph.core.errors import InputError
 from browsegraph.core.workers import in_order
 from browsegraph.measures.matrix import Pairs
@@ -20,15 +20,20 @@ CANCELLED = 1e-4  # a difference this small, relative to its terms, has lost too
 SMALLEST = np.finfo(float).tiny  # below it, a number has lost digits
 
 
-def add(one: Arrays, other: Arrays) -> Arrays:
-    return one | other | {name: one[name] + other[name] for name in one.keys() & other.keys()}
+def add(first: Arrays, second: Arrays) -> Arrays:
+    """Each name's sum. A name that only one of the two has keeps its value."""
+    totals = {name: first[name] + second[name] for name in first.keys() & second.keys()}
+    return first | second | totals
 
 
 @dataclass(frozen=True)
 class Statistic:
     take: Callable[[Pairs], Arrays]
     merge: Callable[[Arrays, Arrays], Arrays] = add
-    squares: bool = False  # multiplies a column by itself, so tiny ones would vanish
+    squares: bool = False  # it multiplies a column by itself, so tiny values would vanish
+
+
+# --- Products and moments.
 
 
 def _product(pairs: Pairs) -> Arrays:
@@ -36,7 +41,8 @@ def _product(pairs: Pairs) -> Arrays:
 
 
 def _gram(pairs: Pairs) -> Arrays:
-    return dict(zip(("xy", "xx", "yy"), pairs.gram("values"), strict=True))
+    xy, xx, yy = pairs.gram("values")
+    return {"xy": xy, "xx": xx, "yy": yy}
 
 
 def _presence(pairs: Pairs) -> Arrays:
@@ -66,44 +72,53 @@ def _co_rated_moments(pairs: Pairs) -> Arrays:
         "y0": pairs.target(pairs.columns.rated_origin),
         "x": pairs.product("rating", "rated"),
         "y": pairs.product("rated", "rating"),
-        "xx": pairs.product("rating2", "rated"),
-        "yy": pairs.product("rated", "rating2"),
+        "xx": pairs.product("rating squared", "rated"),
+        "yy": pairs.product("rated", "rating squared"),
         "xy": pairs.product("rating", "rating"),
     }
 
 
-def _merge_moments(one: Arrays, other: Arrays) -> Arrays:
-    """Moments are taken about an origin (x0, y0); those of `other` move to that of `one`."""
-    started = one["n"] > 0
-    x0 = np.where(started, one["x0"], other["x0"])
-    y0 = np.where(started, one["y0"], other["y0"])
-    dx, dy = other["x0"] - x0, other["y0"] - y0
-    n, x, y = other["n"], other["x"], other["y"]
+def _merge_moments(first: Arrays, second: Arrays) -> Arrays:
+    """Moments are taken about an origin (x0, y0). Those of `second` move to that of `first`."""
+    has_origin = first["n"] > 0
+    x0 = np.where(has_origin, first["x0"], second["x0"])
+    y0 = np.where(has_origin, first["y0"], second["y0"])
+    dx, dy = second["x0"] - x0, second["y0"] - y0
+    n, x, y = second["n"], second["x"], second["y"]
     moved = {
         "x": x + n * dx,
         "y": y + n * dy,
-        "xx": other["xx"] + dx * (2 * x + n * dx),
-        "yy": other["yy"] + dy * (2 * y + n * dy),
-        "xy": other["xy"] + dx * y + dy * x + n * dx * dy,
+        "xx": second["xx"] + dx * (2 * x + n * dx),
+        "yy": second["yy"] + dy * (2 * y + n * dy),
+        "xy": second["xy"] + dx * y + dy * x + n * dx * dy,
     }
-    return add(one, other | moved) | {"x0": x0, "y0": y0}
+    return add(first, second | moved) | {"x0": x0, "y0": y0}
 
 
 def take_with_shared(take: Callable[[Pairs], Arrays], pairs: Pairs) -> Arrays:
-    """Also the number of documents that have both, which --shrink goes by."""
+    """What `take` gives, and for --shrink the number of documents that have both topics."""
     return take(pairs) | {"shared": pairs.product("rated", "rated")}
 
 
+# --- Distances.
+
+
 def _mended(pairs: Pairs, squares: Floats, size: Floats, slope: Floats | None = None) -> Floats:
-    """`squares` is ‖y − slope·x‖² from products. Where they cancelled, the vectors decide."""
+    """Correct `squares`, which is ‖y − slope·x‖² as computed from products of this `size`.
+
+    Where those products have cancelled, it is computed again from the vectors themselves.
+    """
     cancelled = squares < CANCELLED * size
-    np.fill_diagonal(cancelled[:, pairs.nodes], False)
-    np.fill_diagonal(squares[:, pairs.nodes], 0.0)
-    rows, targets = np.nonzero(cancelled)
-    for batch in slices(len(rows), 200_000 // max(1, pairs.columns.count)):
-        vectors, row, target = pairs.columns.vectors, rows[batch], targets[batch]
-        x = vectors[row + pairs.nodes.start] * (1 if slope is None else slope[row, target, None])
-        squares[row, target] = np.square(vectors[target] - x).sum(axis=1)
+    np.fill_diagonal(cancelled[:, pairs.nodes], val=False)
+    np.fill_diagonal(squares[:, pairs.nodes], val=0.0)
+    all_rows, all_targets = np.nonzero(cancelled)
+    for batch in slices(len(all_rows), 200_000 // max(1, pairs.columns.count)):
+        rows, targets = all_rows[batch], all_targets[batch]
+        x = pairs.columns.vectors[rows + pairs.nodes.start]
+        y = pairs.columns.vectors[targets]
+        if slope is not None:
+            x = x * slope[rows, targets, None]
+        squares[rows, targets] = np.square(y - x).sum(axis=1)
     return squares
 
 
@@ -114,6 +129,7 @@ def _squared_gap(pairs: Pairs) -> Arrays:
 
 
 def _slope(sums: Arrays) -> Floats:
+    """The multiple of x that is nearest to y."""
     return ratio(sums["xy"], np.where(sums["xx"] < SMALLEST, 0, sums["xx"]))
 
 
@@ -124,10 +140,12 @@ def _residual(pairs: Pairs) -> Arrays:
     return sums | {"residual": _mended(pairs, sums["yy"] - slope * sums["xy"], sums["yy"], slope)}
 
 
-def _merge_residuals(one: Arrays, other: Arrays) -> Arrays:
-    total, turn = add(one, other), _slope(one) - _slope(other)
-    # In this order, since the square of a tiny turn would vanish.
-    total["residual"] += turn * one["xx"] * turn * ratio(other["xx"], total["xx"])
+def _merge_residuals(first: Arrays, second: Arrays) -> Arrays:
+    """Two blocks with different slopes leave more residual together than apart."""
+    total = add(first, second)
+    turn = _slope(first) - _slope(second)
+    # The factors are in this order because the square of a tiny turn would vanish.
+    total["residual"] += turn * first["xx"] * turn * ratio(second["xx"], total["xx"])
     return total
 
 
@@ -141,18 +159,22 @@ def _by_scipy(metric: str, pairs: Pairs) -> Arrays:
     return {"distance": cdist(sources, vectors, metric)}
 
 
-def _merge_largest(one: Arrays, other: Arrays) -> Arrays:
-    return {"distance": np.maximum(one["distance"], other["distance"])}
+def _merge_largest(first: Arrays, second: Arrays) -> Arrays:
+    return {"distance": np.maximum(first["distance"], second["distance"])}
 
 
 def _norms(gaps: Floats, order: float) -> Floats:
-    """L_order along the last axis. Dividing by the largest gap first rules out overflow."""
+    """(Σ gapᵖ)^(1/p) along the last axis. Dividing by the largest gap rules out overflow."""
     largest = gaps.max(axis=-1)
     gaps /= np.where(largest > 0, largest, 1.0)[..., None]
-    if order in (2, 3, 4):  # multiplying is many times faster than pow
+    if order == 2:  # multiplying is many times faster than np.power
         powers = gaps * gaps
-        if order > 2:
-            powers *= gaps if order == 3 else powers
+    elif order == 3:
+        powers = gaps * gaps
+        powers *= gaps
+    elif order == 4:
+        powers = gaps * gaps
+        powers *= powers
     else:
         powers = np.power(gaps, order, out=gaps)
     norms: Floats = largest * powers.sum(axis=-1) ** (1 / order)
@@ -162,23 +184,26 @@ def _norms(gaps: Floats, order: float) -> Floats:
 def _minkowski(order: float, pairs: Pairs) -> Arrays:
     vectors = pairs.columns.vectors
     sources = vectors[pairs.nodes]
-    square = len(sources) == len(vectors)
+    is_square = len(sources) == len(vectors)  # then one triangle gives the other
     distance = np.zeros((len(sources), len(vectors)))
     for row, source in enumerate(sources):
-        start = row + 1 if square else 0
+        start = row + 1 if is_square else 0
         for batch in slices(len(vectors) - start, 60_000 // len(source)):
             targets = slice(start + batch.start, start + batch.stop)
             gaps = vectors[targets] - source
             distance[row, targets] = _norms(np.abs(gaps, out=gaps), order)
-    return {"distance": distance + distance.T if square else distance}
+    return {"distance": distance + distance.T if is_square else distance}
 
 
-def _merge_norms(order: float, one: Arrays, other: Arrays) -> Arrays:
-    return {"distance": _norms(np.stack([one["distance"], other["distance"]], axis=-1), order)}
+def _merge_norms(order: float, first: Arrays, second: Arrays) -> Arrays:
+    return {"distance": _norms(np.stack([first["distance"], second["distance"]], axis=-1), order)}
 
 
 def minkowski(order: float) -> Statistic:
     return Statistic(partial(_minkowski, order), partial(_merge_norms, order))
+
+
+# --- Ranks and whitening, which need the whole matrix.
 
 
 def _rank_rows(vectors: Floats) -> Floats:
@@ -188,7 +213,7 @@ def _rank_rows(vectors: Floats) -> Floats:
 
 
 def as_ranks(values: Floats, threads: int) -> Floats:
-    """Each column as ranks, ties averaged."""
+    """The matrix with each column turned into ranks. Ties share the mean of theirs."""
     batches = slices(values.shape[1], 400_000 // len(values))
     parts = in_order(lambda nodes: _rank_rows(values[:, nodes].T.copy()), batches, threads)
     return np.vstack(list(parts)).T
@@ -196,21 +221,28 @@ def as_ranks(values: Floats, threads: int) -> Floats:
 
 def _co_rated_ranks(pairs: Pairs) -> Arrays:
     """Moments of ranks taken afresh on the observations that each pair shares."""
-    vectors, rated = pairs.columns.vectors, pairs.columns.mask(rated=True).T
+    vectors = pairs.columns.vectors
+    rated = pairs.columns.mask(rated=True).T
     sources = range(len(vectors))[pairs.nodes]
     n, xx, yy, xy = np.zeros((4, len(sources), len(vectors)))
-    for row, node in enumerate(sources):
-        own = np.flatnonzero(rated[node])
-        shared = rated[:, own]
+    for row, source in enumerate(sources):
+        observations = np.flatnonzero(rated[source])
+        shared = rated[:, observations]
+        x = _centred_ranks(vectors[source, observations], shared)
+        y = _centred_ranks(vectors[:, observations], shared)
         n[row] = shared.sum(axis=1)
-        middle = (n[row, :, None] + 1) / 2
-        # Cells that are not shared rank last, which leaves the other ranks as they should be.
-        x, y = (
-            (_rank_rows(np.where(shared, values, np.inf)) - middle) * shared
-            for values in (vectors[node, own], vectors[:, own])
-        )
-        xx[row], yy[row], xy[row] = (x * x).sum(axis=1), (y * y).sum(axis=1), (x * y).sum(axis=1)
+        xx[row] = (x * x).sum(axis=1)
+        yy[row] = (y * y).sum(axis=1)
+        xy[row] = (x * y).sum(axis=1)
     return {"n": n, "x": np.zeros(()), "y": np.zeros(()), "xx": xx, "yy": yy, "xy": xy}
+
+
+def _centred_ranks(values: Floats, shared: Mask) -> Floats:
+    """In each row, the ranks of the shared cells less their mean, and 0 for the other cells."""
+    # Cells that are not shared rank last, which leaves the other ranks as they should be.
+    ranks = _rank_rows(np.where(shared, values, np.inf))
+    mean = (shared.sum(axis=1, keepdims=True) + 1) / 2
+    return np.where(shared, ranks - mean, 0)
 
 
 def whitened(values: Floats, threads: int) -> Floats:
@@ -232,10 +264,10 @@ def whitened(values: Floats, threads: int) -> Floats:
         if used.any():
             centred[used] -= centred[used].mean(axis=0)
     _, spread, directions = np.linalg.svd(centred, full_matrices=False)
-    real = spread > spread[0] * 1e-10
-    if not real.any():
+    is_real = spread > spread[0] * 1e-10
+    if not is_real.any():
         return np.zeros((1, nodes))
-    white: Floats = directions[real] * (nodes - 1) ** 0.5
+    white: Floats = directions[is_real] * (nodes - 1) ** 0.5
     return white
 
 
