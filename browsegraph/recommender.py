@@ -22,40 +22,6 @@ from browsegraph.measures.scores import Scores, at_least, best, best_unranked
 
 NEIGHBOURS = 200
 PRODUCTS_PER_BLOCK = 1_000_000
-_BITS = 1024  # for each row of a `Lookup`: a few times its number of values
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """Many single cells of a sparse matrix, most of them empty, more quickly than indexing."""
-
-    matrix: Matrix  # with sorted rows
-    marks: Array  # for each row, a bit for each column, modulo _BITS
-
-    @staticmethod
-    def of(matrix: Matrix) -> "Lookup":
-        marks = np.empty((matrix.shape[0], _BITS // 8), np.uint8)
-        for rows in arrays.slices(len(marks), 1000):
-            part = matrix[rows].tocoo()
-            bits = np.zeros((part.shape[0], _BITS), bool)
-            bits[part.row, part.col % _BITS] = True
-            marks[rows] = np.packbits(bits, axis=1, bitorder="little")
-        return Lookup(matrix, marks)
-
-    def filled(self, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
-        """Which of these cells hold a value, and those values."""
-        byte = self.marks.take(rows * np.int64(_BITS // 8) + ((columns & (_BITS - 1)) >> 3))
-        likely = np.flatnonzero((byte >> (columns & 7).astype(np.uint8)) & 1)
-        rows, matrix = rows[likely], self.matrix
-        place, last = matrix.indptr.take(rows), matrix.indptr.take(rows + 1) - 1
-        columns = columns[likely].astype(place.dtype)
-        # Bisecting all the rows in step lets their cache misses overlap.
-        for bit in reversed(range(int((last - place).max(initial=0)).bit_length())):
-            step = np.minimum(last - place, 1 << bit)
-            step *= matrix.indices.take(place + step) <= columns
-            place += step
-        found = np.flatnonzero(matrix.indices.take(place) == columns)
-        return likely[found], matrix.data.take(place[found])
 
 
 @dataclass(frozen=True)
@@ -91,7 +57,7 @@ class Model:
 
     scores: Scores
     items: Ints  # the column of the input that each node stands for
-    penalties: Floats
+    penalties: Floats  # prevalence(j)^B
     is_sparse: bool
 
 
@@ -103,7 +69,7 @@ class Picks:
     rank: Ints
     item: Ints
     score: Floats
-    because: Ints
+    because: Ints  # the known item that adds most to the score
 
 
 def model_of(
@@ -117,11 +83,11 @@ def model_of(
     kept = allowed
     if settings.min_count:
         counting = MeasureOptions(min_count=settings.min_count, presence=settings.presence)
-        before = np.arange(documents.values.shape[1]) if allowed is None else allowed
-        kept = before[np.isin(before, np.asarray(frequent_nodes(documents, counting)))]
-        if dropped := len(before) - len(kept):
-            gone = counted(dropped, "item")
-            notice(f"--min-count dropped {gone}; the other weights are unchanged.")
+        candidates = np.arange(documents.values.shape[1]) if allowed is None else allowed
+        kept = candidates[np.isin(candidates, np.asarray(frequent_nodes(documents, counting)))]
+        if len(kept) < len(candidates):
+            dropped = counted(len(candidates) - len(kept), "item")
+            notice(f"--min-count dropped {dropped}; the other weights are unchanged.")
     sparse = is_sparse(documents.values)
     scores = in_memory_scores(documents, MeasureOptions(), running, kept=kept, stay_sparse=sparse)
     penalties = scores.shares**settings.popularity_penalty
@@ -147,6 +113,9 @@ def entries_of(matrix: Matrix, keep: Mask) -> Matrix:
     """A sparse matrix with only these of its stored values."""
     bounds = np.append(0, np.cumsum(keep))[matrix.indptr].astype(matrix.indptr.dtype)
     return type(matrix)((matrix.data[keep], matrix.indices[keep], bounds), shape=matrix.shape)
+
+
+# --- Recommending.
 
 
 def recommendations(
@@ -176,29 +145,37 @@ def _neighbours(model: Model, wanted: Mask, count: int, running: RunOptions) -> 
     """
     from scipy.sparse import csr_array, vstack
 
-    size, batches, edges = model.scores.count, _batches(model, wanted), 0
-    lengths, parts = np.zeros(size + 1, np.int64), [csr_array((0, size))]
+    size = model.scores.count
+    batches = _batches(model, wanted)
+    edges = 0
+    lengths = np.zeros(size, np.int64)
+    parts = [csr_array((0, size))]
     work = partial(_neighbours_of, model, min(count, size))
     with progress_bar(running.progress, int(wanted.sum()), "item", "Linking") as advance:
         for nodes, part in zip(batches, in_order(work, batches, running.threads), strict=True):
             edges += part.nnz
             running.limits.check("edges", edges, "Lower --neighbours or raise --min-count")
-            lengths[1:][nodes] = np.diff(part.indptr)
+            lengths[nodes] = np.diff(part.indptr)
             parts.append(part)
             advance(int(wanted[nodes].sum()))
     graph = vstack(parts)
-    bounds = lengths.cumsum(dtype=graph.indptr.dtype)
-    return csr_array((graph.data, graph.indices, bounds), (size, size))
+    bounds = np.append(0, lengths).cumsum(dtype=graph.indptr.dtype)
+    return csr_array((graph.data, graph.indices, bounds), shape=(size, size))
 
 
 def _batches(model: Model, wanted: Mask) -> list[slice]:
-    """Those that cover the wanted nodes, and few others."""
+    """Batches that cover the wanted nodes, and few others."""
     batches = []
     for batch in model.scores.batches:
         nodes = (np.flatnonzero(wanted[batch]) + batch.start).tolist()
+        if not nodes:
+            continue
+        is_mostly_wanted = 2 * len(nodes) > batch.stop - batch.start
         # BLAS rounds a row differently in other company, and a user's scores must not vary.
-        whole = nodes and (not model.is_sparse or 2 * len(nodes) > batch.stop - batch.start)
-        batches += [batch] if whole else [slice(node, node + 1) for node in nodes]
+        if is_mostly_wanted or not model.is_sparse:
+            batches.append(batch)
+        else:
+            batches += [slice(node, node + 1) for node in nodes]
     return batches
 
 
@@ -209,34 +186,77 @@ def _neighbours_of(model: Model, count: int, nodes: slice) -> Matrix:
     weights = ratio(rows.values, rows.at_targets(model.penalties))
     weights.ravel()[rows.diagonal] = 0
     kept = best_unranked(rows, weights, count)
-    own = np.arange(len(rows.lengths))
-    values = np.append(weights.ravel()[kept], np.full(len(own), np.nan))
-    at = np.append(rows.row_of(kept), own), np.append(rows.target_of(kept), own + nodes.start)
+    each_row = np.arange(len(rows.lengths))
+    values = np.append(weights.ravel()[kept], np.full(len(each_row), np.nan))
     # 64-bit indices would slow every product.
-    return csr_array((values, np.array(at, np.int32)), (len(own), model.scores.count))
+    row = np.append(rows.row_of(kept), each_row).astype(np.int32)
+    target = np.append(rows.target_of(kept), each_row + nodes.start).astype(np.int32)
+    return csr_array((values, (row, target)), shape=(len(each_row), model.scores.count))
 
 
-def _pick(items: Ints, shares: Matrix, graph: Lookup, count: int, histories: slice) -> Picks:
+def _pick(items: Ints, shares: Matrix, graph: "Lookup", count: int, histories: slice) -> Picks:
     block = shares[histories]
     product = block @ graph.matrix
     rows = ScoreRows(0, product.data, product.indptr, product.indices)
-    kept, rank = best(rows, rows.values, rows.values > 0, count)
+    kept, rank = best(rows, keys=rows.values, allowed=rows.values > 0, count=count)
     row, node = rows.row_of(kept), rows.target_of(kept)
-    because = _because(block, graph, row, node) if len(kept) else node
+    because = _because(block, graph, row, node)
     return Picks(row + histories.start, rank, items[node], rows.values[kept], items[because])
 
 
-def _because(shares: Matrix, graph: Lookup, row: Ints, node: Ints) -> Ints:
+def _because(shares: Matrix, graph: "Lookup", row: Ints, node: Ints) -> Ints:
     """The known node that adds most to each row's score for its node; the earlier of equals."""
+    if not len(node):
+        return node
     lengths = np.diff(shares.indptr)[row].astype(np.int64)
     entries = arrays.ranges(shares.indptr[row], lengths)
     known = shares.indices.take(entries)
     linked, weights = graph.filled(known, np.repeat(node, lengths))
-    pick, known = np.repeat(np.arange(len(row)), lengths)[linked], known[linked]
     terms = weights * shares.data.take(entries[linked])
-    starts = np.searchsorted(pick, np.arange(len(row)))
-    largest = at_least(terms, np.maximum.reduceat(terms, starts)[pick])
-    return np.minimum.reduceat(np.where(largest, known, shares.shape[1]), starts)
+    pick_of_term = np.repeat(np.arange(len(row)), lengths)[linked]
+    starts = np.searchsorted(pick_of_term, np.arange(len(row)))
+    is_largest = at_least(terms, np.maximum.reduceat(terms, starts)[pick_of_term])
+    return np.minimum.reduceat(np.where(is_largest, known[linked], shares.shape[1]), starts)
+
+
+_BITS = 1024  # each row of a `Lookup` has this many marks, a few times its number of values
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """This finds many single cells of a sparse matrix, most of them empty, faster than indexing."""
+
+    matrix: Matrix  # its rows are sorted
+    marks: Array  # each row has a bit set for each of its columns, modulo _BITS
+
+    @staticmethod
+    def of(matrix: Matrix) -> "Lookup":
+        marks = np.empty((matrix.shape[0], _BITS // 8), np.uint8)
+        for rows in arrays.slices(len(marks), 1000):
+            part = matrix[rows].tocoo()
+            bits = np.zeros((part.shape[0], _BITS), bool)
+            bits[part.row, part.col % _BITS] = True
+            marks[rows] = np.packbits(bits, axis=1, bitorder="little")
+        return Lookup(matrix, marks)
+
+    def filled(self, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
+        """Which of these cells hold a value, and those values."""
+        matrix = self.matrix
+        byte = self.marks.take(rows * np.int64(_BITS // 8) + ((columns & (_BITS - 1)) >> 3))
+        marked = np.flatnonzero((byte >> (columns & 7).astype(np.uint8)) & 1)
+        rows = rows[marked]
+        place = matrix.indptr.take(rows)
+        last = matrix.indptr.take(rows + 1) - 1
+        columns = columns[marked].astype(place.dtype)
+        # Bisecting all the rows in step lets their cache misses overlap.
+        for bit in reversed(range(int((last - place).max(initial=0)).bit_length())):
+            ahead = np.minimum(place + (1 << bit), last)
+            place = np.where(matrix.indices.take(ahead) <= columns, ahead, place)
+        hits = np.flatnonzero(matrix.indices.take(place) == columns)
+        return marked[hits], matrix.data.take(place[hits])
+
+
+# --- Measuring how well it works.
 
 
 @dataclass(frozen=True)
@@ -257,20 +277,23 @@ class HoldoutOptions:
 class Split:
     training: Documents  # every user, without the hidden items
     seen: Matrix  # what the tested users still have
-    hidden: Matrix  # and what they lost, in the same rows
+    hidden: Matrix  # what they lost, in the same rows
 
 
 def split(
     documents: Documents, holdout: HoldoutOptions, presence: float | None, by_length: bool
 ) -> Split:
     """Hide some of each user's items, to see how many of them are recommended."""
-    listed = seen_in(documents.values, None)
-    liked, hide = listed.data > (presence or 0), np.zeros(listed.nnz, bool)
-    hide[liked] = _drawn(entries_of(listed, liked), holdout)
-    if not hide.any():
+    listed = seen_in(documents.values, presence=None)
+    is_liked = listed.data > (presence or 0)
+    is_hidden = np.zeros(listed.nnz, bool)
+    is_hidden[is_liked] = _drawn(entries_of(listed, is_liked), holdout)
+    if not is_hidden.any():
         raise InputError("No user has two items, so --evaluate has nothing to hold out.")
-    hidden, values = entries_of(listed, hide), entries_of(listed, ~hide)
-    values = values if is_sparse(documents.values) else values.toarray()
+    hidden = entries_of(listed, is_hidden)
+    values = entries_of(listed, ~is_hidden)
+    if not is_sparse(documents.values):
+        values = values.toarray()
     # Lengths that still counted the hidden items would leak them into the weights.
     lengths = row_sums(values)
     training = Documents(values, lengths, lengths if by_length else documents.weights)
@@ -283,6 +306,7 @@ def _drawn(entries: Matrix, holdout: HoldoutOptions) -> Mask:
     counts = np.diff(entries.indptr)
     quota = np.minimum(np.maximum(np.floor(holdout.holdout * counts + 0.5), 1), counts - 1)
     rows = np.repeat(np.arange(len(counts)), counts)
+    # This order keeps each row's entries together, and shuffles them.
     order = np.argsort(rows + np.random.default_rng(holdout.seed).random(len(rows)) / 2)
     drawn = np.zeros(len(rows), bool)
     drawn[order] = np.arange(len(rows)) - entries.indptr[rows] < quota[rows]
@@ -292,11 +316,12 @@ def _drawn(entries: Matrix, holdout: HoldoutOptions) -> Mask:
 def browsing_quality(
     model: Model, held_out: Split, settings: RecommendOptions, running: RunOptions
 ) -> dict[str, float]:
+    """The quality of this module's recommendations."""
     hits: list[tuple[int, int]] = []
     for picks in recommendations(model, held_out.seen, settings, running):
         if len(picks.item):
-            hit = held_out.hidden[picks.history, picks.item] > 0
-            hits += zip(picks.history[hit], picks.rank[hit], strict=True)
+            is_hit = held_out.hidden[picks.history, picks.item] > 0
+            hits += zip(picks.history[is_hit], picks.rank[is_hit], strict=True)
     users, ranks = np.array(hits, int).reshape(-1, 2).T
     return _quality(users, ranks, held_out.hidden, settings.n)
 
@@ -304,18 +329,24 @@ def browsing_quality(
 def popularity_quality(
     model: Model, held_out: Split, settings: RecommendOptions
 ) -> dict[str, float]:
-    """Of recommending the unseen items that most users have, from the same candidates."""
-    seen, hidden, size = held_out.seen, held_out.hidden.tocoo(), held_out.seen.shape[1]
+    """The quality of recommending, from the same candidates, the items that most users have."""
+    seen = held_out.seen
+    hidden = held_out.hidden.tocoo()
+    size = seen.shape[1]
     everyone = seen_in(held_out.training.values, settings.presence)
     counts = np.zeros(size, np.int64)
     counts[model.items] = np.bincount(everyone.indices, minlength=size)[model.items]
-    place = np.argsort(np.argsort(-counts, kind="stable"))
+    place_in_chart = np.argsort(np.argsort(-counts, kind="stable"))
+
     # A hidden item's rank is its place in the chart, less the seen items above it.
-    charted = np.sort(seen.tocoo().row.astype(np.int64) * size + place[seen.indices])
-    users, own = hidden.row.astype(np.int64), place[hidden.col]
-    ranks = 1 + own - (np.searchsorted(charted, users * size + own) - seen.indptr[users])
-    hit = (ranks <= settings.n) & (counts[hidden.col] > 0)
-    return _quality(users[hit], ranks[hit], held_out.hidden, settings.n)
+    # A key sorts by user, and then by place.
+    users = hidden.row.astype(np.int64)
+    hidden_keys = users * size + place_in_chart[hidden.col]
+    seen_keys = np.sort(seen.tocoo().row.astype(np.int64) * size + place_in_chart[seen.indices])
+    seen_above = np.searchsorted(seen_keys, hidden_keys) - seen.indptr[users]
+    ranks = 1 + place_in_chart[hidden.col] - seen_above
+    is_hit = (ranks <= settings.n) & (counts[hidden.col] > 0)
+    return _quality(users[is_hit], ranks[is_hit], held_out.hidden, settings.n)
 
 
 def _quality(users: Ints, ranks: Ints, hidden: Matrix, n: int) -> dict[str, float]:

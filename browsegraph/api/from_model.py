@@ -17,20 +17,23 @@ from browsegraph.names.words import Words
 from browsegraph.read.block import numbered
 from browsegraph.read.tables import text_of
 
+
+def _no_corpus(model: object, call: str) -> UsageError:
+    return UsageError(f"This {type(model).__name__} does not keep its documents. Call {call}.")
+
+
+# --- BERTopic.
+
 BERTOPIC_CALL = "from_model(model, texts), with a string for each document"
 OUT_OF_DATE = (
     "This BERTopic's word weights are missing or out of date, as after merge_models, "
     "delete_topics or a save without save_ctfidf=True. First call model.update_topics(texts, "
     "vectorizer_model=...), with the texts and the vectorizer that it was fitted with."
 )
-
-
-def _no_corpus(model: object, call: str) -> UsageError:
-    return UsageError(f"This {type(model).__name__} does not keep its documents. Call {call}.")
+OUTLIERS = -1  # this class of BERTopic's is no topic
 
 
 def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
-    """Its outlier class, -1, is no topic."""
     refuse_if(
         "BERTopic" not in classes_of(model, "bertopic"),
         f"{type(model).__name__} is only a part of a BERTopic model. Call {BERTOPIC_CALL}.",
@@ -44,33 +47,39 @@ def _from_bertopic(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     if not texts or not all(isinstance(text, str) for text in texts):
         raise UsageError(f"Call {BERTOPIC_CALL}.")
     classes = sorted(model.topic_representations_)
-    topics = [topic for topic in classes if topic != -1]
+    topics = [topic for topic in classes if topic != OUTLIERS]
     if not topics:
         raise InputError("This BERTopic found only outliers. Fit it with a lower min_topic_size.")
     if model.c_tf_idf_ is None or model.c_tf_idf_.shape[0] != len(classes):
         raise InputError(OUT_OF_DATE)
     # Where there were no outliers, delete_topics adds an empty row for them and drops a wrong one.
-    if classes[0] == -1 and not abs(model.c_tf_idf_[:1]).sum():
+    if classes[0] == OUTLIERS and not abs(model.c_tf_idf_[:1]).sum():
         raise InputError(OUT_OF_DATE)
     try:
         # Its probabilities_ say how unsure the clustering is, and miss what update_topics changes.
-        matrix = np.asarray(model.approximate_distribution(texts)[0], dtype=np.float64)
+        shares, _ = model.approximate_distribution(texts)
+        matrix = np.asarray(shares, dtype=np.float64)
     except ValueError as error:
         raise InputError(OUT_OF_DATE) from error
-    custom = model.custom_labels_ or ()  # by place, so a merge leaves them on the wrong topics
+    # Custom labels go by place, so a merge leaves them on the wrong topics.
+    custom = model.custom_labels_ or ()
     labels = dict(zip(classes, custom, strict=True)) if len(custom) == len(classes) else {}
     words = {}
     for topic in topics:
-        weights = {word: float(w) for word, w in model.topic_representations_[topic] if word}
+        weights = {
+            word: float(weight) for word, weight in model.topic_representations_[topic] if word
+        }
         words[str(topic)] = Words(list(weights), list(weights.values()), labels.get(topic, ""))
     return FittedModel(matrix, tuple(words), words)
 
+
+# --- gensim.
 
 GENSIM_MODELS = {"LdaModel", "Nmf", "HdpModel", "LsiModel", "EnsembleLda", "LdaSeqModel"}
 GENSIM_CALL = (
     "from_model(model, corpus), with corpus = [dictionary.doc2bow(words) for words in texts]"
 )
-CHUNK = 2000
+CHUNK = 2000  # this many documents are inferred at a time
 
 
 def _from_gensim(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
@@ -90,15 +99,18 @@ def _from_gensim(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
         matrix, weights = _over_time(model, corpus)
     else:
         weights = model.get_topics()
-        matrix = _inferred(model, kinds, corpus, *weights.shape)
+        topic_count, word_count = weights.shape
+        matrix = _inferred(model, kinds, corpus, topic_count, word_count)
     topics = numbered(len(weights))
     if "HdpModel" in kinds:
         # It has room for 150 topics. The unused ones hold only the prior, and so move together.
         used = np.flatnonzero(np.maximum(matrix - model.lda_alpha, 0).sum(axis=0) >= 0.5)
-        matrix, weights, topics = matrix[:, used], weights[used], tuple(map(str, used))
+        matrix = matrix[:, used]
+        weights = weights[used]
+        topics = tuple(map(str, used))
     if kinds & {"LdaModel", "HdpModel", "LdaSeqModel"}:
         sums = matrix.sum(axis=1, keepdims=True)
-        matrix /= np.where(sums, sums, 1)
+        matrix /= np.where(sums == 0, 1, sums)
     if vocabulary is None and "FakeDict" not in classes_of(model.id2word, "gensim"):
         vocabulary = model.id2word
     return FittedModel(matrix, topics, top_words(topics, weights, vocabulary))
@@ -106,7 +118,7 @@ def _from_gensim(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
 
 def _is_fitted(model: Any, kinds: set[str]) -> bool:
     if "LdaModel" in kinds:
-        # One that was converted from another has no updates, but nor are its counts all near 1.
+        # A model that was converted from another has no updates, but nor are its counts all near 1.
         return bool(model.num_updates or model.state.sstats.min() < 0.2)
     if "LsiModel" in kinds:
         return model.projection.u is not None
@@ -114,7 +126,7 @@ def _is_fitted(model: Any, kinds: set[str]) -> bool:
 
 
 def _inferred(model: Any, kinds: set[str], corpus: Any, topics: int, words: int) -> Floats:
-    """Not by `model[corpus]`, which drops the shares under 0.01."""
+    """The documents' whole shares. `model[corpus]` would drop those under 0.01."""
     if corpus is None:
         raise _no_corpus(model, GENSIM_CALL)
     refuse_if(
@@ -127,31 +139,39 @@ def _inferred(model: Any, kinds: set[str], corpus: Any, topics: int, words: int)
     blocks = [np.zeros((0, topics))]
     for chunk in _chunks(corpus, words):
         if "LdaModel" in kinds:
-            block = model.inference(chunk)[0]
+            block, _ = model.inference(chunk)
         elif "HdpModel" in kinds:
             block = model.inference(chunk)
         else:
             block = np.zeros((len(chunk), topics))
             for row, bag in zip(block, chunk, strict=True):
-                for topic, value in _pairs(model, kinds, bag) if bag else ():
+                for topic, value in _topic_values(model, kinds, bag):
                     row[topic] = value
-        block[[not bag for bag in chunk]] = 0  # not the prior, which would link every pair
+        # An empty document would otherwise hold the prior, which links every pair.
+        block[[not bag for bag in chunk]] = 0
         blocks.append(block)
     return np.concatenate(blocks)
 
 
-def _pairs(model: Any, kinds: set[str], bag: list[Any]) -> Any:
-    return model.get_document_topics(bag, minimum_probability=0) if "Nmf" in kinds else model[bag]
+def _topic_values(model: Any, kinds: set[str], bag: list[Any]) -> Any:
+    """One document's (topic, value) pairs, from an Nmf or an LsiModel."""
+    if not bag:
+        return []
+    if "Nmf" in kinds:
+        return model.get_document_topics(bag, minimum_probability=0)
+    return model[bag]
 
 
 def _chunks(corpus: Any, words: int) -> Iterator[list[list[Any]]]:
+    """The corpus in lists of bags, each checked against the model's number of `words`."""
     documents = iter(corpus)
     while chunk := list(islice(documents, CHUNK)):
         if not all(map(_is_bag, chunk)):
             raise UsageError(
                 f"gensim takes each document as (word id, count) pairs. Call {GENSIM_CALL}."
             )
-        if (highest := max((id_ for bag in chunk for id_, _ in bag), default=0)) >= words:
+        highest = max((id_ for bag in chunk for id_, _ in bag), default=0)
+        if highest >= words:
             raise InputError(
                 f"The corpus has word {highest:,}, and the model only {counted(words, 'word')}. "
                 f"Use the dictionary that it was fitted with: {GENSIM_CALL}."
@@ -160,21 +180,26 @@ def _chunks(corpus: Any, words: int) -> Iterator[list[list[Any]]]:
 
 
 def _is_bag(document: Any) -> bool:
-    return isinstance(document, list | tuple) and all(
-        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], Real)
-        for pair in document[:1]
-    )
+    """Whether a document holds (word id, count) pairs, to judge by its first."""
+    if not isinstance(document, list | tuple):
+        return False
+    if not document:
+        return True
+    pair = document[0]
+    return isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], Real)
 
 
 def _over_time(model: Any, corpus: Any) -> tuple[Floats, Floats]:
-    """A dynamic model keeps its documents' shares, and has words for each period."""
+    """A dynamic model's shares, and its topics' word weights as a mean over the periods."""
     matrix = np.array(model.gammas, dtype=np.float64)
     if corpus is not None:
         raise UsageError("An LdaSeqModel keeps its own documents. Call from_model(model) alone.")
     matrix[np.isclose(matrix, model.alphas).all(axis=1)] = 0
-    periods = np.exp([chain.e_log_prob for chain in model.topic_chains])
-    return matrix, (periods / periods.sum(axis=1, keepdims=True)).mean(axis=2)
+    weights = np.exp([chain.e_log_prob for chain in model.topic_chains])  # topics × words × periods
+    return matrix, (weights / weights.sum(axis=1, keepdims=True)).mean(axis=2)
 
+
+# --- scikit-learn.
 
 SKLEARN_MODELS = {"LatentDirichletAllocation", "NMF", "MiniBatchNMF", "TruncatedSVD"}
 
@@ -214,12 +239,14 @@ def _from_sklearn(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
     values = corpus if hasattr(corpus, "nnz") else np.asarray(corpus)
     matrix[np.ravel(abs(values).sum(axis=1)) == 0] = 0
     topics = numbered(matrix.shape[1])
-    vocabulary = _own_words(before, last) if vocabulary is None else vocabulary
+    if vocabulary is None:
+        vocabulary = _feature_names(before, last)
     return FittedModel(matrix, topics, top_words(topics, last.components_, vocabulary))
 
 
 def _steps(model: Any) -> list[Any]:
-    model = getattr(model, "best_estimator_", model)  # of a grid search
+    """The estimators that a document goes through, however deep the pipelines are nested."""
+    model = getattr(model, "best_estimator_", model)  # a grid search keeps its winner there
     if "Pipeline" not in classes_of(model, "sklearn"):
         return [model]
     steps = (step for _, step in model.steps if step not in (None, "passthrough"))
@@ -230,7 +257,8 @@ def _are_texts(corpus: Any) -> bool:
     return getattr(corpus, "ndim", 1) == 1 and isinstance(next(iter(corpus), None), str)
 
 
-def _own_words(before: list[Any], last: Any) -> Any:
+def _feature_names(before: list[Any], last: Any) -> Any:
+    """The words that the steps know, or None if they only number their columns: x0, x1, ..."""
     words = getattr(last, "feature_names_in_", None)
     if words is None:
         try:
@@ -242,13 +270,15 @@ def _own_words(before: list[Any], last: Any) -> Any:
     return None if made_up else words
 
 
+# --- tomotopy.
+
 TOMOTOPY_CALL = "from_model(model, documents), with each document as a list of words"
 # The others need a document's date, labels or place in a tree as well as its words.
 INFER_FROM_WORDS = ("LDAModel", "CTModel", "PTModel", "HDPModel")
 
 
 def _from_tomotopy(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
-    """Its models keep their documents."""
+    """Its models keep their documents, so they need no corpus."""
     kinds = classes_of(model, "tomotopy")
     if "LDAModel" not in kinds:
         raise UsageError(f"{type(model).__name__} is no model. Call from_model(model).")
@@ -276,29 +306,31 @@ def _from_tomotopy(model: Any, corpus: Any, vocabulary: Any) -> FittedModel:
 
 
 def _documents(model: Any, corpus: Any) -> list[Any]:
-    """One of tomotopy's for each of the corpus, or None for an empty one, which it drops."""
+    """A tomotopy document for each text, or None for an empty text, which tomotopy drops."""
     texts = list(corpus)
     if any(isinstance(text, str) for text in texts):
         raise UsageError(f"tomotopy takes words. Call {TOMOTOPY_CALL}.")
     texts = [list(text) for text in texts]
-    filled, own, known = list(filter(None, texts)), list(model.docs), list(model.vocabs)
+    filled = [text for text in texts if text]
     refuse_if(
         any(not isinstance(text[0], str) for text in filled),
         f"Call from_model(model) for the model's own documents, or {TOMOTOPY_CALL}.",
     )
-    are_its_own = len(filled) == len(own) and all(
-        sorted(text) == sorted(known[id_] for id_ in document.words)
-        for text, document in zip(filled, own, strict=True)
+    documents = list(model.docs)
+    words = list(model.vocabs)
+    was_trained_on_them = len(filled) == len(documents) and all(
+        sorted(text) == sorted(words[id_] for id_ in document.words)
+        for text, document in zip(filled, documents, strict=True)
     )
-    if filled and not are_its_own:
+    if filled and not was_trained_on_them:
         refuse_if(
             type(model).__name__ not in INFER_FROM_WORDS,
             f"These are not the documents that this {type(model).__name__} was trained on. "
             "Call from_model(model) for those.",
         )
-        own = [model.make_doc(text) for text in filled]
-        model.infer(own, workers=1)  # more workers give other numbers each time
-    remaining = iter(own)
+        documents = [model.make_doc(text) for text in filled]
+        model.infer(documents, workers=1)  # more workers give other numbers each time
+    remaining = iter(documents)
     return [next(remaining) if text else None for text in texts]
 
 
@@ -332,6 +364,8 @@ def _word_weights(model: Any, kinds: set[str], topic: int) -> Any:
         return np.mean([model.get_topic_word_dist(topic, period) for period in periods], axis=0)
     return model.get_topic_word_dist(topic)
 
+
+# --- Any of them.
 
 # BERTopic comes first, in case it derives from scikit-learn's estimator.
 LIBRARIES = {
@@ -379,22 +413,24 @@ def from_model(
     fitted = LIBRARIES[library](model, corpus, vocabulary)
     if not len(fitted.matrix):
         raise InputError("The corpus has no documents. If it is a generator, make it a list.")
-    if names is None and (names := _index_of(corpus)) is not None:
-        fitted = replace(fitted, names_title=str(getattr(names, "name", None) or INDEX))
+    index = _index_of(corpus) if names is None else None
+    if index is not None:
+        names = index
+        fitted = replace(fitted, names_title=str(index.name or INDEX))
     if names is not None:
-        fitted = replace(fitted, names=_checked(names, len(fitted.matrix), library))
+        fitted = replace(fitted, names=_checked_names(names, len(fitted.matrix), library))
     return replace(fitted, matrix=np.asfortranarray(fitted.matrix))  # Arrow shares its columns
 
 
 def _index_of(corpus: Any) -> Any:
-    """Unless it only counts the rows."""
+    """The index of a pandas corpus, unless it only counts the rows."""
     if not hasattr(corpus, "iloc"):
         return None
     counts_rows = corpus.index.name is None and list(corpus.index) == list(range(len(corpus)))
     return None if counts_rows else corpus.index
 
 
-def _checked(names: Iterable[object], documents: int, library: str) -> list[str]:
+def _checked_names(names: Iterable[object], documents: int, library: str) -> list[str]:
     refuse_if(
         isinstance(names, str | Set) or hasattr(names, "columns"),
         'names takes a name for each document, in their order, as in names=table["name"].',

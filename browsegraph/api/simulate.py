@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,11 @@ from browsegraph.read.block import ReadRequest
 from browsegraph.score import documents_of, read_and_score
 from browsegraph.write.reports import Report, simulation
 
-STEPS, BATCH = 1_000_000, 100_000
+STEPS = 1_000_000
+BATCH = 100_000  # this many books are drawn at a time
 STEPS_PER_READER = 1000  # then a new one starts, so that separate parts of a model are all seen
-PATIENCE = 20  # batches that a reader searches for one topic before giving up
-FALSE_ALARM = 0.001
+PATIENCE = 20  # a reader searches this many batches for one topic, and then gives up
+FALSE_ALARM = 0.001  # a right formula is rejected at most this often
 
 
 class Shelves:
@@ -31,26 +32,30 @@ class Shelves:
 
     def __init__(self, values: Matrix, weights: Floats, seed: int) -> None:
         if is_sparse(values):
-            amounts, self.topics, bounds = values.data, values.indices, values.indptr
+            self.topics = values.indices
+            amounts = values.data
+            bounds = values.indptr
         else:
             rows, self.topics = np.nonzero(values)
             amounts = values[rows, self.topics]
             bounds = np.searchsorted(rows, np.arange(len(values) + 1))
         book = np.repeat(np.arange(len(weights)), np.diff(bounds))
-        lengths = np.bincount(book, amounts, len(weights))
+        lengths = np.bincount(book, weights=amounts, minlength=len(weights))
         # Each book takes one unit of a line, and each of its topics a stretch of that unit.
         self.line = np.cumsum(amounts / np.where(lengths > 0, lengths, 1)[book])
         self.starts = np.append(0.0, self.line)[bounds[:-1]]
-        self.last = bounds[1:] - 1
-        self.books = np.cumsum(np.where(lengths > 0, weights, 0))
+        self.last_stretch = bounds[1:] - 1
+        self.cumulative_weights = np.cumsum(np.where(lengths > 0, weights, 0))
         self.random = np.random.default_rng(seed)
 
     def draw(self, count: int) -> tuple[Ints, Ints]:
         """The topics of two words from each of `count` random books."""
-        books = np.searchsorted(self.books, self.random.random(count) * self.books[-1], "right")
+        lots = self.random.random(count) * self.cumulative_weights[-1]
+        books = np.searchsorted(self.cumulative_weights, lots, side="right")
         points = self.starts[books] + self.random.random((2, count))
-        words = np.minimum(np.searchsorted(self.line, points, side="right"), self.last[books])
-        return self.topics[words[0]], self.topics[words[1]]
+        stretches = np.searchsorted(self.line, points, side="right")
+        first, second = np.minimum(stretches, self.last_stretch[books])
+        return self.topics[first], self.topics[second]
 
 
 def browse(shelves: Shelves, topics: int, steps: int) -> tuple[Matrix, int]:
@@ -61,44 +66,49 @@ def browse(shelves: Shelves, topics: int, steps: int) -> tuple[Matrix, int]:
     """
     from scipy.sparse import csr_array
 
+    # Under the topic of each first word wait the topics of the second words.
     small = np.min_scalar_type(topics)  # tens of millions of draws may be waiting
-    waiting, used = [array(small.char) for _ in range(topics)], [0] * topics
-    moves = csr_array((topics, topics), dtype=np.int64)
+    waiting = [array(small.char) for _ in range(topics)]
+    used = [0] * topics
     batches_left = 10 * (steps // BATCH + PATIENCE)
-    given_up = taken = 0
 
-    def search(topic: int) -> bool:
+    def search(wanted: int) -> bool:
+        """Draw batches until a first word has the wanted topic, or patience runs out."""
         nonlocal batches_left
         for _ in range(min(PATIENCE, batches_left)):
             batches_left -= 1
             first, second = shelves.draw(BATCH)
             order = np.argsort(first, kind="stable")
             cuts = np.searchsorted(first[order], np.arange(1, topics))
-            for own, seconds in enumerate(np.split(second[order].astype(small), cuts)):
-                del waiting[own][: used[own]]
-                used[own] = 0
-                if len(waiting[own]) < 2 * BATCH:
-                    waiting[own].frombytes(seconds.tobytes())
-            if waiting[topic]:
+            for topic, seconds in enumerate(np.split(second[order].astype(small), cuts)):
+                del waiting[topic][: used[topic]]
+                used[topic] = 0
+                if len(waiting[topic]) < 2 * BATCH:
+                    waiting[topic].frombytes(seconds.tobytes())
+            if waiting[wanted]:
                 return True
         return False
 
-    path = array("q")
+    moves = csr_array((topics, topics), dtype=np.int64)
+    uncounted = array("q")  # a move from i to j stands here as i × topics + j
+    taken = 0
+    given_up = 0
     while taken < steps and batches_left:
-        topic = int(shelves.draw(1)[0][0])
+        (first_word,), _ = shelves.draw(1)
+        topic = int(first_word)
         for _ in range(min(STEPS_PER_READER, steps - taken)):
             if used[topic] == len(waiting[topic]) and not search(topic):
                 given_up += 1
                 break
             following = waiting[topic][used[topic]]
             used[topic] += 1
-            path.append(topic * topics + following)
+            uncounted.append(topic * topics + following)
             topic = following
             taken += 1
-        if len(path) >= BATCH or taken == steps or not batches_left:
-            pairs = np.divmod(np.array(path), topics)
-            moves += csr_array((np.ones(len(path), np.int64), pairs), moves.shape)
-            del path[:]
+        if len(uncounted) >= BATCH or taken == steps or not batches_left:
+            pairs = np.divmod(np.array(uncounted), topics)
+            moves += csr_array((np.ones(len(uncounted), np.int64), pairs), shape=moves.shape)
+            del uncounted[:]
     return moves, given_up
 
 
@@ -118,28 +128,35 @@ class Comparison:
         """Some visited sources, with their rows of moves and of expected shares."""
         count = self.scores.count
         for batch in self.scores.batches:
-            rows = self.scores.rows(batch)
+            batch_rows = self.scores.rows(batch)
             for part in slices(batch.stop - batch.start, VALUES_PER_BATCH // count):
-                own = rows.part(part)
-                seen = np.flatnonzero(self.visits[own.nodes])
-                if len(seen):
-                    sources = seen + own.first
-                    yield sources, self.moves[sources].toarray(), own.filled(count)[seen]
+                rows = batch_rows.part(part)
+                visited = np.flatnonzero(self.visits[rows.nodes])
+                if len(visited):
+                    sources = visited + rows.first
+                    yield sources, self.moves[sources].toarray(), rows.filled(count)[visited]
 
 
-class Gap(NamedTuple):
-    size: float
+@dataclass(frozen=True)
+class Gap:
+    """The share of a source's readers who went on to a target, beside the formula's."""
+
     source: int
     target: int
     observed: float
     expected: float
+    tail: float  # the chance of straying so far to that side, were the formula right
+
+    @property
+    def size(self) -> float:
+        return abs(self.observed - self.expected)
 
 
 @dataclass(frozen=True)
 class Verdict:
     largest: Gap
     least_likely: Gap
-    chance: float  # of so large a gap in any of the pairs, were the expected values right
+    chance: float  # the chance of so unlikely a gap in any of the pairs, were the formula right
 
     @property
     def agrees(self) -> bool:
@@ -148,25 +165,38 @@ class Verdict:
 
 def judge(comparison: Comparison) -> Verdict:
     """An exact two-sided binomial test of each pair, Bonferroni-corrected for their number."""
+    gaps = [gap for batch in comparison.batches() for gap in _worst_gaps(comparison.visits, *batch)]
+    largest = max(gaps, key=lambda gap: gap.size)
+    least_likely = min(gaps, key=lambda gap: gap.tail)
+    pairs = int(np.count_nonzero(comparison.visits)) * comparison.scores.count
+    return Verdict(largest, least_likely, chance=min(1.0, 2 * pairs * least_likely.tail))
+
+
+def _worst_gaps(all_visits: Ints, sources: Ints, moves: Ints, expected: Floats) -> list[Gap]:
+    """The largest gap of these sources and their least likely one, the earlier pair first."""
     from scipy.special import bdtr, bdtrc
 
-    largest: list[Gap] = []
-    least_likely: list[Gap] = []
-    for sources, moves, expected in comparison.batches():
-        visits = np.broadcast_to(comparison.visits[sources, None], moves.shape)
-        observed, tails = moves / visits, np.ones(moves.shape)
-        possible = (moves > 0) | (expected > 0)
-        k, n, p = moves[possible], visits[possible], np.clip(expected[possible], 0, 1)
-        tails[possible] = np.minimum(bdtr(k, n, p), np.where(k, bdtrc(k - 1, n, p), 1))
-        gaps = np.abs(observed - expected)
-        for found, sizes, choose in ((largest, gaps, np.argmax), (least_likely, tails, np.argmin)):
-            at = divmod(int(choose(sizes)), moves.shape[1])
-            shares = float(observed[at]), float(expected[at])
-            found.append(Gap(float(sizes[at]), int(sources[at[0]]), at[1], *shares))
-    pairs = int(np.count_nonzero(comparison.visits)) * comparison.scores.count
-    rarest = min(least_likely)
-    widest = max(largest, key=lambda gap: gap.size)
-    return Verdict(widest, rarest, min(1.0, 2 * pairs * rarest.size))
+    visits = np.broadcast_to(all_visits[sources, None], moves.shape)
+    observed = moves / visits
+    possible = (moves > 0) | (expected > 0)
+    k, n, p = moves[possible], visits[possible], np.clip(expected[possible], 0, 1)
+    at_most_k = bdtr(k, n, p)
+    at_least_k = np.where(k > 0, bdtrc(k - 1, n, p), 1)
+    tails = np.ones(moves.shape)
+    tails[possible] = np.minimum(at_most_k, at_least_k)
+
+    def gap_at(position: int) -> Gap:
+        row, target = divmod(position, moves.shape[1])
+        return Gap(
+            source=int(sources[row]),
+            target=target,
+            observed=float(observed[row, target]),
+            expected=float(expected[row, target]),
+            tail=float(tails[row, target]),
+        )
+
+    positions = [int(np.abs(observed - expected).argmax()), int(tails.argmin())]
+    return [gap_at(position) for position in sorted(positions)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,8 +218,8 @@ def simulate(source: Source, steps: int = STEPS, seed: int = 0, **options: Any) 
     """
     check_range("--steps", steps, 1)
     check_range("--seed", seed, 0)
-    steps, seed = int(steps), int(seed)
-    inputs, curating = Inputs(options), options_from(CurateOptions, options)
+    inputs = Inputs(options)
+    curating = options_from(CurateOptions, options)
     with curated(source, inputs, ReadRequest(reread=True), curating) as curation:
         corpus = curation.corpus
         documents = documents_of(corpus.whole())
@@ -197,11 +227,13 @@ def simulate(source: Source, steps: int = STEPS, seed: int = 0, **options: Any) 
         corpus.running.limits.check("dense-nodes", len(ids), "Simulate a model with fewer topics")
         scores = read_and_score(corpus, MeasureOptions(), EvidenceOptions()).by_group[None]
         labels = curation.names.labels or ids
-    moves, given_up = browse(Shelves(documents.values, documents.weights, seed), len(ids), steps)
+    shelves = Shelves(documents.values, documents.weights, int(seed))
+    moves, given_up = browse(shelves, len(ids), int(steps))
     if given_up:
         notice(f"{counted(given_up, 'reader')} gave up looking for a very rare topic.")
     comparison = Comparison(moves, scores)
-    visits, verdict = comparison.visits, judge(comparison)
+    visits = comparison.visits
+    verdict = judge(comparison)
 
     def pair(gap: Gap) -> dict[str, Any]:
         return {
@@ -231,7 +263,7 @@ def simulate(source: Source, steps: int = STEPS, seed: int = 0, **options: Any) 
 
 @dataclass(frozen=True)
 class _Column:
-    """Made only as it is read: 5,000 topics have 25 million pairs, and the verdict needs none."""
+    """A column that is made only as it is read, since 5,000 topics have 25 million pairs."""
 
     name: str
     comparison: Comparison

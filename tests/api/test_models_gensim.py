@@ -39,9 +39,9 @@ def dense(rows, topics=4):
 
 
 def assert_own(model, bags):
-    own = copy.deepcopy(model)
-    own.random_state = np.random.RandomState(0)
-    theta = dense(own.get_document_topics(bag, minimum_probability=0) for bag in bags)
+    seeded = copy.deepcopy(model)
+    seeded.random_state = np.random.RandomState(0)
+    theta = dense(seeded.get_document_topics(bag, minimum_probability=0) for bag in bags)
     source = from_model(model, iter([*bags, []]))
     assert_allclose(source.matrix, [*theta, [0] * 4], atol=1e-5)
     assert_graph(source, theta, [words_of(model.show_topic(t)) for t in range(4)], atol=1e-5)

@@ -31,8 +31,9 @@ def assert_own(model, ids, shares=lambda document: document.get_topic_dist()):
     assert source.topics == tuple(map(str, ids))
     assert_allclose(source.matrix, np.array([shares(d) for d in model.docs])[:, ids], atol=1e-6)
     for topic in ids:  # as a dict, since words of equal weight come in any order
-        own, words = dict(model.get_topic_words(topic, top_n=24)), source.words[str(topic)]
-        assert dict(zip(words.words, words.weights, strict=True)) == pytest.approx(own, abs=1e-6)
+        theirs = dict(model.get_topic_words(topic, top_n=24))
+        words = source.words[str(topic)]
+        assert dict(zip(words.words, words.weights, strict=True)) == pytest.approx(theirs, abs=1e-6)
 
 
 def test_lda_with_removed_words(trained):
@@ -42,8 +43,8 @@ def test_lda_with_removed_words(trained):
     weights = [dict(model.get_topic_words(t, top_n=22)) for t in range(4)]
     graph = build(from_model(model))
     assert_allclose(graph.matrix, naive_browsing(theta), atol=1e-6)
-    for label, own in zip(graph.nodes.label, weights, strict=True):
-        assert [own[word] for word in label.split()] == list(own.values())[:3]
+    for label, theirs in zip(graph.nodes.label, weights, strict=True):
+        assert [theirs[word] for word in label.split()] == list(theirs.values())[:3]
 
 
 def test_hdp_keeps_the_numbers_of_its_live_topics(trained):
@@ -86,14 +87,14 @@ def test_empty_documents_keep_their_places(trained):
     model = trained(documents=documents, k=4, min_cf=2)
     with pytest.raises(InputError, match=r"62 names for 61 documents\. tomotopy drops empty"):
         from_model(model, names=names)
-    own = [document.get_topic_dist() for document in model.docs][1:]
-    assert_allclose(from_model(model, documents, names=names).matrix, [[0] * 4] * 2 + own)
+    trained = [document.get_topic_dist() for document in model.docs][1:]
+    assert_allclose(from_model(model, documents, names=names).matrix, [[0] * 4] * 2 + trained)
 
 
 def test_new_documents_are_inferred(trained):
     model = trained(k=4)
-    own = model.infer([model.make_doc(words) for words in DOCUMENTS[:9]], workers=1)[0]
-    assert_allclose(from_model(model, [*DOCUMENTS[:9], []]).matrix, [*own, [0] * 4])
+    inferred, _ = model.infer([model.make_doc(words) for words in DOCUMENTS[:9]], workers=1)
+    assert_allclose(from_model(model, [*DOCUMENTS[:9], []]).matrix, [*inferred, [0] * 4])
 
 
 def test_mistakes_show_the_right_call(trained):

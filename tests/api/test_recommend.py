@@ -59,12 +59,12 @@ def naive(values, histories, n=10, popularity_penalty=0.5, neighbours=200, **opt
     nodes = [i for i in range(len(counts)) if counts[i] >= options.get("min_count", 0)]
     edges = {}
     for i in nodes:
-        own = {
+        weights = {
             j: browsing[i, j] / (mass[j] / mass.sum()) ** popularity_penalty
             for j in nodes
             if j != i and browsing[i, j] > 0
         }
-        edges[i] = {j: own[j] for j in best_first(own)[:neighbours]}
+        edges[i] = {j: weights[j] for j in best_first(weights)[:neighbours]}
     rows = []
     for number, history in enumerate(histories):
         seen = {i: value for i, value in enumerate(history) if value > presence}
@@ -73,7 +73,7 @@ def naive(values, histories, n=10, popularity_penalty=0.5, neighbours=200, **opt
             for j, edge in edges.get(i, {}).items():
                 if j not in seen:
                     terms.setdefault(j, {})[i] = value / sum(seen.values()) * edge
-        scores = {j: sum(own.values()) for j, own in terms.items()}
+        scores = {j: sum(parts.values()) for j, parts in terms.items()}
         for rank, j in enumerate(best_first(scores)[:n], 1):
             rows.append((number, rank, j, scores[j], best_first(terms[j])[0]))
     return rows
@@ -146,8 +146,8 @@ def test_one_user_gets_the_rows_of_the_batch(form, small_blocks):
     values = form(ratings())
     everyone = browsegraph.recommend(values, all_users=True).to_dict()["recommendations"]
     for user in range(0, 40, 7):
-        own = browsegraph.recommend(values, user=user).to_dict()["recommendations"]
-        assert own == [row for row in everyone if row["user"] == str(user)] != []
+        alone = browsegraph.recommend(values, user=user).to_dict()["recommendations"]
+        assert alone == [row for row in everyone if row["user"] == str(user)] != []
 
 
 def test_one_query_computes_only_its_own_rows(monkeypatch):
@@ -301,7 +301,7 @@ def test_evaluation_sees_only_the_training_data(form, options, small_blocks):
         browsing[user].append(item)
     counts = Counter(np.nonzero(seen)[1].tolist())
     chart = [item for item in best_first(counts) if counts[item] >= options.get("min_count", 1)]
-    popular = [[item for item in chart if not own[item]] for own in seen]
+    popular = [[item for item in chart if not history[item]] for history in seen]
 
     report = browsegraph.recommend(form(values), evaluate=True, holdout=0.4, seed=3, **options)
     assert report.summary["held_out"] == hidden.sum()

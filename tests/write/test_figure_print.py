@@ -30,8 +30,8 @@ def example():
 def planted():
     """Twenty communities of four topics, the later topics the more prevalent."""
     random = np.random.default_rng(0)
-    own = np.arange(80) // 4 == np.arange(2_000)[:, None] % 20
-    values = random.gamma(np.where(own, 2, 0.02)) * np.linspace(1, 2, 80)
+    is_favourite = np.arange(80) // 4 == np.arange(2_000)[:, None] % 20
+    values = random.gamma(np.where(is_favourite, 2, 0.02)) * np.linspace(1, 2, 80)
     labels = [f"topic{n} of eighty" for n in range(80)]
     return browsegraph.build(values, labels=labels, backbone=True)
 
@@ -144,7 +144,7 @@ def look(picture, node):
 def test_twenty_communities_can_be_told_apart(planted, tmp_path, greyscale):
     picture = printed(planted, tmp_path, greyscale=greyscale)
     looks = [{look(picture, node) for node in range(first, first + 4)} for first in range(0, 80, 4)]
-    assert all(len(own) == 1 for own in looks) and len(set.union(*looks)) == 20
+    assert all(len(look) == 1 for look in looks) and len(set.union(*looks)) == 20
     assert planted.nodes["color"].nunique() == 20
 
 

@@ -18,10 +18,10 @@ from browsegraph.write.figure.text import wrappings
 
 @pytest.fixture
 def bundled_fonts_only(monkeypatch):
-    own = [
+    bundled = [
         font for font in fontManager.ttflist if font.fname.startswith(matplotlib.get_data_path())
     ]
-    monkeypatch.setattr(fontManager, "ttflist", own)
+    monkeypatch.setattr(fontManager, "ttflist", bundled)
 
 
 def test_labels_stay_text_as_typed(drawn, caplog):
