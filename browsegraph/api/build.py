@@ -48,7 +48,7 @@ from browsegraph.write.formats import GROUP, KINDS, Output
 from browsegraph.write.suitable import check_outputs
 
 if TYPE_CHECKING:
-    from browsegraph.map.spacing import Placed
+    from browsegraph.map.positions import Placed
 
 
 # A word between two slashes or backslashes, or the start of an absolute path.
@@ -258,7 +258,7 @@ def _plan(
 def _read_positions(plan: Plan) -> "Placed | None":
     if plan.settings.styling.positions_from is None:
         return None
-    from browsegraph.map.spacing import read_positions
+    from browsegraph.map.positions import read_positions
 
     return read_positions(plan.settings.styling.positions_from, plan.inputs.running.limits)
 
