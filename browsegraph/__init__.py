@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from browsegraph.api.inspect import inspect
     from browsegraph.api.recommend import recommend
     from browsegraph.api.simulate import simulate
-    from browsegraph.write.reports import Report
+    from browsegraph.write.answers import Report
 
 __version__ = "0.3.0"
 __all__ = [
@@ -46,7 +46,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
         """Loaded on first use, since start-up is most of the time on an ordinary model."""
         if name not in __all__:
             raise AttributeError(f"module 'browsegraph' has no attribute {name!r}")
-        module = "write.reports" if name == "Report" else f"api.{name.lower()}"
+        module = "write.answers" if name == "Report" else f"api.{name.lower()}"
         return getattr(import_module(f"browsegraph.{module}"), name)
 
 

@@ -14,7 +14,8 @@ from typing import Literal
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask
-from browsegraph.core.errors import InputError, Limits, UsageError, check_range, refuse_if
+from browsegraph.core.errors import InputError, UsageError, check_range, refuse_if
+from browsegraph.core.limits import Limits
 from browsegraph.core.options import option
 from browsegraph.core.workers import in_order
 from browsegraph.edges import Edges, edges_between

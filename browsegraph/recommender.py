@@ -12,8 +12,9 @@ import numpy as np
 
 from browsegraph.core import arrays
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, Matrix, is_sparse, ratio, row_sums
-from browsegraph.core.errors import InputError, check_range, counted, notice, refuse_if
+from browsegraph.core.errors import InputError, check_range, notice, refuse_if
 from browsegraph.core.options import option
+from browsegraph.core.text import counted
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.measures.compute import Documents, frequent_nodes, in_memory_scores
 from browsegraph.measures.matrix import ScoreRows

@@ -12,7 +12,9 @@ from functools import partial
 import numpy as np
 
 from browsegraph.core.arrays import Ints, is_sparse
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
+from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import counted, listed, shown
 from browsegraph.corpus.corpus import Corpus, note_scaling
 from browsegraph.evidence.bootstrap import Resampling, times_drawn
 from browsegraph.evidence.documents import distinct_names

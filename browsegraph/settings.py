@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from browsegraph import __version__
-from browsegraph.core.errors import UsageError, check_range, counted, one_line, refuse_if
-from browsegraph.core.options import File, Flags, option
+from browsegraph.core.errors import UsageError, check_range, refuse_if
 from browsegraph.core.nouns import Nouns
+from browsegraph.core.options import File, Flags, option
 from browsegraph.core.shell import for_bash
+from browsegraph.core.text import counted, one_line
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.options import EvidenceOptions, MatchOptions

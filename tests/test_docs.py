@@ -12,7 +12,7 @@ import pytest
 from helpers import EXAMPLES, ROOT, run
 
 from browsegraph.cli import cli
-from browsegraph.core.errors import LIMITS
+from browsegraph.core.limits import LIMITS
 from browsegraph.measures.registry import MEASURES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -13,7 +13,16 @@ from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated, nou
 from browsegraph.api.result import Result
 from browsegraph.core.arrays import Floats, Ints, Mask
 from browsegraph.core.errors import notice, noting, refuse_if
-from browsegraph.core.options import WITHHELD, Source, file_word, flags_of, option, options_from, takes
+from browsegraph.core.nouns import Nouns
+from browsegraph.core.options import (
+    WITHHELD,
+    Source,
+    file_word,
+    flags_of,
+    option,
+    options_from,
+    takes,
+)
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.open import inputs_of
 from browsegraph.corpus.topics import CurateOptions, Curation, several
@@ -27,14 +36,19 @@ from browsegraph.evidence.documents import (
     finder_of_topics,
     open_texts,
 )
-from browsegraph.evidence.observations import Observations, clues_of, common_ground, observe, what_was_counted
+from browsegraph.evidence.observations import (
+    Observations,
+    clues_of,
+    common_ground,
+    observe,
+    what_was_counted,
+)
 from browsegraph.evidence.options import EVERYONE, EvidenceOptions, Group, MatchOptions
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.runs import Replication, replication
 from browsegraph.evidence.sides import Sides, sides_of
 from browsegraph.evidence.verdict import Checks
 from browsegraph.map.map import Record
-from browsegraph.core.nouns import Nouns
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import RARE, Scores
 from browsegraph.metadata.texts import PassageOptions
@@ -138,7 +152,9 @@ def run(
                 finder = finder.with_sides(sides)
             texts = open_texts(corpus, settings.passages) if finder else None
 
-            shared_settings, selection = _fit_to_share(plan, curation, observations.get(None), sides)
+            shared_settings, selection = _fit_to_share(
+                plan, curation, observations.get(None), sides
+            )
             result = Result(
                 settings=shared_settings,
                 scores=evidence.scores,
@@ -374,7 +390,14 @@ def _evidence(
         hardly_there = _hardly_there(plan, corpus, group, plain)
         scores[group] = _with_pairs(plain, pairs[group], pairs[None], kept, hardly_there)
         checks[group] = replace(
-            _checks(settings, nouns_of(corpus.layout), chances[group], observations.get(group), differences, again),
+            _checks(
+                settings,
+                nouns_of(corpus.layout),
+                chances[group],
+                observations.get(group),
+                differences,
+                again,
+            ),
             hardly_there=int(hardly_there.sum()),
         )
     return Evidence(
@@ -550,7 +573,9 @@ def _record(
         dates=observations.first_and_last_date if observations else None,
         resampled_by=resampled_by,
         unnamed_topics=not names.labels and all(map(_NUMBERED.fullmatch, corpus.topics)),
-        has_metadata=bool(observations and (observations.clues.columns or observations.clues.dates)),
+        has_metadata=bool(
+            observations and (observations.clues.columns or observations.clues.dates)
+        ),
     )
 
 

@@ -12,8 +12,9 @@ from typing import Any, Literal
 import numpy as np
 
 from browsegraph.api.inputs import InputOptions, Inputs, OtherRuns, curated
-from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if
+from browsegraph.core.errors import InputError, UsageError, notice, refuse_if
 from browsegraph.core.options import Source, option, options_from, takes_more
+from browsegraph.core.text import counted
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.fitted import FittedModel
 from browsegraph.corpus.topics import CurateOptions
@@ -21,12 +22,13 @@ from browsegraph.evidence import runs
 from browsegraph.evidence.options import MatchOptions
 from browsegraph.evidence.runs import Compared, FirstRun, Likeness, recurrence
 from browsegraph.metadata.conditions import SelectOptions
-from browsegraph.names.labels import LABEL_WORDS, name_nodes, read_keys
+from browsegraph.names.keys import read_keys
+from browsegraph.names.labels import LABEL_WORDS, name_nodes
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, ReadRequest, in_node_order
 from browsegraph.read.source import is_path
+from browsegraph.write.answers import Report, comparison, known
 from browsegraph.write.files import check_places, write_bytes
-from browsegraph.write.reports import Report, comparison, known
 from browsegraph.write.tables import table_lines
 
 

@@ -11,6 +11,7 @@ from browsegraph.api.build import AgainstOptions, run
 from browsegraph.api.inputs import InputOptions
 from browsegraph.core.arrays import Floats, ratio
 from browsegraph.core.errors import InputError, UsageError, check_range, refuse_if
+from browsegraph.core.nouns import Nouns
 from browsegraph.core.options import Source, option, takes_more
 from browsegraph.core.workers import one_blas_thread
 from browsegraph.corpus.topics import CurateOptions
@@ -20,11 +21,10 @@ from browsegraph.evidence.options import EvidenceOptions, MatchOptions
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import Checks
 from browsegraph.map import caption, trends
-from browsegraph.core.nouns import Nouns
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.read.block import places
-from browsegraph.write.reports import Passage, Report, Table, explanation, known
+from browsegraph.write.answers import Passage, Report, Table, explanation, known
 
 WAYS, WORDS = 5, 20
 
@@ -75,7 +75,9 @@ def explain(
     if len(nodes) <= 2:
         summary |= _how_it_was_tested(network.checks)
     summary |= _suppliers(finder.behind(chosen, None))
-    as_text = partial(explanation, passages=_passages(finder, chosen), remark=_remark(finder, chosen))
+    as_text = partial(
+        explanation, passages=_passages(finder, chosen), remark=_remark(finder, chosen)
+    )
     return Report(summary, "documents", _table(finder, chosen), as_text)
 
 

@@ -18,20 +18,15 @@ from statistics import median
 import numpy as np
 
 from browsegraph.core.arrays import dense
+from browsegraph.core.errors import BrowsegraphError, InputError, WrongInputs, quietly
+from browsegraph.core.limits import Limits
 from browsegraph.core.shell import for_bash
-from browsegraph.core.errors import (
-    BrowsegraphError,
-    InputError,
-    Limits,
-    WrongInputs,
-    listed,
-    quietly,
-)
+from browsegraph.core.text import listed
+from browsegraph.core.titles import plain
 from browsegraph.corpus.open import first_documents, open_shards
 from browsegraph.metadata.side_files import Side, read_sheet
-from browsegraph.names.labels import read_keys
+from browsegraph.names.keys import read_keys
 from browsegraph.read.block import Block, Layout, ReadOptions, ReadRequest
-from browsegraph.read.detect.names import plain
 from browsegraph.read.source import open_source
 
 MOST_FILES = 300  # that are looked at

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats
-from browsegraph.core.errors import InputError, UsageError, counted, notice, refuse_if
+from browsegraph.core.errors import InputError, UsageError, notice, refuse_if
+from browsegraph.core.text import counted
 from browsegraph.corpus.fitted import FittedModel, classes_of, not_fitted, top_words, words_out
 from browsegraph.metadata.join import INDEX
 from browsegraph.names.words import Words

@@ -19,7 +19,9 @@ from browsegraph.api.folder import (
     what_was_taken,
 )
 from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.nouns import Nouns
 from browsegraph.core.options import File, Shaped, WordLists, option, options_from
+from browsegraph.core.titles import SAYS_TOPIC, plain
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.corpus.fitted import FittedModel, readable
@@ -28,19 +30,16 @@ from browsegraph.corpus.topics import CurateOptions, Curation, curate
 from browsegraph.evidence import runs
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import check_side
+from browsegraph.names.keys import Keys, read_keys
 from browsegraph.names.labels import (
-    Keys,
     Labels,
     Names,
     label_tables,
     name_documents,
     name_nodes,
-    read_keys,
     read_labels,
 )
 from browsegraph.names.words import Words
-from browsegraph.core.nouns import Nouns
-from browsegraph.read.detect.names import SAYS_TOPIC, plain
 from browsegraph.read.block import Layout, ReadOptions, ReadRequest
 from browsegraph.read.source import is_frame, is_path
 
@@ -186,7 +185,9 @@ def nouns_of(layout: Layout) -> Nouns:
     """Ratings and other pairs are called by the titles of their columns, as in user and movie."""
     if layout.kind != "long" or not layout.header:
         return Nouns()
-    titles = (plain(layout.names[column]) for column in (layout.id_column or 0, *layout.topic_columns))
+    titles = (
+        plain(layout.names[column]) for column in (layout.id_column or 0, *layout.topic_columns)
+    )
     row, column = (re.sub(r" ?(id|name|no|number)$", "", title) for title in titles)
     if SAYS_TOPIC.fullmatch(column):
         return Nouns()

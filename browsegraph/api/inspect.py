@@ -11,7 +11,7 @@ from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.observations import clues_of, observe, what_was_counted
 from browsegraph.measures.scores import rounded
 from browsegraph.read.block import DECIMALS, DELIMITERS, Layout, ReadOptions, ReadRequest
-from browsegraph.write.reports import Report, inspection
+from browsegraph.write.answers import Report, inspection
 
 WORDS = 10  # of each topic, which is enough to name it by
 
@@ -73,7 +73,9 @@ def inspect(source: Source, **options: Any) -> Report:
         "value_column": name(layout.value_column),
         "row_sum_min": tally.lowest,
         "row_sum_max": tally.highest,
-        "taken_as": what_was_counted(observe(clues_of(corpus)), nouns_of(layout)) if is_tested else None,
+        "taken_as": what_was_counted(observe(clues_of(corpus)), nouns_of(layout))
+        if is_tested
+        else None,
         "flags": _flags(layout, inputs.reading),
     }
     table = {

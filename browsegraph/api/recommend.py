@@ -10,14 +10,15 @@ import numpy as np
 from browsegraph import recommender
 from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.arrays import Ints, Matrix, is_sparse
-from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown, suggestion
+from browsegraph.core.errors import InputError, notice, refuse_if
 from browsegraph.core.options import Source, Topics, option, options_from, takes
+from browsegraph.core.text import counted, shown, suggestion
 from browsegraph.corpus.topics import CurateOptions, several
 from browsegraph.measures.compute import Documents
 from browsegraph.read.block import ReadRequest
 from browsegraph.recommender import HoldoutOptions, Picks, RecommendOptions, model_of, seen_in
 from browsegraph.score import documents_of, kept_nodes
-from browsegraph.write.reports import Report, columns_of, evaluation, table_text
+from browsegraph.write.answers import Report, columns_of, evaluation, table_text
 from browsegraph.write.tables import Coded
 
 

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.errors import InputError, counted, notice
+from browsegraph.core.document_names import short_paths
+from browsegraph.core.errors import InputError, notice
 from browsegraph.core.options import WITHHELD
+from browsegraph.core.text import counted
 from browsegraph.core.workers import RunOptions, one_blas_thread
 from browsegraph.edges import Edges, Network, edges_between
 from browsegraph.evidence.documents import Finder, Texts
@@ -26,7 +28,6 @@ from browsegraph.measures.compute import mirrored
 from browsegraph.measures.scores import Scores, values_at
 from browsegraph.names.labels import Names
 from browsegraph.pruning import EdgeBudget, PruneOptions, prune
-from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 
 if TYPE_CHECKING:
@@ -106,12 +107,18 @@ class Result:
             settings=settings,
             scores={
                 group: replace(
-                    whole.among(kept), replicates=whole.replicates, resampled=whole.resampled, part_of=(whole, kept)
+                    whole.among(kept),
+                    replicates=whole.replicates,
+                    resampled=whole.resampled,
+                    part_of=(whole, kept),
                 )
                 for group, whole in self.scores.items()
             },
             names=self.names.take(kept.tolist()),
-            selection=(*self.selection, settings.say("Shown: {shown}, with the topics that are linked there.", shown=shown)),
+            selection=(
+                *self.selection,
+                settings.say("Shown: {shown}, with the topics that are linked there.", shown=shown),
+            ),
             findings={name: values[kept] for name, values in self.findings.items()},
             prevalences=self.prevalences.take(kept) if self.prevalences else None,
             matches=[self.matches[node] for node in kept.tolist() if self.matches],

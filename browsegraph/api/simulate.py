@@ -10,15 +10,16 @@ import numpy as np
 
 from browsegraph.api.inputs import InputOptions, Inputs, curated
 from browsegraph.core.arrays import Floats, Ints, Matrix, is_sparse, slices
-from browsegraph.core.errors import check_range, counted, notice
+from browsegraph.core.errors import check_range, notice
 from browsegraph.core.options import Source, option, options_from, takes
+from browsegraph.core.text import counted
 from browsegraph.corpus.topics import CurateOptions
 from browsegraph.evidence.options import EvidenceOptions
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
 from browsegraph.read.block import ReadRequest
 from browsegraph.score import documents_of, read_and_score
-from browsegraph.write.reports import Report, simulation
+from browsegraph.write.answers import Report, simulation
 
 STEPS = 1_000_000
 BATCH = 100_000  # this many books are drawn at a time

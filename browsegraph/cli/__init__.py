@@ -109,11 +109,11 @@ def main() -> None:
 # Each one's module, and its line in the help.
 _COMMANDS = {
     "build": ("build", "Build the graph."),
-    "inspect": ("reports", "Show how the input is read, and its topics by prevalence."),
-    "explain": ("reports", "Show the documents behind a topic or an edge."),
-    "compare": ("reports", "Say what became of one training run's topics in others."),
-    "simulate": ("reports", "Browse at random, and check the formula against what happens."),
-    "recommend": ("reports", "Suggest what to read next."),
+    "inspect": ("answers", "Show how the input is read, and its topics by prevalence."),
+    "explain": ("answers", "Show the documents behind a topic or an edge."),
+    "compare": ("answers", "Say what became of one training run's topics in others."),
+    "simulate": ("answers", "Browse at random, and check the formula against what happens."),
+    "recommend": ("answers", "Suggest what to read next."),
 }
 
 

@@ -11,8 +11,8 @@ from browsegraph.cli.opening import can_open, open_output
 from browsegraph.cli.options import FILE, INPUTS, Option, command
 from browsegraph.cli.summary import summary
 from browsegraph.core.errors import UsageError, notice
+from browsegraph.write.answers import for_terminal
 from browsegraph.write.formats import FORMATS, plan_outputs
-from browsegraph.write.reports import for_terminal
 
 _OUTPUT = "A .graphml, .html, .docx or other file. Repeatable.  [default: standard output]"
 _FORMAT = f"For standard output or a single -o: {', '.join(FORMATS)}."

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from browsegraph.api.result import Result
-from browsegraph.core.errors import counted, listed
 from browsegraph.core.shell import for_bash
+from browsegraph.core.text import counted, listed
 from browsegraph.edges import Network
 from browsegraph.evidence.verdict import STABLE, meanings
 from browsegraph.map import caption, trends
@@ -170,4 +170,6 @@ def _keys_beside(result: Result) -> str:
     found = list(result.inputs[0].parent.glob("*keys*"))
     if len(found) != 1:
         return ""
-    return for_bash(os.path.relpath(found[0]) if found[0].is_relative_to(Path.cwd()) else str(found[0]))
+    return for_bash(
+        os.path.relpath(found[0]) if found[0].is_relative_to(Path.cwd()) else str(found[0])
+    )

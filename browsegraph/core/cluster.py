@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from browsegraph import __version__
-from browsegraph.core.errors import BrowsegraphError, listed, missing_extra, notice
+from browsegraph.core.errors import BrowsegraphError, missing_extra, notice
+from browsegraph.core.text import listed
 
 CONNECT_SECONDS = 5
 POLL_SECONDS = 1.0

@@ -18,7 +18,8 @@ from typing import IO, Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, Un
 
 import numpy as np
 
-from browsegraph.core.errors import check_choice, refuse_if, suggestion
+from browsegraph.core.errors import check_choice, refuse_if
+from browsegraph.core.text import suggestion
 
 
 class Shaped(Protocol):

@@ -24,7 +24,9 @@ def for_cmd(word: str) -> str:
     if not _FOR_CMD.search(word):
         return f'"{word}"'
     # Backslashes are doubled before a quote. A doubled quote stands for one, and ends no quoting.
-    pieces = [re.sub(r'(\\+)(?="|$)', r"\1\1", piece).replace('"', '""') for piece in word.split("%")]
+    pieces = [
+        re.sub(r'(\\+)(?="|$)', r"\1\1", piece).replace('"', '""') for piece in word.split("%")
+    ]
     return "^%".join(f'"{piece}"' if piece else "" for piece in pieces)
 
 

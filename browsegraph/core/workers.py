@@ -15,7 +15,7 @@ import numpy  # noqa: F401  (loads the BLAS that ThreadpoolController looks for)
 from threadpoolctl import ThreadpoolController
 
 from browsegraph.core import errors
-from browsegraph.core.errors import LIMITS, Limits
+from browsegraph.core.limits import LIMITS, Limits
 from browsegraph.core.options import option
 
 PATIENCE = 0.7  # A progress bar is shown after this many seconds.

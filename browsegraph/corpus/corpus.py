@@ -10,7 +10,9 @@ from itertools import accumulate
 from typing import Any
 
 from browsegraph.core.cluster import cluster_executor
-from browsegraph.core.errors import InputError, UsageError, counted, listed, notice
+from browsegraph.core.errors import InputError, UsageError, notice
+from browsegraph.core.text import counted, listed
+from browsegraph.core.titles import row_number, shows_works
 from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.corpus import scan
 from browsegraph.corpus.copy import Copy, Spool
@@ -25,7 +27,6 @@ from browsegraph.read.block import (
     dominant_only,
     in_node_order,
 )
-from browsegraph.read.detect.names import row_number, shows_works
 from browsegraph.read.shards import LoadedShard, Shard, from_blocks
 
 NOT_SHARDS = (

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Floats, strings
-from browsegraph.core.errors import InputError, counted, notice, refuse_if, shown
+from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.text import counted, shown
 from browsegraph.names.words import Words
 from browsegraph.read.block import ReadOptions, places
 

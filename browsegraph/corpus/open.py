@@ -13,7 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Matrix, is_sparse
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import counted, listed
+from browsegraph.core.titles import WORK, means
 from browsegraph.core.workers import RunOptions, progress_bar
 from browsegraph.corpus.corpus import (
     NOT_SHARDS,
@@ -37,7 +40,6 @@ from browsegraph.read.block import (
     dominant_only,
     in_node_order,
 )
-from browsegraph.read.detect.names import WORK, means
 from browsegraph.read.parsers import GATHERED, Entries, Parsed
 from browsegraph.read.shards import (
     LoadedShard,

@@ -17,7 +17,9 @@ import numpy as np
 
 from browsegraph.core import arrays
 from browsegraph.core.arrays import Floats, Ints, Matrix, is_sparse, ratio, slices, stored
-from browsegraph.core.errors import InputError, Limits, shown
+from browsegraph.core.errors import InputError
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import shown
 from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Part, Spool
 from browsegraph.metadata.conditions import SelectOptions

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from browsegraph.core.errors import UsageError, listed, notice, refuse_if, shown
+from browsegraph.core.errors import UsageError, notice, refuse_if
 from browsegraph.core.options import Topics, option
+from browsegraph.core.text import listed, shown
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.names.labels import Names, find_node, merged_id
 from browsegraph.read.block import places

@@ -8,7 +8,8 @@ from math import exp, factorial
 import numpy as np
 
 from browsegraph.core.arrays import Array, Ints
-from browsegraph.core.errors import listed, notice
+from browsegraph.core.errors import notice
+from browsegraph.core.text import listed
 from browsegraph.evidence.observations import Observations
 from browsegraph.evidence.options import Group
 from browsegraph.evidence.units import FEWEST_TO_RESAMPLE, Level, units_to_resample

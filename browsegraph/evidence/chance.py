@@ -15,7 +15,7 @@ from functools import reduce
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, ratio, slices
-from browsegraph.core.errors import counted, listed
+from browsegraph.core.text import counted, listed
 from browsegraph.core.workers import in_order, one_blas_thread
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.evidence.artefacts import unused_topics

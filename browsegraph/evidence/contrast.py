@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio, slices
-from browsegraph.core.errors import counted, listed, one_line
+from browsegraph.core.text import counted, listed, one_line
 from browsegraph.core.workers import RunOptions, in_order, one_blas_thread
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.evidence.artefacts import unused_topics
@@ -487,7 +487,9 @@ def _what_was_counted(units: Units, design: Design, sides: Sides, evidence: Evid
                 f"Documents of one {noun} seem to belong together, so they count as one."
             )
         elif level.noun == RUN:
-            sentences.append("Documents that follow each other are alike, so a stretch counts as one.")
+            sentences.append(
+                "Documents that follow each other are alike, so a stretch counts as one."
+            )
         if level.is_blank is not None and level.is_blank[design.works.rows].any():
             sentences.append(f"Those with no {noun} count as one in each group.")
     too_small = [title for title, n in zip(sides.titles, design.counts, strict=True) if not n]

@@ -15,7 +15,8 @@ import numpy as np
 
 from browsegraph.core import arrays
 from browsegraph.core.arrays import Floats, Ints, Matrix, is_sparse, ratio, row_sums, slices
-from browsegraph.core.errors import counted, listed, notice
+from browsegraph.core.errors import notice
+from browsegraph.core.text import counted, listed
 from browsegraph.core.workers import in_order
 from browsegraph.corpus.copy import Copy, Part, Spool
 from browsegraph.corpus.corpus import Corpus, has_names
@@ -37,7 +38,7 @@ DOCUMENTS, SUPPLIERS = 5, 3  # how many of each are listed
 LONGEST_PASSAGE = 8000  # characters; a longer text is only excerpted
 BY_NAMES = "work"  # what the suppliers are called where only the documents' names show them
 Nodes = tuple[str, ...]  # the ids of one topic, a pair, or more
-Texts = texts.Folder | texts.Table
+Texts = texts.Folder | texts.TextTable
 
 
 @dataclass(frozen=True)

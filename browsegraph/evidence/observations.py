@@ -17,8 +17,9 @@ from math import ceil
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio
-from browsegraph.core.errors import counted, one_line
 from browsegraph.core.nouns import Nouns
+from browsegraph.core.text import counted, one_line
+from browsegraph.core.titles import means
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.corpus.corpus import Corpus
 from browsegraph.evidence.artefacts import Duplicates, find_duplicates, without_smoothing
@@ -27,17 +28,16 @@ from browsegraph.evidence.works import (
     Works,
     by_date,
     in_input_order,
+    in_order_of_time,
     in_works,
     likeness_within,
     most_sampled,
-    in_order_of_time,
     sampled_shares,
     stand_ins,
     suggested_by_names,
 )
 from browsegraph.metadata.conditions import Grouping
 from browsegraph.metadata.values import date_readings
-from browsegraph.read.detect.names import means
 
 # The titles of columns that tell the time, and of those that name no source: what a model or a
 # program worked out from the text, and the text itself.

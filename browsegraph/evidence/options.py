@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from browsegraph.core.arrays import Ints, Mask
-from browsegraph.core.shell import for_bash
 from browsegraph.core.errors import InputError, check_range, refuse_if
 from browsegraph.core.options import option
+from browsegraph.core.shell import for_bash
 from browsegraph.measures.registry import MeasureOptions
 from browsegraph.metadata.conditions import BLANK_GROUP, RANGE, Grouping, is_on_a_scale
 from browsegraph.read.block import Block

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio
-from browsegraph.core.errors import one_line
+from browsegraph.core.text import one_line
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.observations import Observations
 from browsegraph.evidence.sides import Sides

@@ -8,7 +8,10 @@ from typing import Literal, Protocol
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ratio
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
+from browsegraph.core.document_names import short_names
+from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import counted, listed, shown
 from browsegraph.corpus.copy import Copy, Shares
 from browsegraph.corpus.corpus import Corpus, has_names
 from browsegraph.corpus.open import first_documents
@@ -18,7 +21,6 @@ from browsegraph.evidence.options import Group
 from browsegraph.metadata.join import NO_ROW, SEVERAL_ROWS, Metadata
 from browsegraph.names.labels import Names
 from browsegraph.names.words import Words
-from browsegraph.read.detect.names import short_names
 
 
 class Likeness(Protocol):

@@ -9,7 +9,8 @@ from decimal import Decimal
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.errors import InputError, counted, listed, notice, one_line, shown, suggestion
+from browsegraph.core.errors import InputError, notice
+from browsegraph.core.text import counted, listed, one_line, shown, suggestion
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.evidence.options import MOST_GROUPS, EvidenceOptions, too_many_groups
 from browsegraph.metadata.conditions import BLANK_GROUP, Grouping, in_group_order, is_on_a_scale

@@ -7,8 +7,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints, Mask
-from browsegraph.core.errors import counted
 from browsegraph.core.nouns import Nouns
+from browsegraph.core.text import counted
 from browsegraph.evidence.chance import LEVEL
 from browsegraph.evidence.contrast import Comparison
 
@@ -220,7 +220,9 @@ class Checks:
     def _belief(self, facts: Facts, has_doubts: bool) -> tuple[str, str]:
         """Answer "can I believe this?" in a few words, and then in a sentence."""
         say = self.nouns.say
-        meet = say("These topics turn up in the same documents more often than chance would have it")
+        meet = say(
+            "These topics turn up in the same documents more often than chance would have it"
+        )
         if facts.side == "first" or facts.side == "second":
             stronger, weaker = self.sides if facts.side == "first" else reversed(self.sides)
             reason = f"{meet} in {stronger}, and more closely there than in {weaker}."

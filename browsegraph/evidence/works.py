@@ -16,17 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from browsegraph.core.arrays import Floats, Ints, Mask, dense, ratio, slices, strings, to_numpy
+from browsegraph.core.document_names import EXTENSION, short_names, short_paths, work_of
+from browsegraph.core.titles import POSITION, WORK, means
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.metadata.conditions import in_group_order
-from browsegraph.read.detect.names import (
-    EXTENSION,
-    POSITION,
-    WORK,
-    means,
-    short_names,
-    short_paths,
-    work_of,
-)
 
 ALIKE = 3  # standard errors: documents that resemble each other by more than this are alike
 STRETCH = 40  # documents

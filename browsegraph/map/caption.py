@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from browsegraph.core.arrays import Ints
-from browsegraph.core.errors import counted, one_line, printable
+from browsegraph.core.document_names import short_paths
 from browsegraph.core.nouns import Nouns
+from browsegraph.core.text import counted, one_line, printable
 from browsegraph.edges import Network
 from browsegraph.evidence.documents import Behind
 from browsegraph.evidence.verdict import SIDES, Look, Verdict, meanings
 from browsegraph.map.map import OTHER, SIDE_COLORS, Map
 from browsegraph.map.trends import percent
 from browsegraph.pruning import BACKBONE_EDGES, PruneOptions, backbone_ranking
-from browsegraph.read.detect.names import short_paths
 from browsegraph.settings import Settings
 
 UNSTABLE = "a topic that under half of the other training runs have"
@@ -260,7 +260,9 @@ def chosen_links(settings: Settings, rule: PruneOptions) -> str:
         column = rule.rank_by or (backbone_ranking(measure) if rule.backbone else "weight")
         count = int(rule.top or BACKBONE_EDGES)
         best = "strongest link" if count == 1 else f"{in_words(count)} strongest links"
-        text = settings.say("each topic's {best}, by {by}", best=best, by=strength(settings, column))
+        text = settings.say(
+            "each topic's {best}, by {by}", best=best, by=strength(settings, column)
+        )
         if rule.negative:
             text += ", and its strongest negative one"
     elif rule.underwood is not None:
@@ -311,7 +313,9 @@ def declared(map_: Map, network: Network) -> list[str]:
     made = [chosen_edges(settings, settings.map_rule)]
     if settings.ranking != "weight":
         made.append(about_lift(settings))
-    elif len(network.pairs().edges) < np.count_nonzero(network.edges.source != network.edges.target):
+    elif len(network.pairs().edges) < np.count_nonzero(
+        network.edges.source != network.edges.target
+    ):
         made.append(settings.say("Two arrows between the same topics count as one pair."))
     paragraphs = (map_.selection, [*made, *caveats(settings, network)])
     return [" ".join(one_line(text, _LONGEST_NOTE) for text in texts) for texts in paragraphs]

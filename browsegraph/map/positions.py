@@ -10,7 +10,9 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 import numpy as np
 
 from browsegraph.core.arrays import Floats
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice
+from browsegraph.core.errors import InputError, notice
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import counted, listed
 from browsegraph.map.spacing import typical_gap
 from browsegraph.read.source import open_source
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from browsegraph.core.arrays import Ints
-from browsegraph.core.errors import listed
+from browsegraph.core.text import listed
 from browsegraph.evidence.prevalence import Prevalences
 
 # How a topic runs over periods: rose, fell or peaked. How it spreads over sources: it belongs to
@@ -52,8 +52,12 @@ def shape_of(prevalences: Prevalences, topic: int) -> Shape:
 
     first, last, peak = _ends_and_peak(prevalences, topic)
     if prevalences.times is None:
-        others = [group for group in np.flatnonzero(prevalences.is_tested).tolist() if group != peak]
-        stands_out = all(is_above(peak, other) and share[peak] > 2 * share[other] for other in others)
+        others = [
+            group for group in np.flatnonzero(prevalences.is_tested).tolist() if group != peak
+        ]
+        stands_out = all(
+            is_above(peak, other) and share[peak] > 2 * share[other] for other in others
+        )
         return "belongs" if stands_out else "varies"
     if share[last] > 2 / 3 * share[peak] and is_above(last, first):
         return "rose"

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Ints, Mask
-from browsegraph.core.errors import InputError, UsageError, refuse_if, shown
+from browsegraph.core.errors import InputError, UsageError, refuse_if
 from browsegraph.core.options import File, Shaped, option
+from browsegraph.core.text import shown
 from browsegraph.metadata.side_files import check_side
 from browsegraph.metadata.values import (
     Meaning,

@@ -9,14 +9,17 @@ from operator import length_hint
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, shown
+from browsegraph.core import titles as meaning
+from browsegraph.core.document_names import EXTENSION, work_of
+from browsegraph.core.errors import InputError, notice
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import counted, listed, shown
+from browsegraph.core.titles import WORK
 from browsegraph.metadata.conditions import SelectOptions
 from browsegraph.metadata.side_files import Side, below_titles, read_sheet, text_or_blank
 from browsegraph.metadata.values import decimal_mark, per_cell
 from browsegraph.read.block import Block
-from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
-from browsegraph.read.detect.names import EXTENSION, WORK, work_of
 
 NO_ROW = -1
 SEVERAL_ROWS = -2

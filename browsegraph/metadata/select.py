@@ -13,7 +13,8 @@ from zlib import crc32
 import numpy as np
 
 from browsegraph.core.arrays import Mask
-from browsegraph.core.errors import InputError, counted, listed, notice, shown, suggestion
+from browsegraph.core.errors import InputError, notice
+from browsegraph.core.text import counted, listed, shown, suggestion
 from browsegraph.metadata.conditions import BLANK_GROUP, Condition, Grouping, SelectOptions
 from browsegraph.metadata.join import Matches, Metadata, spellings
 from browsegraph.metadata.values import UNCLEAR, Meaning, clues_in, weights_in

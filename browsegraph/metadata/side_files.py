@@ -7,7 +7,9 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if, shown
+from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import counted, listed, shown
 from browsegraph.read.block import Dialect, LineError, check_encoding
 from browsegraph.read.detect.sample import (
     MOST_TITLE_ROWS,

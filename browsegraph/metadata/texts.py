@@ -13,8 +13,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from browsegraph.core.errors import InputError, Limits, counted, listed, notice, refuse_if
+from browsegraph.core import titles as meaning
+from browsegraph.core.errors import InputError, notice, refuse_if
+from browsegraph.core.limits import Limits
 from browsegraph.core.options import File, Shaped, option
+from browsegraph.core.text import counted, listed
 from browsegraph.metadata.join import (
     Attempt,
     Listed,
@@ -27,7 +30,6 @@ from browsegraph.metadata.join import (
 )
 from browsegraph.metadata.side_files import Sheet, Side, below_titles, check_side, open_sheet
 from browsegraph.read.block import Dialect
-from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import find_column
 from browsegraph.read.source import (
     Encoding,
@@ -149,7 +151,7 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Texts in one column of some rows."""
 
     name: str
@@ -193,7 +195,7 @@ class Table:
 
 def open_texts(
     options: PassageOptions, documents: Documents, cleanup: ExitStack, limits: Limits
-) -> Folder | Table:
+) -> Folder | TextTable:
     """The texts are joined by name where both sides have names, and otherwise by row."""
     given: Any = options.texts
     is_folder = is_path(given) and os.path.isdir(given)  # noqa: PTH112  (never raises)
@@ -224,14 +226,16 @@ def open_texts(
             words = " ".join(map(str, text)) if isinstance(text, list | tuple) else text
             yield [str(decoded(key)), words if isinstance(words, str) else ""]
 
-    return Table("texts", rows, documents, by_row=not (has_keys and documents.named))
+    return TextTable("texts", rows, documents, by_row=not (has_keys and documents.named))
 
 
-def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> Table:
+def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> TextTable:
     """The texts of a side file. `chosen` is the column that --texts-column names."""
     by_row = not documents.named
     if not (sheet.typed or sheet.skip or chosen or _is_table(sheet)):
-        return Table(sheet.name, partial(_mallet_rows, sheet, documents.named), documents, by_row)
+        return TextTable(
+            sheet.name, partial(_mallet_rows, sheet, documents.named), documents, by_row
+        )
     sample = list(islice(below_titles(sheet), SAMPLE_ROWS))
     first = sample[0]
     has_header = (
@@ -251,7 +255,7 @@ def _table(sheet: Sheet, chosen: str | int | None, documents: Documents) -> Tabl
             "the text. Choose one with --texts-column."
         )
     rows = partial(below_titles, sheet, headless=has_header)
-    return Table(sheet.name, rows, documents, by_row, titles, columns[0])
+    return TextTable(sheet.name, rows, documents, by_row, titles, columns[0])
 
 
 def _text_columns(titles: list[str], rows: list[list[str]]) -> list[int]:

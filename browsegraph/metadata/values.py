@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats
-from browsegraph.core.errors import InputError, notice, shown
-from browsegraph.read.detect.names import plain
+from browsegraph.core.errors import InputError, notice
+from browsegraph.core.text import shown
+from browsegraph.core.titles import plain
 from browsegraph.read.text import to_number
 
 Date = tuple[int, ...]  # the year, and then the month and the day as far as they are known

@@ -12,7 +12,8 @@ from numbers import Real
 from statistics import median
 from typing import Any, NamedTuple
 
-from browsegraph.core.errors import Limits
+from browsegraph.core import titles as meaning
+from browsegraph.core.limits import Limits
 from browsegraph.metadata.side_files import TextRows
 from browsegraph.names.words import (
     MOST_TITLES,
@@ -32,7 +33,6 @@ from browsegraph.names.words import (
     words_in,
     written_by_code,
 )
-from browsegraph.read.detect import names as meaning
 from browsegraph.read.tables import decoded
 
 _PRINTED_ID = r"(?P<id>-1|[0-9]{1,9})(?:th|st|nd|rd)?(?![0-9]|\.[0-9])"

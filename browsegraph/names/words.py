@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from browsegraph.core.errors import listed, shown
+from browsegraph.core import titles as meaning
+from browsegraph.core.text import listed, shown
 from browsegraph.metadata.side_files import TextRows
-from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.sample import filled_width
 
 MOST_WORDS = 50  # A node keeps so many, from a file that may hold a whole vocabulary.

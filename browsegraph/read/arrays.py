@@ -13,7 +13,9 @@ from typing import IO, Any
 import numpy as np
 
 from browsegraph.core.arrays import Array, Matrix, is_sparse, slices
-from browsegraph.core.errors import InputError, Limits, listed, refuse_if
+from browsegraph.core.errors import InputError, refuse_if
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import listed
 from browsegraph.read.block import (
     HOW_TO_EXPORT,
     TEXT_ONLY,

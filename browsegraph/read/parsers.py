@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from browsegraph.core.arrays import Floats, Ints, Mask, ranges, slices, strings, to_arrow, to_numpy
-from browsegraph.core.errors import counted, shown
+from browsegraph.core.text import counted, shown
 from browsegraph.read.block import (
     Block,
     Dialect,

@@ -13,7 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Ints, Mask, Matrix, is_sparse, slices, to_numpy
-from browsegraph.core.errors import InputError, Limits, shown
+from browsegraph.core.errors import InputError
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import shown
 from browsegraph.core.workers import in_order
 from browsegraph.read.block import (
     Block,

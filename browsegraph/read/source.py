@@ -18,15 +18,9 @@ from typing import IO, Any, TypeGuard
 
 import pyarrow as pa
 
-from browsegraph.core.errors import (
-    BrowsegraphError,
-    InputError,
-    Limits,
-    UsageError,
-    listed,
-    notice,
-    shown,
-)
+from browsegraph.core.errors import BrowsegraphError, InputError, UsageError, notice
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import listed, shown
 from browsegraph.read.block import LineError
 
 # A packing is known by its first bytes, and named as the module that unpacks it, if there is one.

@@ -15,7 +15,9 @@ import numpy as np
 import pyarrow as pa
 
 from browsegraph.core.arrays import Floats, Mask, strings, to_numpy
-from browsegraph.core.errors import InputError, Limits, listed, missing_extra
+from browsegraph.core.errors import InputError, missing_extra
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import listed
 from browsegraph.read.block import (
     TEXT_ONLY,
     Dialect,

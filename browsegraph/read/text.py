@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import as_strided
 
 from browsegraph.core.arrays import Array, Floats, Ints, Mask, ranges, to_numpy
-from browsegraph.core.errors import Limits
+from browsegraph.core.limits import Limits
 from browsegraph.read.block import Dialect, LineError
 
 QUOTE = ord('"')

@@ -10,7 +10,8 @@ from typing import IO, Any
 import numpy as np
 
 from browsegraph.core.arrays import slices
-from browsegraph.core.errors import InputError, counted, notice
+from browsegraph.core.errors import InputError, notice
+from browsegraph.core.text import counted
 from browsegraph.core.workers import progress_bar
 from browsegraph.edges import UNWRITTEN, Network
 from browsegraph.map.map import PENS, pens_of

@@ -382,9 +382,7 @@ def test_the_plain_command_loads_no_heavy_library():
     )
     assert "numpy" in loaded and not loaded & {"pandas", "networkx", "scipy", "matplotlib", "tqdm"}
     assert not loaded & {"lxml", "docx", "chardet", "distributed"}
-    unused = (
-        "cli.reports recommender map.layout write.page write.figure write.findings write.graphs"
-    )
+    unused = "cli.answers recommender map.layout write.page write.figure write.report write.graphs"
     for name in unused.split():
         assert find_spec(f"browsegraph.{name}") and f"browsegraph.{name}" not in loaded
 

@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse
 from helpers import MODEL, process, random_theta, refused, run
 
-from browsegraph.core.errors import LIMITS
+from browsegraph.core.limits import LIMITS
 
 CAP = 900_000_000
 

@@ -9,8 +9,8 @@ import pytest
 from helpers import KEYS, MODEL, THETA, TOY_CSV, refused, rows_of, run
 
 import browsegraph
-from browsegraph.core.errors import Limits
-from browsegraph.names.labels import read_keys
+from browsegraph.core.limits import Limits
+from browsegraph.names.keys import read_keys
 
 LISTS = [
     ["war", "army", "navy", "ship"],

@@ -12,7 +12,7 @@ from matplotlib.image import imread
 from pictures import corpus
 
 import browsegraph
-from browsegraph.core.errors import printable
+from browsegraph.core.text import printable
 from browsegraph.write.figure.text import wrappings
 
 

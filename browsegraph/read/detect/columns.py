@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from browsegraph.core.errors import InputError, UsageError, listed, suggestion
+from browsegraph.core import titles as meaning
+from browsegraph.core.errors import InputError, UsageError
+from browsegraph.core.text import listed, suggestion
+from browsegraph.core.titles import means
 from browsegraph.read.block import HOW_TO_EXPORT, Layout
-from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.names import means
 from browsegraph.read.detect.sample import Sample
 
 

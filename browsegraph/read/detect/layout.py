@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from browsegraph.core.errors import InputError, UsageError, listed, shown
+from browsegraph.core import titles as meaning
+from browsegraph.core.errors import InputError, UsageError
+from browsegraph.core.text import listed, shown
+from browsegraph.core.titles import means
 from browsegraph.read.block import (
     HOW_TO_EXPORT,
     Dialect,
@@ -17,7 +20,6 @@ from browsegraph.read.block import (
     dominant_only,
     numbered,
 )
-from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect import traps
 from browsegraph.read.detect.columns import (
     LongColumns,
@@ -30,7 +32,6 @@ from browsegraph.read.detect.columns import (
     remaining_columns,
     with_id,
 )
-from browsegraph.read.detect.names import means
 from browsegraph.read.detect.sample import (
     Sample,
     Start,

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from browsegraph.core import titles as meaning
 from browsegraph.core.arrays import Floats, Mask
-from browsegraph.core.errors import InputError, Limits, shown
+from browsegraph.core.errors import InputError
+from browsegraph.core.limits import Limits
+from browsegraph.core.text import shown
+from browsegraph.core.titles import means
 from browsegraph.read.block import HOW_TO_EXPORT, Dialect, ReadOptions
-from browsegraph.read.detect import names as meaning
-from browsegraph.read.detect.names import means
 from browsegraph.read.text import (
     Cells,
     after_lines,

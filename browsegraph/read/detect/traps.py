@@ -7,12 +7,13 @@ from itertools import compress
 
 import numpy as np
 
+from browsegraph.core import titles as meaning
 from browsegraph.core.arrays import Floats, Mask
-from browsegraph.core.errors import InputError, listed, shown
+from browsegraph.core.errors import InputError
+from browsegraph.core.text import listed, shown
+from browsegraph.core.titles import means
 from browsegraph.read.block import HOW_TO_EXPORT, Layout, seems_transposed
-from browsegraph.read.detect import names as meaning
 from browsegraph.read.detect.columns import ENOUGH_ROWS, families_in, misfit, stays_under_one
-from browsegraph.read.detect.names import means
 from browsegraph.read.detect.sample import Sample, is_cut_vector
 
 _SHARE = re.compile(r"(?<![\w.])0\.[0-9]+|[0-9]e-[0-9]|[0-9]%")

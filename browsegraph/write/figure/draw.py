@@ -21,12 +21,15 @@ from matplotlib.typing import LineStyleType
 
 from browsegraph import __version__
 from browsegraph.core.arrays import Array, Floats
-from browsegraph.core.errors import notice, one_line, refuse_if
+from browsegraph.core.errors import notice, refuse_if
+from browsegraph.core.text import one_line
 from browsegraph.map import caption
 from browsegraph.map.map import Map
 from browsegraph.settings import MOST_PIXELS, PictureOptions
-from browsegraph.write.figure.marks import SOFT_INK, Line, Nodes, Scene, Stroke, outline
-from browsegraph.write.figure.scene import compose, tallest, texts_of
+from browsegraph.write.figure import groups as groups_figure
+from browsegraph.write.figure import scene as map_figure
+from browsegraph.write.figure.marks import SOFT_INK, Line, Nodes, Scene, Shape, Stroke, outline
+from browsegraph.write.figure.scene import tallest
 from browsegraph.write.figure.text import MAIN_FAMILY, SIZE, Fonts, fonts_for, shortcomings
 
 _CURVE = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
@@ -77,11 +80,13 @@ class Drawing(Artist):
 def _shapes(scene: Scene, fonts: Fonts) -> list[PathCollection]:
     """All but the text, from back to front. The names become the ids of the SVG's groups."""
     shapes = {
+        "bands": _bands([shape for shape in scene.shapes if shape.is_band]),
+        "lines": _lines([shape for shape in scene.shapes if not shape.is_band]),
         "edges": _curves(scene.map.strokes),
         "nodes": _markers(scene.map.nodes, scene.hairline),
         "holes": _holes(scene.map.nodes, scene.hairline),
         "rings": _rings(scene.map.nodes),
-        "label-backgrounds": _backgrounds(scene.map.lines, fonts),
+        "label-backgrounds": _backgrounds([] if scene.shapes else scene.map.lines, fonts),
         "arrowheads": _heads(scene.map.strokes),
         "legend-lines": _curves(scene.legend.strokes),
         "legend-markers": _markers(scene.legend.nodes, scene.hairline),
@@ -104,6 +109,21 @@ def _texts(scene: Scene, fonts: Fonts) -> Iterator[Text]:
             text = Text(line.at.real, baseline, line.text, color=line.color, fontproperties=font)
             text.set(horizontalalignment=line.align, parse_math=False, gid=f"{name}-{number}")
             yield text
+
+
+def _bands(bands: list[Shape]) -> PathCollection:
+    fills = to_rgba_array([band.color for band in bands], alpha=0.25)
+    return PathCollection([_polygon(band.points) for band in bands], facecolors=fills, linewidths=0)
+
+
+def _lines(lines: list[Shape]) -> PathCollection:
+    return PathCollection(
+        [Path(_xy(line.points)) for line in lines],
+        facecolors="none",
+        edgecolors=[line.color for line in lines],
+        linewidths=[line.width for line in lines] or 0,
+        joinstyle="round",
+    )
 
 
 def _curves(strokes: list[Stroke]) -> PathCollection:
@@ -278,13 +298,17 @@ def on_axes(map_: Map, group: str | None, ax: Axes | None) -> Axes:
 def _composed(map_: Map, group: str | None) -> Iterator[tuple[Scene, Fonts]]:
     """The scene and its fonts. Inside the block, matplotlib has the settings to draw them with."""
     with matplotlib.style.context("default"):
+        texts_of = groups_figure.texts_of if map_.shows_groups else map_figure.texts_of
         fonts = fonts_for(texts_of(map_))
         rcParams["font.sans-serif"] = [MAIN_FAMILY]
         rcParams["text.hinting"] = "no_hinting"  # so that text is as wide as it was measured
         matplotlib.rc("svg", fonttype="none", hashsalt="browsegraph")
         # Publishers ask for TrueType, but a fallback font may have outlines of another kind.
         rcParams["pdf.fonttype"] = _TYPE_3 if fonts.fallbacks else _TRUETYPE
-        yield compose(map_, group, fonts), fonts
+        if map_.shows_groups:
+            yield groups_figure.compose(map_, fonts), fonts
+        else:
+            yield map_figure.compose(map_, group, fonts), fonts
 
 
 def _tell_shortcomings(map_: Map, fonts: Fonts) -> None:

@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats
-from browsegraph.core.errors import one_line, printable
+from browsegraph.core.text import one_line, printable
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.map import caption, trends
 from browsegraph.map.map import OTHER, PALETTE, Map
@@ -77,13 +77,21 @@ def _grid(map_: Map) -> _Grid:
     columns = max(1, round((width - 2 * _MARGIN - names_width) / (_PANEL_WIDTH + _GAP / 2)))
     grid = _Grid(width, columns, names_width, plot_height, [])
 
-    rows = max(1, int((tallest(width) - _NOTES_ROOM * (PAGE_WIDTH / width) ** 0.7) / grid.panel_height))
+    rows = max(
+        1, int((tallest(width) - _NOTES_ROOM * (PAGE_WIDTH / width) ** 0.7) / grid.panel_height)
+    )
     ranked = trends.by_variation(prevalences).tolist()
     ranked.sort(key=lambda topic: topic not in map_.focal)
     shown = ranked[: rows * columns]
     # Those that vary come first, in the order of the groups in which they peak.
     peak = prevalences.share.argmax(axis=0)
-    shown.sort(key=lambda t: (t not in map_.focal, not prevalences.varies[t], peak[t] if prevalences.varies[t] else 0))
+    shown.sort(
+        key=lambda t: (
+            t not in map_.focal,
+            not prevalences.varies[t],
+            peak[t] if prevalences.varies[t] else 0,
+        )
+    )
     return _Grid(width, columns, names_width, plot_height, shown)
 
 
@@ -119,7 +127,9 @@ def notes_of(map_: Map) -> list[str]:
         )
     shown, count = len(_grid(map_).topics), len(map_.whole.ids)
     if shown < count:
-        notes.append(say("Shown are the {n} of the {count:,} topics that vary most.", n=shown, count=count))
+        notes.append(
+            say("Shown are the {n} of the {count:,} topics that vary most.", n=shown, count=count)
+        )
     return notes
 
 
@@ -173,7 +183,9 @@ class _Canvas:
     def paragraph(self, text: str, box: Box, top: float, size: float, color: str) -> float:
         """Write across the box from `top` down, and give the height at which it ends."""
         for line in filled(text, box.width, size, self.fonts):
-            self.lines.append(Line(line, complex(box.left, top - _LEADING * size / 2), size, color=color))
+            self.lines.append(
+                Line(line, complex(box.left, top - _LEADING * size / 2), size, color=color)
+            )
             top -= _LEADING * size
         return top
 
@@ -251,7 +263,9 @@ def _axis_ends(canvas: _Canvas, plot: Box, left: float, first: str, last: str) -
     room = (plot.right - left) / 2 - 1
     for text, x, align in ((first, left, "left"), (last, plot.right, "right")):
         line = Line(canvas.cut_to(text, room, _SMALL), complex(x, y), _SMALL, color=SOFT_INK)
-        canvas.lines.append(line if align == "left" else Line(line.text, line.at, _SMALL, "right", SOFT_INK))
+        canvas.lines.append(
+            line if align == "left" else Line(line.text, line.at, _SMALL, "right", SOFT_INK)
+        )
 
 
 def _timeline(
@@ -259,10 +273,14 @@ def _timeline(
 ) -> None:
     assert prevalences.times is not None
     left = plot.left + 3 * _SMALL  # the scale stands before it
-    x = left + (plot.right - left) * (prevalences.times - prevalences.times[0]) / np.ptp(prevalences.times)
+    x = left + (plot.right - left) * (prevalences.times - prevalences.times[0]) / np.ptp(
+        prevalences.times
+    )
 
     def points(shares: Floats) -> Array:
-        return np.asarray(x + 1j * (plot.bottom + plot.height * np.minimum(shares[:, topic] / end, 1)))
+        return np.asarray(
+            x + 1j * (plot.bottom + plot.height * np.minimum(shares[:, topic] / end, 1))
+        )
 
     for y, text in ((plot.bottom, "0"), (plot.top, f"{100 * end:.3g}%")):
         canvas.stroke([complex(left, y), complex(plot.right, y)], _RULE, 0.4)
@@ -275,7 +293,9 @@ def _timeline(
     low, high, line = points(prevalences.low), points(prevalences.high), points(prevalences.share)
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(has_band)) + 1):
         if has_band[run[0]] and len(run) > 1:
-            canvas.shapes.append(Shape(np.append(low[run], high[run][::-1]), color, 0, is_band=True))
+            canvas.shapes.append(
+                Shape(np.append(low[run], high[run][::-1]), color, 0, is_band=True)
+            )
         elif has_band[run[0]]:
             canvas.stroke([low[run[0]], high[run[0]]], color, 0.5)
     canvas.stroke(line[is_solid], color, 1.1)

@@ -1,5 +1,6 @@
 """What a figure is made of: markers for the nodes, strokes for the edges and lines of text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
@@ -134,6 +135,16 @@ class Stroke:
 
 
 @dataclass(frozen=True)
+class Shape:
+    """A line through these points in a chart, or the pale band that they enclose."""
+
+    points: Array
+    color: str
+    width: float
+    is_band: bool = False
+
+
+@dataclass(frozen=True)
 class Line:
     """A line of text. `at` is its left end, middle or right end, halfway up."""
 
@@ -197,6 +208,7 @@ class Scene:
     map: Layer
     legend: Layer
     title: list[Line]
+    shapes: Sequence[Shape] = ()  # only a chart has them
 
 
 # --- Strokes.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats
-from browsegraph.core.errors import counted, printable
+from browsegraph.core.text import counted, printable
 from browsegraph.edges import Network
 from browsegraph.map import caption
 from browsegraph.map.map import Map, Pen, Widths, sizes_of
@@ -377,7 +377,7 @@ def _legend(planner: Planner, plan: Plan, network: Network, em: float) -> "_Shee
     strength = caption.strength(map_.settings, plan.widths.column)
     widths = [Sample(pen, width, text) for text, width in plan.widths.samples(pen).items()]
     scales = {
-        "Area: prevalence": _area_samples(planner.family, plan.area),
+        map_.settings.say("Area: share of the text"): _area_samples(planner.family, plan.area),
         f"Width: {strength}": widths,
     }
     sheet.scales({heading: samples for heading, samples in scales.items() if samples})
@@ -444,7 +444,7 @@ def notes_of(map_: Map, network: Network, labelled: int) -> list[str]:
     selection, made = caption.declared(map_, network) if map_.has_notes else ("", "")
     count = len(map_.whole.ids)
     if labelled < count:
-        favoured = "most prevalent" if np.ptp(sizes_of(map_.whole)) else "best connected"
+        favoured = "largest" if np.ptp(sizes_of(map_.whole)) else "best connected"
         nodes = counted(count, map_.settings.noun)
         made += f" Labels: {labelled:,} of {nodes}, the {favoured} that fit."
     return [selection, made.strip()]

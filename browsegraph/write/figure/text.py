@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties, findfont, fontManager
 from matplotlib.textpath import text_to_path
 
 from browsegraph.core.arrays import Array, Floats, Mask
-from browsegraph.core.errors import listed
+from browsegraph.core.text import listed
 from browsegraph.write.figure import marks
 from browsegraph.write.figure.marks import LINE_HEIGHT, Align, Box, Line, Nodes, Stroke
 

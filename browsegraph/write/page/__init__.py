@@ -17,7 +17,9 @@ from typing import IO, Any
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.errors import notice, one_line
+from browsegraph.core.document_names import short_names, short_paths
+from browsegraph.core.errors import notice
+from browsegraph.core.text import one_line
 from browsegraph.edges import Edges
 from browsegraph.evidence.documents import Document, Finder
 from browsegraph.evidence.options import Group
@@ -28,7 +30,6 @@ from browsegraph.measures.scores import Scores
 from browsegraph.metadata.texts import Excerpt
 from browsegraph.names.labels import RENAMED_TOPICS, Names
 from browsegraph.pruning import BACKBONE_EDGES, PruneOptions
-from browsegraph.read.detect.names import short_names, short_paths
 from browsegraph.settings import PictureOptions, Settings
 from browsegraph.write.page.views import (
     CELLS,

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from browsegraph.core.arrays import Array, Floats, Ints
-from browsegraph.core.errors import counted
+from browsegraph.core.text import counted
 from browsegraph.edges import TRAILING, Edges, Network, edges_between
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS, Look, Verdict, meanings
 from browsegraph.intervals import with_uncertainty

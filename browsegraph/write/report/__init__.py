@@ -9,6 +9,7 @@ from itertools import count
 
 import numpy as np
 
+from browsegraph.core.document_names import short_paths
 from browsegraph.core.options import WITHHELD
 from browsegraph.core.shell import commands
 from browsegraph.edges import Network
@@ -18,7 +19,6 @@ from browsegraph.intervals import with_uncertainty
 from browsegraph.map import caption, trends
 from browsegraph.map.map import Map
 from browsegraph.measures.scores import Scores, rounded, values_at
-from browsegraph.read.detect.names import short_paths
 from browsegraph.write.report.findings import Findings, Pair
 from browsegraph.write.report.methods import REFERENCES, methods
 from browsegraph.write.report.parts import (
@@ -126,7 +126,12 @@ def _pairs(map_: Map, network: Network, scores: Scores, finder: Finder | None) -
     def sureness(pair: Pair) -> tuple[int, int, bool, float]:
         verdict = pair.verdict
         is_chance_in_doubt = verdict.facts.chance != "more"
-        return surest_first.index(verdict.look), len(verdict.doubts), is_chance_in_doubt, -pair.strength
+        return (
+            surest_first.index(verdict.look),
+            len(verdict.doubts),
+            is_chance_in_doubt,
+            -pair.strength,
+        )
 
     return sorted(pairs, key=sureness)
 
@@ -143,7 +148,9 @@ def _figures(map_: Map, network: Network) -> Iterator[Part]:
     if network.prevalences:
         from browsegraph.write.figure.groups import notes_of
 
-        description = settings.say("Each topic's share of the text, by {by}.", by=network.prevalences.by)
+        description = settings.say(
+            "Each topic's share of the text, by {by}.", by=network.prevalences.by
+        )
         figure = Figure.of(map_, description, shows_groups=True)
         yield figure
         yield Text("caption", ["", "Figure 2.", f" {' '.join(notes_of(figure.map))}"])
@@ -159,7 +166,9 @@ def _about_map(map_: Map, network: Network) -> Iterator[str]:
     else:
         yield settings.say("Each circle is a topic, and its area shows its share of the text.")
     if settings.sides and network.differs.any():
-        first, second = ("Dark circles", "grey squares") if is_grey else ("Blue topics", "orange ones")
+        first, second = (
+            ("Dark circles", "grey squares") if is_grey else ("Blue topics", "orange ones")
+        )
         yield f"{first} are more common in {settings.sides[0]}, and {second} in {settings.sides[1]}."
     elif map_.community_members():
         yield f"{'Shape and tone show' if is_grey else 'Colour shows'} the cluster."
@@ -221,7 +230,9 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
 
     about = say("The topics.")
     if len(nodes) < len(network.ids):
-        about = say("The first {shown} of the {all:,} topics.", shown=len(nodes), all=len(network.ids))
+        about = say(
+            "The first {shown} of the {all:,} topics.", shown=len(nodes), all=len(network.ids)
+        )
     columns = {}
     if members:
         columns["Cluster"] = [cluster_of.get(node, "none") for node in nodes]
@@ -234,7 +245,8 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
     prevalences = network.prevalences
     if prevalences and not network.checks.sides:
         columns["Most common in"] = [
-            trends.peak_title(prevalences, node) if prevalences.varies[node] else "–" for node in nodes
+            trends.peak_title(prevalences, node) if prevalences.varies[node] else "–"
+            for node in nodes
         ]
         about += " A dash means that its differences between the groups could be chance."
     if runs := network.checks.runs:
@@ -322,7 +334,9 @@ def _quotations(findings: Findings, finder: Finder) -> Iterator[Part]:
                     finder.passages.link_in(document.metadata),
                 ]
                 source = ", ".join(filter(None, facts))
-                yield Text("caption", [f"{caption.capital(findings.pair_name(pair))}, in {source}:"])
+                yield Text(
+                    "caption", [f"{caption.capital(findings.pair_name(pair))}, in {source}:"]
+                )
                 yield Text("quote", excerpt.parts)
                 break
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from browsegraph.core.errors import counted
+from browsegraph.core.text import counted
 from browsegraph.edges import Network
 from browsegraph.evidence.documents import Behind
 from browsegraph.evidence.prevalence import Prevalences
@@ -229,7 +229,9 @@ class Findings:
             return
         if checks.untested:
             yield f"None of the {on_map} was tested against chance: {checks.untested}."
-            yield say("Every topic has a strongest link even in random numbers, so read it with care.")
+            yield say(
+                "Every topic has a strongest link even in random numbers, so read it with care."
+            )
             return
         facts = [pair.verdict.facts for pair in self.pairs]
 
@@ -290,4 +292,6 @@ class Findings:
         """The pairs that passed, and yet rest on a single document."""
         narrow = [pair for pair in self._sound if pair.behind.main_document]
         for pair in narrow[:NAMED_PAIRS]:
-            yield caption.whose(pair.behind, self.map.settings.nouns, f"the link of {self.pair_name(pair)}")
+            yield caption.whose(
+                pair.behind, self.map.settings.nouns, f"the link of {self.pair_name(pair)}"
+            )

@@ -7,8 +7,8 @@ as it was typed, so that a new option cannot go unsaid.
 from collections.abc import Iterator
 
 from browsegraph import __version__
-from browsegraph.core.errors import counted
 from browsegraph.core.shell import for_bash
+from browsegraph.core.text import counted
 from browsegraph.edges import Network
 from browsegraph.evidence.contrast import RISK_OF_PAIRS, RISK_OF_TOPICS, SHUFFLES
 from browsegraph.evidence.verdict import Checks
@@ -21,16 +21,69 @@ from browsegraph.settings import Settings
 
 # These change only how a result is named, shown or reached, and never the result.
 PRESENTATION = frozenset(
-    "title width dpi greyscale legend documents show link texts texts_column texts_sheet "
-    "texts_encoding labels labels_sheet labels_encoding keys keys_sheet keys_encoding significance "
-    "positions limit".split()
+    [
+        "title",
+        "width",
+        "dpi",
+        "greyscale",
+        "legend",
+        "documents",
+        "show",
+        "link",
+        "texts",
+        "texts_column",
+        "texts_sheet",
+        "texts_encoding",
+        "labels",
+        "labels_sheet",
+        "labels_encoding",
+        "keys",
+        "keys_sheet",
+        "keys_encoding",
+        "significance",
+        "positions",
+        "limit",
+    ]
 )
 # These are put into words by the paragraphs below.
 IN_WORDS = frozenset(
-    "where weight_column weight_by_length drop merge focus metadata measure nodes presence "
-    "co_rated shrink minkowski_p min_count backbone top rank_by min_weight min_lift max_q "
-    "min_replication underwood one_way self_loops negative contrast split_by within bootstrap "
-    "against match communities resolution inflation positions_from".split()
+    [
+        "where",
+        "weight_column",
+        "weight_by_length",
+        "drop",
+        "merge",
+        "focus",
+        "metadata",
+        "measure",
+        "nodes",
+        "presence",
+        "co_rated",
+        "shrink",
+        "minkowski_p",
+        "min_count",
+        "backbone",
+        "top",
+        "rank_by",
+        "min_weight",
+        "min_lift",
+        "max_q",
+        "min_replication",
+        "underwood",
+        "one_way",
+        "self_loops",
+        "negative",
+        "contrast",
+        "split_by",
+        "within",
+        "bootstrap",
+        "against",
+        "match",
+        "communities",
+        "resolution",
+        "inflation",
+        "positions_from",
+    ]
 )
 
 # Each one's citation in the text, and its entry, whose middle part is set in italics.
@@ -305,6 +358,8 @@ def _map(map_: Map, network: Network) -> Iterator[str]:
 
 
 def _further_settings(settings: Settings) -> Iterator[str]:
-    unsaid = (words for name, words in settings.flags.items() if name not in PRESENTATION | IN_WORDS)
+    unsaid = (
+        words for name, words in settings.flags.items() if name not in PRESENTATION | IN_WORDS
+    )
     if flags := [" ".join(map(for_bash, words)) for words in unsaid]:
         yield f"The further settings were {caption.and_list(flags)}."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from browsegraph.core.errors import one_line
+from browsegraph.core.text import one_line
 from browsegraph.map.map import Map
 
 TEXT_WIDTH_MM = 160

@@ -17,8 +17,8 @@ from browsegraph.api.recommend import as_lists, pages
 from browsegraph.cli.options import FILE, INPUTS, Command, Option, command
 from browsegraph.core.errors import notice, refuse_if
 from browsegraph.corpus.topics import several
+from browsegraph.write.answers import Report, columns_of, rows_of, verdict
 from browsegraph.write.files import check_places, is_stream, write_all, write_bytes
-from browsegraph.write.reports import Report, columns_of, rows_of, verdict
 from browsegraph.write.tables import table_lines, write_parts
 
 FORMATS = {".txt": "text", ".csv": "csv", ".json": "json"}

@@ -10,7 +10,7 @@ from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 from browsegraph.core.shell import for_bash
-from browsegraph.core.errors import counted, listed
+from browsegraph.core.text import counted, listed
 from browsegraph.evidence.runs import in_words
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS
 from browsegraph.map.caption import capital
