@@ -24,7 +24,7 @@ from browsegraph.map import caption, trends
 from browsegraph.measures.scores import Scores, lift_of, rounded
 from browsegraph.metadata.texts import PassageOptions
 from browsegraph.read.block import places
-from browsegraph.write.answers import Passage, Report, Table, explanation, known
+from browsegraph.write.answers import Columns, Passage, Report, explanation, known
 
 WAYS, WORDS = 5, 20
 
@@ -121,10 +121,10 @@ def _passages(finder: Finder, chosen: Nodes) -> list[Passage]:
     ]
 
 
-def _table(finder: Finder, chosen: Nodes) -> Table:
+def _table(finder: Finder, chosen: Nodes) -> Columns:
     leaders = finder.behind(chosen, None).documents
     documents = [leading.document for leading in leaders]
-    table: Table = {
+    table: Columns = {
         "document": [document.name for document in documents],
         "share": [leading.part for leading in leaders],
     }

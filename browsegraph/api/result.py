@@ -312,7 +312,7 @@ class Result:
         self, groups: Sequence[Group], texts: Texts | None = None
     ) -> dict[Group, list["View"]]:
         """The views of each group's page. One search finds the documents of them all."""
-        from browsegraph.write.page import sets_of, views_of
+        from browsegraph.write.page.content import sets_of, views_of
 
         pages = {g: views_of(self.map, self.scores, g, self.running.threads) for g in groups}
         if self.finder:

@@ -144,7 +144,8 @@ def _figure(map_: Map, file: Output) -> Writer:
 
 
 def _page(result: Result, map_: Map, views: list["View"]) -> Writer:
-    from browsegraph.write.page import content_of, write_html
+    from browsegraph.write.page import write_html
+    from browsegraph.write.page.content import content_of
 
     return partial(write_html, content_of(map_, views, result.finder, result.topic_sums))
 

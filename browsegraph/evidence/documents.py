@@ -110,7 +110,11 @@ class Finder:
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds what was found, and not the copy."""
-        return self.__dict__ | {"works": {}, "sides": {}, "suppliers": {}}
+        return self.__dict__ | {
+            "works": {},
+            "sides": {},
+            "suppliers": dict.fromkeys(self.suppliers),
+        }
 
     def with_sides(self, sides: Sides) -> "Finder":
         whole = self.works[None]

@@ -46,6 +46,16 @@ class Prevalences:
     def varies(self) -> Mask:
         return self.p <= LEVEL
 
+    @property
+    def is_timeline(self) -> bool:
+        """Two periods make no line, and are drawn as any two groups are."""
+        return self.times is not None and len(self.labels) > 2
+
+    @property
+    def is_too_small(self) -> Mask:
+        """The groups that the test left out. If it left out all, none stands out."""
+        return ~self.is_tested & self.is_tested.any()
+
     def columns(self) -> list[tuple[str, list[Any]]]:
         """The columns of the node table. Odd names of groups may give two the same title."""
         columns: list[tuple[str, list[Any]]] = []

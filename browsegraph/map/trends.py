@@ -1,13 +1,17 @@
 """What the topics' shares in several groups show, for the figure, the page and the report alike."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from browsegraph.core.arrays import Ints
+from browsegraph.core.arrays import Floats, Ints
 from browsegraph.core.text import listed
+from browsegraph.edges import Network
 from browsegraph.evidence.prevalence import Prevalences
+from browsegraph.map.map import OTHER, PALETTE, Map
 
+GREY, DARK = "#9a9a9a", "#262626"
 # How a topic runs over periods: rose, fell or peaked. How it spreads over sources: it belongs to
 # one. Where the intervals show none of those, it merely varies.
 Shape = Literal["rose", "fell", "peaked", "belongs", "varies", "even", "untested"]
@@ -103,11 +107,87 @@ def sentence(prevalences: Prevalences, topic: int) -> str:
     return f"{verb[shape]} {figures(prevalences, topic)}."
 
 
-def legend(prevalences: Prevalences, is_drawn_as_lines: bool) -> list[str]:
-    """Sentences that say how to read a chart of these shares."""
-    mark = "A band" if is_drawn_as_lines else "A whisker"
-    sentences = [f"{mark} is the 95% interval, counted by {prevalences.unit}."]
-    too_small = np.array(prevalences.titles)[~prevalences.is_tested].tolist()
-    if prevalences.is_tested.any() and too_small:
+# --- The charts, one for each topic.
+
+
+def ranked(prevalences: Prevalences, focal: Sequence[int]) -> list[int]:
+    """The topics, in the order in which they get a chart if there is no room for all."""
+    return sorted(by_variation(prevalences).tolist(), key=lambda topic: topic not in focal)
+
+
+def in_panels(prevalences: Prevalences, topics: Sequence[int], focal: Sequence[int]) -> list[int]:
+    """The focus comes first. Then come those that vary, by the group in which they peak."""
+    counted = np.where(prevalences.is_too_small[:, None], 0, prevalences.share)
+    peak = np.where(prevalences.varies, counted.argmax(axis=0), len(prevalences.labels))
+    return sorted(topics, key=lambda topic: (topic not in focal, peak[topic]))
+
+
+def source_shares(network: Network, topic: int) -> list[tuple[int, float]]:
+    """Where a side has only a few sources: each one's side, and its own share of the topic."""
+    members = network.checks.comparison.members if network.checks.comparison else ()
+    return [(member.side, member.prevalence[network.ids[topic]]) for member in members]
+
+
+def scale_ends(network: Network) -> Floats:
+    """Where each topic's scale ends: at a round number that leaves its largest share most room."""
+    prevalences = network.prevalences
+    assert prevalences is not None
+    largest = prevalences.share.max(axis=0)
+    highest_end = np.fmax.reduce(prevalences.high)
+    reach = np.fmax(largest, np.minimum(highest_end, 1.6 * largest)).clip(min=0.001)
+    for topic in range(len(reach)):
+        reach[topic] = max([reach[topic], *(share for _, share in source_shares(network, topic))])
+    steps = np.array([1, 1.5, 2, 3, 4, 5, 6, 8, 10])
+    power = 10.0 ** np.floor(np.log10(reach))
+    return np.asarray(np.minimum(1, power * steps[np.searchsorted(steps, reach / power - 1e-9)]))
+
+
+def color_of(map_: Map, topic: int) -> str:
+    """A topic that varies has its colour on the map, and one that may not is grey."""
+    assert map_.whole.prevalences is not None
+    if not map_.whole.prevalences.varies[topic]:
+        return GREY
+    color = map_.colors[topic]
+    if map_.settings.picture.greyscale or color == OTHER:
+        return DARK
+    return "#c9b800" if color == PALETTE[6] else color  # the map's yellow is too pale for a line
+
+
+def notes(map_: Map, shown: Sequence[int]) -> list[str]:
+    """Sentences that say how to read the charts of these topics."""
+    say, whole = map_.settings.say, map_.whole
+    prevalences = whole.prevalences
+    assert prevalences is not None
+    sentences = [
+        say(
+            "Each panel is a topic's share of the text, by {by}, on a scale of its own that starts "
+            "at 0.",
+            by=prevalences.by,
+        )
+    ]
+    if not np.isnan(prevalences.low).all():
+        mark = "A band" if prevalences.is_timeline else "A whisker"
+        sentences.append(f"{mark} is the 95% interval, counted by {prevalences.unit}.")
+    if (prevalences.high > scale_ends(whole))[:, shown].any():
+        sentences.append("An interval that is wider than its panel is cut off there.")
+    if too_small := np.array(prevalences.titles)[prevalences.is_too_small].tolist():
         sentences.append(f"A hollow dot marks a group too small to test: {listed(too_small, 6)}.")
+    if source_shares(whole, 0):
+        sentences.append("Each small stroke is one source's own share.")
+
+    if not prevalences.is_tested.any():
+        about_colors = "There is too little to test, so any of these differences could be chance."
+    elif not prevalences.varies.any():
+        about_colors = "All these differences could be chance."
+    elif map_.settings.picture.greyscale:
+        about_colors = "Dark topics vary more than chance would have it; pale ones may not."
+    else:
+        about_colors = (
+            "Topics that vary more than chance would have it have their colour on the map, or "
+            "are black if they have none. The differences of the grey ones could be chance."
+        )
+    sentences.append(say(about_colors))
+    if len(shown) < len(whole.ids):
+        of_all = map_.settings.counted(len(whole.ids), "topic")
+        sentences.append(f"Shown are the {len(shown)} of the {of_all} that vary most.")
     return sentences

@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from browsegraph.core.shell import for_bash
 from browsegraph.core.text import counted, listed
+from browsegraph.evidence.documents import BY_NAMES
 from browsegraph.evidence.runs import in_words
 from browsegraph.evidence.verdict import FIGURES, QUESTIONS
 from browsegraph.map.caption import capital
+from browsegraph.map.trends import percent
 from browsegraph.read.block import DELIMITERS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Facts = dict[str, Any]
-Table = dict[str, list[Any]]
+Columns = dict[str, list[Any]]  # a table, as the cells under each title
 WIDTH = 96
 ARROWS = {"out": "->", "in": "<-", "both": "<->"}
 MOST_TOPICS = 200  # that `inspect` prints
@@ -33,36 +35,50 @@ def for_terminal(text: str) -> str:
 
 
 def aligned(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
-    """Floats are shown to four digits, and numbers are set flush right."""
+    """The lines of a table. Floats are shown to four digits, and numbers are set flush right."""
     rows = list(rows)
     columns = []
     for place, title in enumerate(header):
         values = [row[place] for row in rows]
         cells = [title, *map(_text, values)]
-        are_numbers = all(isinstance(v, int | float | None) or str(v).endswith("%") for v in values)
-        pad, width = str.rjust if are_numbers else str.ljust, max(map(len, cells))
+        pad = str.rjust if all(map(_is_number, values)) else str.ljust
+        width = max(map(len, cells))
         columns.append([pad(cell, width) for cell in cells])
     return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | None) or str(value).endswith("%")
+
+
 def known(value: float) -> float | None:
+    """A figure for JSON, which has no NaN."""
     return None if isnan(value) else float(value)
 
 
 def titled(id_: str, label: str) -> str:
+    """A topic's id, and its label if it has one."""
     return id_ if label == id_ else f"{id_} ({label})"
 
 
-def rows_of(table: Table) -> Iterator[tuple[Any, ...]]:
+def _name(topic: Facts) -> str:
+    """A topic's label. A bare number would be a riddle, so it gets its noun."""
+    label: str = topic["label"] or topic["id"]
+    return f"topic {label}" if label.isdecimal() else label
+
+
+def rows_of(table: Columns) -> Iterator[tuple[Any, ...]]:
     return zip(*table.values(), strict=True)
 
 
-def table_text(facts: Facts, table: Table) -> list[str]:
+def table_text(facts: Facts, table: Columns) -> list[str]:
     return aligned(list(table), rows_of(table))
 
 
-def comparison(facts: Facts, table: Table) -> Iterator[str]:
-    (first, *others), match = facts["runs"], facts["match"]
+def comparison(facts: Facts, table: Columns) -> Iterator[str]:
+    """What `compare` prints: each topic's fate in the other runs, and then the totals."""
+    first, *others = facts["runs"]
+    match = facts["match"]
     rows = [dict(zip(table, row, strict=True)) for row in rows_of(table)]
     yield f"The topics of {first['run']}, from most to least stable:"
     for place, topic in enumerate(facts["topics"]):
@@ -78,14 +94,16 @@ def comparison(facts: Facts, table: Table) -> Iterator[str]:
             yield f"  {row['run']:<{width}}  {matched}{words}"
     yield ""
     counts = Counter((row["run"], row["verdict"]) for row in rows)
-    verdicts, totals = ("same", "split", "fused", "missing"), []
+    verdicts = ("same", "split", "fused", "missing")
+    totals = []
     for run in facts["runs"]:
         each = (None if run is first else counts[run["run"], verdict] for verdict in verdicts)
         totals.append([run["run"], run["topics"], *each, run["agreement"]])
     yield from aligned(["run", "topics", *verdicts, "agreement"], totals)
     yield ""
-    always, topics = sum(own["recurrence"] == 1 for own in facts["topics"]), len(facts["topics"])
-    yield f"{always} of {topics} topics recur in every run, at a match of {match:g} or more."
+    topics = facts["topics"]
+    always = sum(topic["recurrence"] == 1 for topic in topics)
+    yield f"{always} of {len(topics)} topics recur in every run, at a match of {match:g} or more."
     if len(others) > 1:
         yield f"The run that agrees best with the others is {facts['best_run']}."
 
@@ -99,43 +117,130 @@ class Passage:
     excerpt: str | None  # "" if its text is missing
 
 
-def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) -> Iterator[str]:
-    names = [titled(topic["id"], topic["label"]) for topic in facts["topics"]]
-    for name, topic in zip(names, facts["topics"], strict=True):
-        yield f"Topic {name}: {topic['prevalence']:.2%} of the corpus"
-        yield from _indented(" ".join(topic.get("words", ())))
-        yield from (f"  In {sentence}" for sentence in topic.get("other_runs", ()))
-        if "differs" in topic:
-            (first, second), a, b = topic["sides"], topic["prevalence_a"], topic["prevalence_b"]
-            yield f"  {a:.2%} in {first}, {b:.2%} in {second}: {topic['differs']}"
-        for side in topic.get("sides", ()):
-            sources = (source for source in topic.get("sources", ()) if source["side"] == side)
-            if each := "; ".join(f"{one['name']} {one['prevalence']:.2%}" for one in sources):
-                yield from _indented(f"{side}: {each}")
+def explanation(
+    facts: Facts, table: Columns, passages: Sequence[Passage] = (), remark: str = ""
+) -> Iterator[str]:
+    """What `explain` prints. A pair opens with whether to believe it, and `remark` adds to that."""
+    if "belief" in facts:
+        first, second = map(_name, facts["topics"])
+        yield f"{capital(first)} and {second}"
+        yield from _indented(" ".join([facts["belief"], *facts["remarks"], remark]))
+        yield ""
+    for topic in facts["topics"]:
+        yield from _about_topic(topic)
     if "stay" in facts:
         yield from _about_one(facts)
     if "lift" in facts:
-        yield from _about_two(facts, *names)
-    if "not_tested" in facts:
-        yield f"Not tested against chance: {facts['not_tested']}."
-    if "taken_as" in facts:
-        yield from wrap(facts["taken_as"], WIDTH)
-    if "counted" in facts:
-        yield from wrap(facts["counted"], WIDTH)
-    if "suppliers" in facts:
-        parts = (f"{own['name']} {own['share']:.0%}" for own in facts["suppliers"])
-        yield f"Supplied most, by {facts['supplied_by']}: {'; '.join(parts)}."
+        yield from _about_two(facts)
     yield ""
+    if "not_tested" in facts:
+        yield from wrap(f"Not tested against chance: {facts['not_tested']}.", WIDTH)
+    yield from wrap(facts.get("taken_as", ""), WIDTH)
+    yield from wrap(facts.get("counted", ""), WIDTH)
+    for title, listing in (("supplied_by", "suppliers"), ("sources_by", "sources")):
+        if listing in facts:
+            yield from wrap(_about_suppliers(facts[title], facts[listing]), WIDTH)
+    yield ""
+    yield from _about_documents(table, passages)
+
+
+def _indented(text: str) -> list[str]:
+    return wrap(text, WIDTH, initial_indent="  ", subsequent_indent="  ")
+
+
+def _about_topic(topic: Facts) -> Iterator[str]:
+    yield f"Topic {titled(topic['id'], topic['label'])}: {topic['prevalence']:.2%} of the corpus"
+    yield from _indented(" ".join(topic.get("words", ())))
+    yield from (f"  In {sentence}" for sentence in topic.get("other_runs", ()))
+    if "differs" in topic:
+        first, second = topic["sides"]
+        shares = f"{topic['prevalence_a']:.2%} in {first}, {topic['prevalence_b']:.2%} in {second}"
+        yield f"  {shares}: {topic['differs']}"
+    for side in topic.get("sides", ()):
+        sources = [source for source in topic.get("sources", ()) if source["side"] == side]
+        if sources:
+            each = "; ".join(f"{source['name']} {source['prevalence']:.2%}" for source in sources)
+            yield from _indented(f"{side}: {each}")
+    if "varies" in topic:
+        yield from _indented(topic["varies"])
+        rows = map(_group_row, topic["groups"])
+        yield from (f"  {line}" for line in aligned(["group", "share", "95% interval", ""], rows))
+
+
+def _group_row(group: Facts) -> tuple[str, str, str, str]:
+    interval = "" if group["low"] is None else f"{group['low']:.2%} to {group['high']:.2%}"
+    remark = "" if group["tested"] else "too small to test"
+    return group["group"], f"{group['prevalence']:.2%}", interval, remark
+
+
+def _about_one(facts: Facts) -> Iterator[str]:
+    yield f"A reader who looks for it stays with it {facts['stay']:.1%} of the time."
+    linked = [
+        (
+            ARROWS[topic["direction"]],
+            titled(topic["id"], topic["label"]),
+            topic["lift"],
+            topic["standing"],
+        )
+        for topic in facts["neighbours"]
+    ]
+    if linked:
+        yield ""
+        yield from aligned(["", "Linked on the map", "lift", ""], linked)
+    for title, key in (("Readers go on to", "ways_out"), ("Readers come from", "ways_in")):
+        rows = [
+            (titled(way["id"], way["label"]), f"{way['weight']:.1%}", way["lift"])
+            for way in facts[key]
+        ]
+        yield ""
+        yield from aligned([title, "chance", "lift"], rows)
+    yield ""
+    yield "Lift is how many times as often that happens as for the average reader."
+
+
+def _about_two(facts: Facts) -> Iterator[str]:
+    first, second = map(_name, facts["topics"])
+    yield ""
+    yield from wrap(
+        f"A reader who looks for {first} finds {second} {facts['weight']:.1%} of the time. The "
+        f"other way round it is {facts['reverse_weight']:.1%}. Either is {facts['lift']:.3g} times "
+        "as often as for the average reader, and that figure is the pair's lift.",
+        WIDTH,
+    )
+    if facts.get("lift_within") is not None:
+        yield f"Lift within groups: {facts['lift_within']:.4g}"
+    for question, answer in facts["answers"].items():
+        names = [name for name in FIGURES[question] if facts.get(name) is not None]
+        figures = ", ".join(f"{name} {figure(facts[name])}" for name in names)
+        yield f"  {QUESTIONS[question]} {capital(answer)}{f' ({figures})' if figures else ''}."
+
+
+def figure(value: float) -> str:
+    """Three digits. An exponent, as in 3.4e-06, would stop most readers."""
+    return "under 0.0001" if 0 <= value < 0.0001 else f"{value:.3g}"
+
+
+def _about_suppliers(kind: str, suppliers: list[Facts]) -> str:
+    parts = (
+        f"{one['name']} {one['share']:.0%} ({percent(one['share_of_corpus'])} of the corpus)"
+        for one in suppliers
+    )
+    by = "" if kind == BY_NAMES else f", by {kind}"
+    return f"Where most of it comes from{by}: {'; '.join(parts)}."
+
+
+def _about_documents(table: Columns, passages: Sequence[Passage]) -> Iterator[str]:
     if not table["document"]:
         yield "No document has all of these topics."
         return
+    yield "These documents supply most of it. Each one's share is of all that the corpus supplies."
     shown = table | {"share": [f"{share:.2%}" for share in table["share"]]}
-    if at := shown.pop("input_row", []):
+    if input_rows := shown.pop("input_row", []):
         shown["document"] = [
-            f"{name} (row {row:,})" for name, row in zip(table["document"], at, strict=True)
+            f"{name} (row {row:,})" for name, row in zip(table["document"], input_rows, strict=True)
         ]
     if not passages:
-        yield from table_text(facts, shown)
+        yield from aligned(list(shown), rows_of(shown))
         return
     for name, share, passage in zip(shown["document"], shown["share"], passages, strict=True):
         yield "  ".join(filter(None, [name, share, ", ".join(filter(None, passage.metadata))]))
@@ -146,42 +251,8 @@ def explanation(facts: Facts, table: Table, passages: Sequence[Passage] = ()) ->
             yield ""
 
 
-def _indented(text: str) -> list[str]:
-    return wrap(text, WIDTH, initial_indent="  ", subsequent_indent="  ")
-
-
-def _about_one(facts: Facts) -> Iterator[str]:
-    yield f"Chance of staying on it: {facts['stay']:.4g}"
-    neighbours = [
-        (ARROWS[n["direction"]], titled(n["id"], n["label"]), n["lift"], n["verdict"])
-        for n in facts["neighbours"]
-    ]
-    if neighbours:
-        yield ""
-        yield from aligned(["", "Neighbours on the map", "lift", ""], neighbours)
-    for title, key in (("Readers go on to", "ways_out"), ("Readers come from", "ways_in")):
-        rows = [(titled(way["id"], way["label"]), way["weight"], way["lift"]) for way in facts[key]]
-        yield ""
-        yield from aligned([title, "probability", "lift"], rows)
-
-
-def _about_two(facts: Facts, first: str, second: str) -> Iterator[str]:
-    yield ""
-    yield f"{first} -> {second}: {facts['weight']:.4g}"
-    yield f"{second} -> {first}: {facts['reverse_weight']:.4g}"
-    yield f"Lift: {facts['lift']:.4g}"
-    if facts.get("lift_within") is not None:
-        yield f"Lift within groups: {facts['lift_within']:.4g}"
-    yield f"Verdict: {facts['verdict']}."
-    for question, answer in facts["answers"].items():
-        names = (name for name in FIGURES[question] if facts.get(name) is not None)
-        figures = ", ".join(f"{name} {facts[name]:.3g}" for name in names)
-        yield f"  {QUESTIONS[question]} {capital(answer)} ({figures}).".replace(" ()", "")
-    for remark in facts["remarks"]:
-        yield from _indented(remark)
-
-
-def report_html(facts: Facts, table: Table) -> str:
+def report_html(facts: Facts, table: Columns) -> str:
+    """Any answer, as a notebook shows it."""
     lines = "".join(
         f'<tr><th style="text-align:left">{escape(name)}</th>{_cell(value, "left")}</tr>'
         for name, value in facts.items()
@@ -215,10 +286,13 @@ def _text(value: Any) -> str:
         return listed(map(_text, value))
     if isinstance(value, dict):
         return listed(f"{name}: {_text(inner)}" for name, inner in value.items())
-    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "" if value is None else str(value)
 
 
-def inspection(facts: Facts, table: Table) -> Iterator[str]:
+def inspection(facts: Facts, table: Columns) -> Iterator[str]:
+    """What `inspect` prints: how the input was read, and then its topics."""
     documents = f"{facts['documents']:,}"
     if facts["empty_documents"]:
         documents += f", {facts['empty_documents']:,} of them empty"
@@ -244,17 +318,32 @@ def inspection(facts: Facts, table: Table) -> Iterator[str]:
         "Flags": " ".join(map(for_bash, facts["flags"])),
     }
     yield from (f"{name + ':':<15}{value}" for name, value in lines.items() if value)
-    rows = [
-        (topic, "" if share is None else f"{share:.2%}", "" if label == topic else label)
-        for topic, label, share in rows_of(table)
-    ]
     yield ""
-    yield from aligned(["topic", "prevalence", "label"], rows[:MOST_TOPICS])
-    if len(rows) > MOST_TOPICS:
-        yield f"... and {len(rows) - MOST_TOPICS:,} more; --format csv lists them all."
+    yield from _topics_by_size(table)
 
 
-def evaluation(facts: Facts, table: Table) -> Iterator[str]:
+def _topics_by_size(table: Columns) -> Iterator[str]:
+    columns = {
+        "topic": table["topic"],
+        "prevalence": ["" if share is None else f"{share:.2%}" for share in table["prevalence"]],
+    }
+    # A label that only repeats the topic's id, or its first words, says nothing new.
+    words = table.get("words", table["topic"])
+    labels = [
+        "" if label == topic or its_words.startswith(label) else label
+        for topic, label, its_words in zip(table["topic"], table["label"], words, strict=True)
+    ]
+    if any(labels):
+        columns["label"] = labels
+    if "words" in table:
+        columns["words"] = words
+    yield from aligned(list(columns), islice(rows_of(columns), MOST_TOPICS))
+    if len(labels) > MOST_TOPICS:
+        yield f"... and {len(labels) - MOST_TOPICS:,} more; --format csv lists them all."
+
+
+def evaluation(facts: Facts, table: Columns) -> Iterator[str]:
+    """What `recommend --evaluate` prints."""
     items, users = counted(facts["held_out"], "item"), counted(facts["users"], "user")
     yield f"Held out {items} of {users}, with seed {facts['seed']}."
     yield ""
@@ -262,7 +351,8 @@ def evaluation(facts: Facts, table: Table) -> Iterator[str]:
     yield from aligned(header, rows_of(table))
 
 
-def simulation(facts: Facts, table: Table) -> Iterator[str]:
+def simulation(facts: Facts, table: Columns) -> Iterator[str]:
+    """What `simulate` prints."""
     yield "{steps:,} steps visited {topics_visited:,} of {topics:,} topics.".format(**facts)
     largest = f"Largest gap, {facts['largest_gap']:.4g}"
     for title, key in ((largest, "largest_gap_pair"), ("Least likely gap", "least_likely_pair")):
@@ -276,6 +366,7 @@ def simulation(facts: Facts, table: Table) -> Iterator[str]:
 
 
 def verdict(facts: Facts) -> str:
+    """Whether a simulation agrees with the formula, in one sentence."""
     p = f"(p = {facts['p_value']:.2g}, allowing for the number of pairs)"
     if facts["agrees"]:
         return f"The simulation agrees with the formula: every gap is within sampling error {p}."
@@ -288,8 +379,8 @@ class Report:
 
     summary: dict[str, Any]
     _name: str
-    _columns: Table
-    _as_text: Callable[[Facts, Table], Iterable[str]]
+    _columns: Columns
+    _as_text: Callable[[Facts, Columns], Iterable[str]]
 
     def __repr__(self) -> str:
         return f"<browsegraph.Report: {self._name} ({', '.join(self._columns)})>"
@@ -313,6 +404,6 @@ class Report:
         return self.summary | {self._name: rows}
 
 
-def columns_of(report: Report) -> Table:
+def columns_of(report: Report) -> Columns:
     """The table without pandas, which is slow to load."""
     return report._columns

@@ -4,7 +4,7 @@ Periods get a small panel for each topic, with a line and its band. Other groups
 whisker. Here a unit is a printed point.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 import numpy as np
@@ -13,7 +13,7 @@ from browsegraph.core.arrays import Array, Floats
 from browsegraph.core.text import one_line, printable
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.map import caption, trends
-from browsegraph.map.map import OTHER, PALETTE, Map
+from browsegraph.map.map import Map
 from browsegraph.write.figure.marks import (
     INK,
     SOFT_INK,
@@ -33,7 +33,7 @@ _TITLE, _LABEL, _SMALL = 9.0, 7.0, 6.0  # sizes of type
 _LEADING = 1.25
 _PANEL_WIDTH, _PLOT_HEIGHT, _DOT_ROW = 88.0, 34.0, 7.6
 _NOTES_ROOM = 130.0  # kept free for the title and the notes, when counting how many panels fit
-_GREY, _RULE, _DARK = "#9a9a9a", "#d6d6d6", "#262626"
+_RULE = "#d6d6d6"
 
 
 @dataclass(frozen=True)
@@ -61,16 +61,11 @@ def _prevalences(map_: Map) -> Prevalences:
     return map_.whole.prevalences
 
 
-def _is_timeline(prevalences: Prevalences) -> bool:
-    """Two periods make no line, and are drawn as any two groups are."""
-    return prevalences.times is not None and len(prevalences.labels) > 2
-
-
 def _grid(map_: Map) -> _Grid:
     prevalences = _prevalences(map_)
     width = map_.settings.picture.points or PAGE_WIDTH
     names_width, plot_height = 0.0, _PLOT_HEIGHT
-    if not _is_timeline(prevalences):
+    if not prevalences.is_timeline:
         longest = max(map(len, prevalences.titles))
         names_width = min(0.62 * _SMALL * longest + 5, 0.33 * width)
         plot_height = _DOT_ROW * len(prevalences.labels)
@@ -80,57 +75,13 @@ def _grid(map_: Map) -> _Grid:
     rows = max(
         1, int((tallest(width) - _NOTES_ROOM * (PAGE_WIDTH / width) ** 0.7) / grid.panel_height)
     )
-    ranked = trends.by_variation(prevalences).tolist()
-    ranked.sort(key=lambda topic: topic not in map_.focal)
-    shown = ranked[: rows * columns]
-    # Those that vary come first, in the order of the groups in which they peak.
-    peak = prevalences.share.argmax(axis=0)
-    shown.sort(
-        key=lambda t: (
-            t not in map_.focal,
-            not prevalences.varies[t],
-            peak[t] if prevalences.varies[t] else 0,
-        )
-    )
-    return _Grid(width, columns, names_width, plot_height, shown)
+    shown = trends.ranked(prevalences, map_.focal)[: rows * columns]
+    return replace(grid, topics=trends.in_panels(prevalences, shown, map_.focal))
 
 
 def notes_of(map_: Map) -> list[str]:
     """Sentences that say how to read the figure."""
-    settings, prevalences = map_.settings, _prevalences(map_)
-    say = settings.say
-    notes = [
-        *map_.selection,
-        say(
-            "Each panel is a topic's share of the text, by {by}, on a scale of its own that starts "
-            "at 0.",
-            by=prevalences.by,
-        ),
-        *trends.legend(prevalences, _is_timeline(prevalences)),
-    ]
-    if (prevalences.high > _scale_ends(prevalences))[:, _grid(map_).topics].any():
-        notes.append("An interval that is wider than its panel is cut off there.")
-    if _members(map_):
-        notes.append("Each small stroke is one source's own share.")
-    if not prevalences.is_tested.any():
-        notes.append("There is too little to test, so any of these differences could be chance.")
-    elif not prevalences.varies.any():
-        notes.append("All these differences could be chance.")
-    elif settings.picture.greyscale:
-        notes.append(say("Dark topics vary more than chance would have it; pale ones may not."))
-    else:
-        notes.append(
-            say(
-                "Topics that vary more than chance would have it have their colour on the map, or "
-                "are dark if they have none. The differences of the grey ones could be chance."
-            )
-        )
-    shown, count = len(_grid(map_).topics), len(map_.whole.ids)
-    if shown < count:
-        notes.append(
-            say("Shown are the {n} of the {count:,} topics that vary most.", n=shown, count=count)
-        )
-    return notes
+    return [*map_.selection, *trends.notes(map_, _grid(map_).topics)]
 
 
 def texts_of(map_: Map) -> list[str]:
@@ -150,24 +101,6 @@ def _all_notes(map_: Map) -> list[str]:
         return []
     notes = [*notes_of(map_), *caption.about_comparison(map_.settings, map_.whole)]
     return [one_line(note, 400) for note in notes]
-
-
-def _members(map_: Map) -> list[tuple[int, dict[str, float]]]:
-    comparison = map_.whole.checks.comparison
-    return [(member.side, member.prevalence) for member in comparison.members] if comparison else []
-
-
-def _scale_ends(prevalences: Prevalences) -> Floats:
-    """Where each topic's scale ends: at a round number that leaves its largest share most room."""
-    largest = prevalences.share.max(axis=0)
-    reach = np.fmax(largest, np.minimum(np.fmax.reduce(prevalences.high), 1.6 * largest))
-    return _round_up(np.maximum(reach, 0.001))
-
-
-def _round_up(values: Floats) -> Floats:
-    steps = np.array([1, 1.5, 2, 3, 4, 5, 6, 8, 10])
-    power = 10.0 ** np.floor(np.log10(values))
-    return np.asarray(np.minimum(1, power * steps[np.searchsorted(steps, values / power - 1e-9)]))
 
 
 @dataclass
@@ -205,7 +138,7 @@ def compose(map_: Map, fonts: Fonts) -> Scene:
     titles, canvas.lines = canvas.lines, []
     top -= _GAP / 2
 
-    scale_ends = _scale_ends(prevalences)
+    scale_ends = trends.scale_ends(map_.whole)
     for place, topic in enumerate(grid.topics):
         row, column = divmod(place, grid.columns)
         left = _MARGIN + grid.names_width + column * grid.step
@@ -213,8 +146,8 @@ def compose(map_: Map, fonts: Fonts) -> Scene:
         plot = Box(left, plot_top - grid.plot_height, left + grid.step - _GAP, plot_top)
         _name(canvas, map_, topic, plot)
         end = float(scale_ends[topic])
-        if _is_timeline(prevalences):
-            _timeline(canvas, prevalences, topic, plot, end, _color(map_, topic))
+        if prevalences.is_timeline:
+            _timeline(canvas, prevalences, topic, plot, end, trends.color_of(map_, topic))
         else:
             _dots(canvas, map_, topic, plot, end)
             if column == 0:
@@ -236,15 +169,6 @@ def compose(map_: Map, fonts: Fonts) -> Scene:
         title=titles,
         shapes=canvas.shapes,
     )
-
-
-def _color(map_: Map, topic: int) -> str:
-    if not _prevalences(map_).varies[topic]:
-        return _GREY
-    color = map_.colors[topic]
-    if map_.settings.picture.greyscale or color == OTHER:
-        return _DARK
-    return "#c9b800" if color == PALETTE[6] else color  # the map's yellow is too pale for a line
 
 
 def _name(canvas: _Canvas, map_: Map, topic: int, plot: Box) -> None:
@@ -288,7 +212,7 @@ def _timeline(
         canvas.lines.append(Line(text, complex(left - 2, y + inward), _SMALL, "right", SOFT_INK))
     _axis_ends(canvas, plot, left, prevalences.labels[0], prevalences.labels[-1])
 
-    is_solid = prevalences.is_tested if prevalences.is_tested.any() else np.ones(len(x), bool)
+    is_solid = ~prevalences.is_too_small
     has_band = is_solid & ~np.isnan(prevalences.low[:, topic])
     low, high, line = points(prevalences.low), points(prevalences.high), points(prevalences.share)
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(has_band)) + 1):
@@ -315,14 +239,12 @@ def _group_names(canvas: _Canvas, prevalences: Prevalences, plot: Box, width: fl
 
 def _dots(canvas: _Canvas, map_: Map, topic: int, plot: Box, end: float) -> None:
     prevalences = _prevalences(map_)
-    color = _color(map_, topic)
-    members = [(side, shares[map_.whole.ids[topic]]) for side, shares in _members(map_)]
-    end = max([end, *(float(_round_up(np.array(max(share, 0.001)))) for _, share in members)])
+    color = trends.color_of(map_, topic)
 
     def x_of(share: float) -> float:
         return plot.left + plot.width * min(share / end, 1)
 
-    canvas.stroke([complex(plot.left, plot.top), complex(plot.left, plot.bottom)], _GREY, 0.4)
+    canvas.stroke([complex(plot.left, plot.top), complex(plot.left, plot.bottom)], trends.GREY, 0.4)
     _axis_ends(canvas, plot, plot.left, "0", f"{100 * end:.3g}%")
     heights = _row_heights(prevalences, plot)
     for group, y in enumerate(heights):
@@ -330,9 +252,8 @@ def _dots(canvas: _Canvas, map_: Map, topic: int, plot: Box, end: float) -> None
         low, high = prevalences.low[group, topic], prevalences.high[group, topic]
         if not np.isnan(low):
             canvas.stroke([complex(x_of(low), y), complex(x_of(high), y)], color, 1.1)
-        is_too_small = prevalences.is_tested.any() and not prevalences.is_tested[group]
         at = complex(x_of(prevalences.share[group, topic]), y)
-        canvas.dots.append((at, 1.9, Marker(color, hollow=bool(is_too_small))))
-    for side, share in members:
+        canvas.dots.append((at, 1.9, Marker(color, hollow=bool(prevalences.is_too_small[group]))))
+    for side, share in trends.source_shares(map_.whole, topic):
         x, y = x_of(share), heights[side]
-        canvas.stroke([complex(x, y - 3), complex(x, y + 3)], _DARK, 0.5)
+        canvas.stroke([complex(x, y - 3), complex(x, y + 3)], trends.DARK, 0.5)

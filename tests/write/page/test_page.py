@@ -421,7 +421,7 @@ def test_the_federalist_with_its_texts(tmp_path):
 
 
 def test_excerpts_that_run_out_are_those_of_the_weak_pairs(written, monkeypatch):
-    monkeypatch.setattr("browsegraph.write.page.EXCERPT_BUDGET", 150)
+    monkeypatch.setattr("browsegraph.write.page.behind.EXCERPT_BUDGET", 150)
     data = written(random_theta(2000, 12), texts=[f"text {d}" for d in range(2000)], top=1)
     (view,) = data["views"]
     first = [*(("nodes", node) for node in range(12)), *(("pairs", c // 2) for c in opening(view))]

@@ -3,14 +3,15 @@
 let lastCause = null;
 
 function addressOf({ view, tab, opening, top, ranking, heatBy, selection }) {
-  const { node, source, target, color } = selection ?? {};
+  const { node, period, source, target, color } = selection ?? {};
   const parts = {
     group: view === data.views[0] ? null : view.group,
-    view: tab === "heat" && tab,
+    view: tab !== "map" && tab,
     shade: tab === "heat" && heatBy !== RANKINGS[0] && heatBy,
     top: !opening && top,
     rank: !opening && ranking,
     [noun]: nodes[node]?.id,
+    in: data.groups?.labels[period],
     from: nodes[source]?.id,
     to: nodes[target]?.id,
     community: colorKey(color)?.id,
@@ -18,8 +19,8 @@ function addressOf({ view, tab, opening, top, ranking, heatBy, selection }) {
   return new URLSearchParams(Object.entries(parts).filter(([, value]) => isPresent(value))).toString();
 }
 
-function selectionOf({ node, source, target, color }) {
-  if (node !== undefined) return { node };
+function selectionOf({ node, period, source, target, color }) {
+  if (node !== undefined) return { node, period };
   if (source !== undefined && target !== undefined) return { source, target };
   return color ? { color } : null;
 }
@@ -34,18 +35,20 @@ function stateOf(address) {
   }
   const nodeAt = (name) => take(name, nodes, ({ id }) => id)?.index;
   const [node, source, target] = [noun, "from", "to"].map(nodeAt);
+  const periods = node === undefined ? [] : [...(data.groups?.labels.keys() ?? [])];
+  const period = take("in", periods, (place) => data.groups.labels[place]);
   const color = take("community", data.colorKeys, ({ id }) => id)?.color;
   const tops = data.rules[RANKINGS[0]].map((_, place) => place + 1);
   const top = take("top", tops, String);
   const ranking = take("rank", RANKINGS);
   return {
     view: take("group", data.views, ({ group }) => group) ?? data.views[0],
-    tab: take("view", ["map", "heat"]) ?? "map",
+    tab: take("view", TABS) ?? "map",
     opening: !top && !ranking,
     top: top ?? data.start.top,
     ranking: ranking ?? data.start.ranking,
     heatBy: take("shade", RANKINGS) ?? RANKINGS[0],
-    selection: selectionOf({ node, source, target, color }),
+    selection: selectionOf({ node, period, source, target, color }),
     missing: [...parts].map(([name, value]) => `${name}=${isolated(value)}`),
   };
 }

@@ -50,7 +50,7 @@ function groupChart(title, text, barOf) {
 }
 
 const nodeChart = (index) =>
-  state.view.prevalence && groupChart("Prevalence", percent, (view) => ({ value: view.prevalence[index] }));
+  state.view.prevalence && groupChart("Share of the text", percent, (view) => ({ value: view.prevalence[index] }));
 
 function pairChart(source, target) {
   const ranking = isBrowsing ? "lift" : "weight";

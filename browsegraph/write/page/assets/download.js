@@ -34,9 +34,9 @@ function mapPicture() {
 function focusName() {
   const { node, source, target, color } = state.selection ?? {};
   if (state.matches) return `the ${noun}s that match “${isolated(byId("search").value)}”`;
-  if (color) return colorKey(color).title;
+  if (color) return colorTitle(color);
   if (node === undefined) return `${labelOf(source)} and ${labelOf(target)}, outlined in yellow`;
-  return `${labelOf(node)} and its neighbours, outlined in yellow`;
+  return `${labelOf(node)} and what it is linked to, outlined in yellow`;
 }
 
 // The cells shrink as far as their names allow, and what still does not fit is cut off.
@@ -57,8 +57,25 @@ function heatPicture() {
   return { width, height, left, top, scene, remarks: [Math.min(width, height) < scene.size - 5 && "This is part of the heat map."] };
 }
 
+// All the charts, five to a row.
+function groupsPicture() {
+  const COLUMNS = 5;
+  const width = WIDEST - 32;
+  const step = width / COLUMNS;
+  const chartWidth = step - 14;
+  const rowHeight = chartHeight() + 30;
+  const panels = data.groups.order.map((index, place) => {
+    const [x, y] = [(place % COLUMNS) * step, Math.floor(place / COLUMNS) * rowHeight];
+    return svg("g", { transform: `translate(${tenths(x)} ${y})` },
+      svg("text", { y: 13, "font-size": 12 }, isolated(cutTo(fullName(nodes[index]), chartWidth, 12))),
+      svg("g", { transform: "translate(0 18)" }, chartMarks(index, chartWidth, 12)));
+  });
+  const height = Math.ceil(panels.length / COLUMNS) * rowHeight;
+  return { width, height, left: 0, top: 0, scene: { element: svg("g", {}, panels) } };
+}
+
 function pictureText() {
-  const picture = state.tab === "map" ? mapPicture() : heatPicture();
+  const picture = { map: mapPicture, heat: heatPicture, groups: groupsPicture }[state.tab]();
   const { left, top, scene, remarks } = picture;
   const width = Math.ceil(Math.max(NARROWEST, picture.width));
   const parts = [];
@@ -98,8 +115,8 @@ function pictureText() {
     bottoms[side] = y + 8;
   }
   y = Math.max(...bottoms);
-  const caption = state.tab === "map" ? shownRule().caption : heatCaption();
-  write([caption, ...remarks, ...data.selection, ...state.view.method, ...state.view.warnings].filter(Boolean).join(" "));
+  const notes = state.tab === "groups" ? data.groups.notes : [captionText(), ...remarks, ...state.view.method];
+  write([...notes, ...data.selection, ...state.view.warnings].filter(Boolean).join(" "));
   const height = Math.ceil(y + 14);
   const root = svg("svg", { width: "170mm", height: `${tenths((170 * height) / width)}mm`, viewBox: `0 0 ${width} ${height}` },
     svg("title", {}, pageTitle()),
@@ -118,4 +135,5 @@ function save(name, type, text) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
-const download = () => save(state.tab === "map" ? "map.svg" : "heat-map.svg", "image/svg+xml", pictureText());
+const FILE_NAMES = { map: "map.svg", heat: "heat-map.svg", groups: "groups.svg" };
+const download = () => save(FILE_NAMES[state.tab], "image/svg+xml", pictureText());

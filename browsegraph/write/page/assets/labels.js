@@ -3,6 +3,8 @@
 const LABEL_WIDTHS = [7.5, 4.5, 12]; // in ems: the first is preferred
 const MARGIN = 6; // a font may paint a little wider than it measures
 const LINE_HEIGHT = 1.15; // in ems
+const CLEARLY_NEARER = 7; // by this many pixels
+const CROWD = 150; // circles in view
 const SIDES = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]];
 
 // The ways to break a label into a few lines, each with its width in ems. An essay is cut.
@@ -42,8 +44,11 @@ function spatialGrid(frame) {
 const boxesMeet = (a, b) =>
   a.left < b.right + 4 && b.left < a.right + 4 && a.top < b.bottom + 2 && b.top < a.bottom + 2;
 
-const coversSpot = (box, { x, y, r }) =>
-  Math.hypot(x - clamp(x, box.left, box.right), y - clamp(y, box.top, box.bottom)) < r;
+// The distance from a box to the rim of a circle, which is negative if they overlap.
+const gapTo = (box, { x, y, r }) =>
+  Math.hypot(x - clamp(x, box.left, box.right), y - clamp(y, box.top, box.bottom)) - r;
+const coversSpot = (box, spot) => gapTo(box, spot) < 0;
+const padded = ({ left, right, top, bottom }, by) => ({ left: left - by, right: right + by, top: top - by, bottom: bottom + by });
 
 function lineCrosses(box, a, b) {
   if (Math.max(a.x, b.x) < box.left || Math.min(a.x, b.x) > box.right) return false;
@@ -91,16 +96,21 @@ function placeLabels(spots, frame, focus) {
   taken.add(buttons, buttons);
   for (const node of visible.sort((a, b) => importance(b) - importance(a) || bySize(a, b))) {
     node.shapes ??= labelShapes(node);
-    const shapes = visible.length > 150 ? node.shapes.slice(0, 1) : node.shapes;
-    // A label may cover faded circles. In a crowd, the first few may cover any, or none would show.
+    const shapes = visible.length > CROWD ? node.shapes.slice(0, 1) : node.shapes;
+    // A label must be clearly nearest to its own circle, though faded circles do not count. In a
+    // crowd of dots the first few labels ignore those too, or none would show.
     const blocks = (index) => !isInFocus(node) || focus.has(index);
     const boxes = shapes
       .flatMap((shape) => SIDES.map((side) => boxBeside(spots[node.index], side, shape, frame)))
       .filter((box) => inside(box) && !taken.some(box, (other) => boxesMeet(box, other)));
-    const clearOfCircles = (leastRadius) => boxes.filter((box) => !circles.some(
-      box, (i) => blocks(i) && spots[i].r >= leastRadius && coversSpot(box, spots[i])));
-    let free = clearOfCircles(0);
-    if (!free.length && placed.length < 12) free = clearOfCircles(6);
+    const clearOfCircles = (leastRadius, leeway) => boxes.filter((box) => {
+      const reach = Math.max(0, gapTo(box, spots[node.index])) + leeway;
+      const isRival = (i) => i !== node.index && blocks(i) && spots[i].r >= leastRadius && gapTo(box, spots[i]) < reach;
+      return !circles.some(padded(box, reach), isRival);
+    });
+    let free = clearOfCircles(0, CLEARLY_NEARER);
+    if (!free.length) free = clearOfCircles(0, 1);
+    if (!free.length && placed.length < 12 && visible.length > CROWD) free = clearOfCircles(6, 1);
     if (!free.length && isSelected(node)) free = boxes;
     if (!free.length) continue;
     const costs = free.map((box, place) => crossings(box) + 0.08 * place);

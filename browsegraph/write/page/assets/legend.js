@@ -29,7 +29,7 @@ function scaleEntries({ spots, thinning }) {
   const { prevalence, sizes } = state.view;
   const { samples, sampled } = shownChoice();
   const used = nodes.filter(({ index }) => !isUnused(index)).sort(bySize);
-  const from = isBrowsing ? "Readers go from one to the other" : `From a ${noun} to those most like it`;
+  const from = `From a ${noun} to those ${isBrowsing ? "that its readers happen on" : "most like it"}`;
   return [
     ...samples.map(([value, width]) =>
       ({ symbol: lineSymbol(PENS[sampled], lineWidth(width, thinning)), text: `Width: ${data.rankings[state.ranking]} ${value}` })),
@@ -44,7 +44,7 @@ function scaleEntries({ spots, thinning }) {
 
 const heatEntries = () => [
   ...Object.entries(state.view.heat.keys).map(([look, text]) => ({ symbol: cellSymbol(PENS[look], "#767c84"), text })),
-  data.communities && { symbol: squareSymbol("none", INK), text: "Pairs in one community" },
+  data.communities && { symbol: squareSymbol("none", INK), text: "Pairs in one cluster" },
 ];
 
 const strongestEntries = () => shading().strongest.map((code) => edgeOf(code)).map((edge) => ({
@@ -53,10 +53,10 @@ const strongestEntries = () => shading().strongest.map((code) => edgeOf(code)).m
   selection: { source: edge.source, target: edge.target },
 }));
 
-const colorEntries = () => data.colorKeys.map(({ color, text, id, title }) => ({
+const colorEntries = () => data.colorKeys.map(({ color, text, title }) => ({
   selection: title && { color },
   symbol: circleSymbol(6, { fill: color }),
-  text: (title && !data.sides.length ? `${id}: ` : "") + withLabels(text),
+  text: withLabels(text),
 }));
 
 // The colours come first where they show a contrast.
@@ -65,7 +65,10 @@ function legendSections(scene) {
   const colors = section(data.colorMeans, colorEntries());
   const isContrast = data.sides.length > 0;
   let sections;
-  if (state.tab === "map") {
+  if (state.tab === "groups") {
+    // Here grey means that a topic may not vary, and not that it is in no cluster.
+    sections = [section(data.colorMeans, colorEntries().filter(({ selection }) => selection))];
+  } else if (state.tab === "map") {
     const lines = section("Lines", mapEntries());
     const scale = section("Scale", scaleEntries(scene));
     sections = isContrast ? [colors, lines, scale] : [lines, colors, scale];
@@ -93,7 +96,8 @@ function legendRow(entry) {
 }
 
 function showLegend() {
-  fill(byId("legend"), legendSections(mapView.scene).map(({ title, entries }) =>
+  const notes = state.tab === "groups" && [html("h3", {}, "The charts"), html("p", {}, data.groups.notes.join(" "))];
+  fill(byId("legend"), notes, legendSections(mapView.scene).map(({ title, entries }) =>
     [html("h3", {}, title), html("ul", { id: title === "Scale" && "scale" }, entries.map(legendRow))]));
 }
 

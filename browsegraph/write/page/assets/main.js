@@ -5,16 +5,18 @@ const isMoved = () => nodes.some(({ x, y, index }) => x !== data.x[index] || y !
 function showControls() {
   const isMap = state.tab === "map";
   const isAuthorsRule = isMap && showsAuthorsRule();
-  for (const tab of ["map", "heat"]) byId(`show-${tab}`).setAttribute("aria-pressed", tab === state.tab);
+  for (const tab of TABS) byId(`show-${tab}`).setAttribute("aria-pressed", tab === state.tab);
   byId("map").toggleAttribute("hidden", !isMap);
-  byId("heat").hidden = isMap;
+  byId("heat").hidden = state.tab !== "heat";
+  byId("groups").hidden = state.tab !== "groups";
+  byId("zoom").hidden = state.tab === "groups";
   byId("top-control").hidden = !isMap;
   byId("reset").hidden = !isMap;
   byId("top-control").classList.toggle("idle", isAuthorsRule);
   byId("group").value = data.views.indexOf(state.view);
   byId("top").value = state.top;
   byId("top-value").textContent = isAuthorsRule ? "–" : state.top;
-  byId("ranking-control").hidden = RANKINGS.length < 2;
+  byId("ranking-control").hidden = RANKINGS.length < 2 || state.tab === "groups";
   byId("ranking-name").textContent = isMap ? "Rank by" : "Shade by";
   fill(byId("ranking"),
     isAuthorsRule && html("option", { value: "", disabled: "" }, "the author’s rule"),
@@ -25,15 +27,13 @@ function showControls() {
 }
 
 function showCaption() {
-  const isMap = state.tab === "map";
-  const isBare = !isMap && heatView.drawn?.cell < SMALLEST_NAMED_CELL;
-  byId("caption").textContent = isMap ? shownRule().caption : heatCaption() + (isBare ? " Zoom in for names." : "");
-  byId("flags").textContent = isMap ? shownRule().flags : "";
+  const isBare = state.tab === "heat" && heatView.drawn?.cell < SMALLEST_NAMED_CELL;
+  byId("caption").textContent = captionText() + (isBare ? " Zoom in for names." : "");
+  byId("flags").textContent = state.tab === "map" ? shownRule().flags : "";
 }
 
 function drawStage() {
-  if (state.tab === "map") drawMap();
-  else drawHeat();
+  ({ map: drawMap, heat: drawHeat, groups: drawGroups })[state.tab]();
   showCaption();
 }
 
@@ -44,11 +44,13 @@ function redraw() {
   byId("title").textContent = pageTitle();
   byId("summary").textContent = summaryText();
   byId("headline").textContent = shownHeadline();
+  byId("intro").textContent = introText();
   // Its room is kept, or the map would jump between groups.
   byId("headline").hidden = !shownHeadline() && !data.views.some(({ choices }) => choices[OPENING].said[0].headline);
   fill(byId("missing"), missing.length > 0 &&
     warning(`This page has nothing for ${missing.join(", ")} in the address, so it may not show what was cited.`));
-  fill(byId("caveats"), data.selection.map((text) => html("p", {}, text)), note(view.method.join(" ")), view.warnings.map(warning));
+  fill(byId("warnings"), data.selection.map((text) => html("p", {}, text)), view.warnings.map(warning));
+  fill(byId("caveats"), html("h3", {}, "How it was tested"), html("p", {}, view.method.join(" ")));
   document.body.classList.toggle("selecting", Boolean(state.selection));
   showTip(null);
   showControls();
@@ -76,8 +78,7 @@ function select(selection, cause) {
   clearSearch();
   remember(cause);
   document.body.classList.toggle("selecting", Boolean(selection));
-  if (state.tab === "map") drawMap();
-  else markHeatCell();
+  ({ map: drawMap, heat: markHeatCell, groups: markGroups })[state.tab]();
   reveal();
   showDetails();
   if (!selection) return;
@@ -107,6 +108,7 @@ function reset() {
 
 // A factor of 0 fits everything.
 function zoom(factor) {
+  if (state.tab === "groups") return;
   if (state.tab === "heat") return zoomHeat(factor);
   if (!factor) return fitMap();
   zoomMap(factor);
@@ -115,8 +117,7 @@ function zoom(factor) {
 
 function listenToControls() {
   const on = (id, type, action) => byId(id).addEventListener(type, ({ target }) => action(target.value));
-  on("show-map", "click", () => go({ tab: "map" }));
-  on("show-heat", "click", () => go({ tab: "heat" }));
+  for (const tab of TABS) on(`show-${tab}`, "click", () => go({ tab }));
   on("group", "change", (place) => go({ view: data.views[place] }));
   on("top", "input", (top) => go({ top: Number(top), opening: false }, "slider"));
   on("ranking", "change", (ranking) =>
@@ -146,7 +147,9 @@ function listenToKeys() {
 
 function start() {
   byId("top").max = data.most;
-  byId("top-name").textContent = `Edges per ${noun}`;
+  byId("top-name").textContent = `Links per ${noun}`;
+  if (data.groups) byId("show-groups").textContent = data.groups.times ? "Trends" : "Groups";
+  else byId("show-groups").remove();
   if (data.views.length > 1) {
     byId("group-control").hidden = false;
     byId("group-name").textContent = capital(data.splitBy);
@@ -155,7 +158,7 @@ function start() {
   fill(byId("guide"), html("h3", {}, "How to read this"), guideParagraphs().map((text) => html("p", {}, text)));
   byId("credit").textContent =
     `Made with browsegraph.${isBrowsing ? " Browsing similarity is Scott Enderle’s measure." : ""}`;
-  byId("provenance").textContent = data.provenance;
+  fill(byId("provenance"), data.commands.map(([shell, line]) => html("p", {}, shell && `In ${shell}: `, html("code", {}, line))));
   noteSavedNames();
   restoreNames();
   listenToControls();

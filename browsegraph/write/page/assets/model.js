@@ -4,7 +4,7 @@
 
 const data = JSON.parse(byId("data").textContent);
 const isBrowsing = data.hasLift;
-const OPENING = "own"; // the data's name for the rule that the page opens with
+const OPENING = "opening"; // the data's name for the rule that the page opens with
 const pairOf = (code) => Math.floor(code / 2);
 const isFromHigher = (code) => code % 2 === 1;
 const givenLabel = (index) => (data.labels[index].trim() ? data.labels[index] : data.ids[index]);
@@ -31,6 +31,8 @@ const unstable = new Set(data.unstable);
 const PENS = Object.fromEntries(data.pens.map((pen, depth) => [pen.look, { ...pen, depth }]));
 const RANKINGS = Object.keys(data.rankings);
 
+const TABS = data.groups ? ["map", "heat", "groups"] : ["map", "heat"];
+
 const state = {
   view: data.views[0],
   tab: "map",
@@ -38,7 +40,7 @@ const state = {
   top: data.start.top,
   ranking: data.start.ranking,
   heatBy: RANKINGS[0],
-  selection: null, // {node}, {source, target} or {color}
+  selection: null, // {node}, {node, period}, {source, target} or {color}
   matches: null, // the nodes that the search finds
   missing: [], // what the address asks for in vain
   edges: [],
@@ -54,7 +56,7 @@ const shownStep = () => (state.opening ? 1 : state.top);
 const shownChoice = () => state.view.choices[state.opening ? OPENING : state.ranking];
 const shownRule = () => data.rules[state.opening ? OPENING : state.ranking][shownStep() - 1];
 const shownWords = () => shownChoice().said[shownStep() - 1];
-const shownHeadline = () => (state.tab === "map" ? shownWords() : state.view.heat).headline;
+const shownHeadline = () => ({ map: shownWords(), heat: state.view.heat, groups: data.groups })[state.tab].headline;
 
 // `get` gives the edge's value in a column, or null.
 function edgeWith(view, source, target, place, get) {

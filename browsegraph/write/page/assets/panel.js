@@ -43,7 +43,7 @@ function neighbourListings(index) {
       listing("next", "Where readers go next", `The chance of going from here to each ${noun}.`, next),
       listing("previous", "Where readers come from", `The chance that a reader of each ${noun} comes here.`, previous),
     ]
-    : [listing("next", "Strongest edges out", null, next), listing("previous", "Strongest edges in", null, previous)];
+    : [listing("next", "Strongest links out", null, next), listing("previous", "Strongest links in", null, previous)];
 }
 
 function drawnListing(index) {
@@ -54,10 +54,10 @@ function drawnListing(index) {
     return link.source === index ? "→ " : "← ";
   }
   const rows = linksAt(index).sort((a, b) => score(b) - score(a)).map((link) => edgeRow(link, index, state.ranking, arrow(link)));
-  return listing("drawn", "Neighbours on the map", `With their ${scoreName(state.ranking)}.`, rows);
+  return listing("drawn", "Linked on the map", `With their ${scoreName(state.ranking)}.`, rows);
 }
 
-function nodeDetails(index) {
+function nodeDetails({ node: index, period }) {
   const { id, color, words, label, given } = nodes[index];
   const { prevalence, stay } = state.view;
   const members = data.members?.[index];
@@ -69,17 +69,18 @@ function nodeDetails(index) {
       `${capital(noun)} ${isolated(id)}`,
       Boolean(members) && ` · merged from ${isolated(members)}`,
       label !== given && given !== id && ` · was “${isolated(given)}”`,
-      key?.title && [" · ", html("button", { class: "link", onclick: () => follow({ color }) }, key.title)],
+      key?.title && [" · ", html("button", { class: "link", onclick: () => follow({ color }) }, colorTitle(color))],
       data.naming && [" · ", renameControl(nodes[index])],
     ]),
     data.naming && unusedNameNotes(nodes[index]),
     words.length > 0 && html("p", { class: "words", dir: "auto" }, words.join(", ")),
     data.differs[index] && answerTo(...data.differs[index], [
-      data.sides.map((side, i) => factRow(`Prevalence in ${isolated(side)}`, percent(found(SIDE_PREVALENCES[i])))),
-      found("p_contrast") !== null && factRow("p", figure(found("p_contrast"))),
+      data.sides.map((side, i) => factRow(`Share of the text in ${isolated(side)}`, percent(found(SIDE_PREVALENCES[i])))),
+      found("p_contrast") !== null && factRow(data.figures.p_contrast, chance(found("p_contrast"))),
     ]),
+    data.groups && groupsListing(index, period),
     html("ul", { class: "facts" },
-      prevalence && factRow(`Prevalence (share of ${corpusName()})`, percent(prevalence[index])),
+      prevalence && factRow(`Share of ${corpusName()}`, percent(prevalence[index])),
       isBrowsing && stay && factRow(`Readers who stay with this ${noun}`, percent(stay[index]))),
     nodeChart(index),
     drawnListing(index),
@@ -99,34 +100,44 @@ function weightName() {
 function uncertaintyListing(ways) {
   const [{ get, verdict }] = ways;
   if (!state.view.ways.weight_low) return null;
-  if (get("weight_low") === null) return [html("h3", {}, "How sure is this?"), note("This page holds no intervals for this pair.")];
+  if (get("weight_low") === null) return [html("h3", {}, "How exact is this?"), note("This page holds no intervals for this pair.")];
   const span = (edge, name, text) => `${text(edge.get(`${name}_low`))} to ${text(edge.get(`${name}_high`))}`;
   const way = ({ target }) => (data.directed ? `, to ${labelOf(target)}` : "");
   const stable = ways.filter((edge) => edge.get("stability") !== null);
   return [
-    listing("uncertainty", "How sure is this?",
-      `95% intervals from resampling ${state.view.resampled}; the model is not retrained.` +
-        (stable.length ? " Stability is how often the edge made it onto the map that this page opens with." : ""),
+    listing("uncertainty", "How exact is this?",
+      `95% intervals from drawing the corpus again at random, ${data.resampledBy} by ${data.resampledBy}; the model is not retrained.` +
+        (stable.length ? " Stability is how often the link made it onto the map that this page opens with." : ""),
       [
         isBrowsing && factRow("Lift", span(ways[0], "lift", times)),
         ways.map((edge) => factRow(weightName() + way(edge), span(edge, "weight", valueText))),
         stable.map((edge) => factRow(`Stability${way(edge)}`, share(edge.get("stability")))),
       ]),
-    verdict.ofInterval ? note(verdict.ofInterval) : null,
+    verdict.isDoubted && get("lift_low") > 1 && note(
+      "A lift interval above 1 does not contradict the verdict. The interval takes this pair alone, and among many " +
+      "pairs some are high by luck. The test allows for that, and for whatever else the checks ask."),
   ];
 }
 
-function verdictListing({ verdict, pen, get }) {
+// This answers "can I believe this?" before any figure is shown.
+function beliefOf(edge) {
+  const { belief, reason, remarks } = edge.verdict;
+  return [
+    html("p", { class: "verdict row" }, penIcon(edge.pen), `${belief}.`),
+    html("p", { class: "reason" }, [reason, ...remarks, behind && pairRemark(edge)].filter(Boolean).join(" ")),
+  ];
+}
+
+function checksOf({ verdict, get }) {
   function text(name) {
     const isChance = /^[pq]/.test(name); // as q_within or p_contrast
-    return isChance ? figure(get(name)) : times(get(name));
+    return isChance ? chance(get(name)) : times(get(name));
   }
   const answered = ([question, answer, names]) =>
     answerTo(question, answer, names.map((name) => get(name) !== null && factRow(data.figures[name], text(name))));
   return [
-    verdict.differs && [answered(verdict.differs), html("h3", {}, "The two groups together")],
-    html("p", { class: "verdict row" }, penIcon(pen), verdict.words),
-    verdict.remarks.map(note),
+    html("h3", {}, "The checks, in figures"),
+    verdict.differs && [answered(verdict.differs), note("The rest is of the two groups together.")],
     verdict.answers.map(answered),
     note(state.view.method.join(" ")),
   ];
@@ -134,22 +145,23 @@ function verdictListing({ verdict, pen, get }) {
 
 function pairDetails({ source, target }) {
   const edge = edgeBetween(source, target);
-  const name = (index) => html("button", { dir: "auto", onclick: () => follow({ node: index }) }, nodes[index].label);
+  const name = (index) => html("button", { dir: "auto", onclick: () => follow({ node: index }) }, fullName(nodes[index]));
   const heading = html("h2", {}, name(source), data.directed ? " → " : " – ", name(target));
   if (!edge) return [heading, note("This page holds numbers only for the stronger pairs; “browsegraph explain” gives them for any pair of topics."), pairChart(source, target)];
   const ways = data.directed && source !== target ? [edge, edgeBetween(target, source)] : [edge];
   const isDrawn = state.links.some((link) => link.place === edge.place);
   return [
     heading,
+    beliefOf(edge),
     state.tab === "map" && !isDrawn && note("The map has no line for this pair."),
-    verdictListing(edge),
     isBrowsing && listing("lift", "Lift", liftSentence(edge.get("lift")),
       RANKINGS.filter((ranking) => ranking !== "weight").map((ranking) => factRow(capital(scoreName(ranking)), scoreText(edge, ranking)))),
     listing("facts", isBrowsing ? "The chance that a reader goes" : capital(measureName), null,
       ways.map((way) => factRow(`${labelOf(way.source)} ${data.directed ? "→" : "–"} ${labelOf(way.target)}`, scoreText(way, "weight")))),
     pairChart(source, target),
-    uncertaintyListing(ways),
     behind && pairEvidence(edge),
+    checksOf(edge),
+    uncertaintyListing(ways),
   ];
 }
 
@@ -158,14 +170,14 @@ function colorDetails(color) {
   const members = nodes.filter((node) => node.color === color).sort(bySize);
   const shares = data.sides.length ? SIDE_PREVALENCES.map((name) => data.findings[name]) : [prevalence].filter(Boolean);
   return [
-    html("h2", {}, colorKey(color).title),
+    html("h2", {}, colorTitle(color)),
     listing("members", counted(members.length, noun), prevalence && `With their shares of ${data.sides.map(isolated).join(" and of ") || corpusName()}.`,
       members.map((node) => buttonRow(node, labelOf(node.index), shares.map((ofNodes) => percent(ofNodes[node.index])).join(" · "), { node: node.index }))),
   ];
 }
 
 function detailsOf(selection) {
-  if ("node" in selection) return nodeDetails(selection.node);
+  if ("node" in selection) return nodeDetails(selection);
   if ("source" in selection) return pairDetails(selection);
   return colorDetails(selection.color);
 }

@@ -14,6 +14,8 @@ function figure(value) {
   return text.replace("-", "−");
 }
 
+const chance = (value) => (value < 1e-4 ? "under 0.0001" : figure(value)); // a p or a q
+
 function percent(value) {
   if (value === null) return "undefined";
   return value > 0 && value < 1e-5 ? "<0.001%" : `${figure(100 * value)}%`;
@@ -38,9 +40,10 @@ function arrowOf(edge) {
 
 const numbered = (name, kind) => (/^\d+$/.test(name) ? `${capital(kind)} ${name}` : name);
 const fullName = ({ label }) => numbered(label, noun);
-const labelOf = (index) => isolated(nodes[index].label);
+const labelOf = (index) => isolated(fullName(nodes[index]));
 const edgeName = (edge) => `${labelOf(edge.source)} ${arrowOf(edge)} ${labelOf(edge.target)}`;
 const withLabels = (text) => text.replace(/\ue000(\d+)\ue001/g, (_, index) => isolated(fullName(nodes[index])));
+const colorTitle = (color) => withLabels(colorKey(color).title);
 const edgeTip = (edge, ranking) =>
   `${edgeName(edge)}\n${capital(scoreName(ranking))}: ${scoreText(edge, ranking)}\n${edge.verdict.words}` +
   (edge.verdict.differs ? `\n${edge.verdict.differs.slice(0, 2).join(" ")}` : "");
@@ -49,18 +52,36 @@ const pageTitle = () => [data.title, state.view.title].filter(Boolean).map(isola
 
 function summaryText() {
   const parts = [counted(nodes.length, noun)];
-  if (state.tab === "map") parts.push(counted(state.edges.length, "edge"));
+  if (state.tab === "map") parts.push(counted(state.links.length, "pair"));
   if (noun === "topic") parts.unshift(counted(state.view.documents, "document"));
   return [...parts, measureName].join(" · ");
 }
 
+// The first thing that a reader needs: what the marks on the stage are.
+function introText() {
+  const lists = data.behind ? `the ${otherNoun}s behind it` : "its numbers";
+  if (state.tab === "groups") {
+    return `Each panel is a ${noun}, with its share of the text by ${data.groups.by}. ` +
+      `Click a ${data.groups.times ? "period" : "row"} to see ${lists}.`;
+  }
+  if (state.tab === "heat") return `Each cell is a pair of ${noun}s, and a darker one is a closer pair. Click it to see ${lists}.`;
+  const size = noun === "topic" && state.view.prevalence ? ", and a larger one fills more of the text" : "";
+  const joined = noun === "topic" ? "turn up in the same documents" : "have topics in common";
+  return `Each circle is a ${noun}${size}. A line joins ${noun}s that ${joined}. Click either to see ${lists}.`;
+}
+
+function captionText() {
+  if (state.tab === "groups") return "Each panel has a scale of its own, which starts at 0.";
+  return state.tab === "map" ? shownRule().caption : heatCaption();
+}
+
 function heatCaption() {
-  const which = state.view.prevalence ? "most prevalent" : "best linked";
+  const which = state.view.prevalence ? "largest" : "best linked";
   const shown = state.view.heat.nodes.length;
   return [
     `${capital(scoreName(state.heatBy))} of each pair${data.sides.length ? " in both groups together" : ""}`,
     data.directed && state.heatBy === "weight" ? ", from row to column" : "",
-    data.communities ? ", ordered by community." : ".",
+    data.communities ? ", ordered by cluster." : ".",
     shown < nodes.length ? ` Shown: ${shown} of the ${counted(nodes.length, noun)}, those of the strongest pairs and the ${which}.` : "",
   ].join("");
 }
@@ -71,24 +92,23 @@ function liftSentence(lift) {
 }
 
 function guideParagraphs() {
-  const invitation = `Select a ${noun} or an edge to see ${data.behind ? `the ${otherNoun}s behind it` : "its numbers"}.`;
+  const distances = "Only the lines carry meaning, not how far apart the circles lie.";
   if (!isBrowsing) {
     const sense = data.distance ? "smaller" : "higher";
     return [
-      `Edges join ${noun}s that are alike across the ${otherNoun}s: the ${sense} the ` +
-        `${measureName}, the more alike. Only the edges carry meaning, not how far apart circles lie.`,
-      invitation,
+      `Lines join ${noun}s that are alike across the ${otherNoun}s: the ${sense} the ${measureName}, the more alike.`,
+      distances,
     ];
   }
   return [
     noun === "topic"
       ? "Imagine a reader who finds a word on one topic, then picks another word from the same " +
-        "document. An edge’s weight is the chance that this word belongs to the other topic."
+        "document. Browsing similarity is the chance that this word belongs to the other topic."
       : "Imagine a reader who picks a word from one document, then looks anywhere for a word on " +
-        "the same topic. An edge’s weight is the chance of finding it in the other document.",
+        "the same topic. Browsing similarity is the chance of finding it in the other document.",
     `Large ${noun}s draw readers from everywhere. Lift allows for that: at 3, a reader of one ` +
       `${noun} meets the other three times as often as a reader of anything does. Whether that ` +
       "could be chance is a separate test, which the legend reports.",
-    invitation,
+    distances,
   ];
 }
