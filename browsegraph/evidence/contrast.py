@@ -466,11 +466,15 @@ def _in_shares(design: Design, shares: Floats, seed: int) -> Floats:
 def _what_was_counted(units: Units, design: Design, sides: Sides, evidence: EvidenceOptions) -> str:
     nouns = [one_line(level.noun) for level in units.levels]
     parts = [f"{n:,} for {title}" for n, title in zip(design.counts, sides.titles, strict=True)]
+    distinct = list(dict.fromkeys(nouns))
+    opening = f"Counted by {' or '.join(distinct)}"
+    if distinct == [RUN]:
+        opening = "Documents that follow each other are alike, so stretches of them were counted"
     if not sides.are_two:
         groups = counted(int(np.count_nonzero(design.counts)), "group")
-        text = f"Counted by {' or '.join(dict.fromkeys(nouns))}: {len(design.side):,} in {groups}"
+        text = f"{opening}: {len(design.side):,} in {groups}"
     elif nouns[0] == nouns[1]:
-        text = f"Counted by {nouns[0]}: {parts[0]} and {parts[1]}"
+        text = f"{opening}: {parts[0]} and {parts[1]}"
     else:
         text = f"Counted {parts[0]} (by {nouns[0]}) and {parts[1]} (by {nouns[1]})"
     if evidence.within:
@@ -486,7 +490,7 @@ def _what_was_counted(units: Units, design: Design, sides: Sides, evidence: Evid
             sentences.append(
                 f"Documents of one {noun} seem to belong together, so they count as one."
             )
-        elif level.noun == RUN:
+        elif level.noun == RUN and distinct != [RUN]:
             sentences.append(
                 "Documents that follow each other are alike, so a stretch counts as one."
             )

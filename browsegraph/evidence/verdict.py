@@ -193,7 +193,7 @@ class Checks:
         if self.runs and facts.is_tested:
             answers["runs"], in_general = self._about_runs(facts)
             if (facts.runs_found or 0) < STABLE * self.runs:
-                doubts.append(in_general)
+                doubts.append("not confirmed by the other runs")
             if facts.beats_chance:
                 words += f"; {answers['runs']}"
                 standing += f"; {in_general}"
@@ -342,7 +342,7 @@ def meanings(verdicts: Sequence[Verdict]) -> dict[Look, Meaning]:
             text = ", or ".join(standings)
             if look == "some" and len(standings) > 1:
                 doubts = sorted({doubt for verdict in alike for doubt in verdict.doubts})
-                text = f"passed some checks, but not all ({'; '.join(doubts)})"
+                text = f"passed some checks, but not all ({', or '.join(doubts)})"
         by_look[look] = Meaning(len(alike), text)
     return by_look
 

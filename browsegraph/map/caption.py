@@ -142,7 +142,7 @@ def differing_pairs(network: Network) -> Network:
 
 
 def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
-    """For each side that has more of some topics, by its place in SIDES: those, and their shares."""
+    """The topics that each side has more of, with their shares. A key is a place in SIDES."""
     if not network.checks.sides:
         return {}
     first, second = network.findings["prevalence_a"], network.findings["prevalence_b"]
@@ -210,8 +210,8 @@ def caveats(settings: Settings, network: Network) -> list[str]:
         sentences = [f"Not tested against chance: {checks.untested}."]
     else:
         sentences = [
-            f"Each pair was tested against chance. Of those that pass, about {checks.level:.0%} may "
-            "still be chance."
+            f"Each pair was tested against chance. Of those that pass, about {checks.level:.0%} "
+            "may still be chance."
             if checks.level >= 0.01
             else f"Each pair was tested against chance, at the strict level of {checks.level:g}.",
             checks.counted_to_share,

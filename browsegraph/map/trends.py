@@ -13,7 +13,7 @@ from browsegraph.map.map import OTHER, PALETTE, Map
 
 GREY, DARK = "#9a9a9a", "#262626"
 # How a topic runs over periods: rose, fell or peaked. How it spreads over sources: it belongs to
-# one. Where the intervals show none of those, it merely varies.
+# one, where it is twice as common as in any other. Where the intervals show none of those, it merely varies.
 Shape = Literal["rose", "fell", "peaked", "belongs", "varies", "even", "untested"]
 
 
@@ -63,9 +63,9 @@ def shape_of(prevalences: Prevalences, topic: int) -> Shape:
             is_above(peak, other) and share[peak] > 2 * share[other] for other in others
         )
         return "belongs" if stands_out else "varies"
-    if share[last] > 2 / 3 * share[peak] and is_above(last, first):
+    if share[last] > 0.75 * share[peak] and is_above(last, first):
         return "rose"
-    if share[first] > 2 / 3 * share[peak] and is_above(first, last):
+    if share[first] > 0.75 * share[peak] and is_above(first, last):
         return "fell"
     if first < peak < last and is_above(peak, first) and is_above(peak, last):
         return "peaked"
@@ -101,8 +101,8 @@ def sentence(prevalences: Prevalences, topic: int) -> str:
         "rose": "It rose,",
         "fell": "It fell,",
         "peaked": "It rose and fell,",
-        "belongs": "It belongs mostly to one group:",
-        "varies": "It varies more than chance would have it,",
+        "belongs": "It stands out in one group:",
+        "varies": "It varies,",
     }
     return f"{verb[shape]} {figures(prevalences, topic)}."
 
@@ -167,7 +167,7 @@ def notes(map_: Map, shown: Sequence[int]) -> list[str]:
     ]
     if not np.isnan(prevalences.low).all():
         mark = "A band" if prevalences.is_timeline else "A whisker"
-        sentences.append(f"{mark} is the 95% interval, counted by {prevalences.unit}.")
+        sentences.append(f"{mark} shows how exact the figure is: it is the 95% interval.")
     if (prevalences.high > scale_ends(whole))[:, shown].any():
         sentences.append("An interval that is wider than its panel is cut off there.")
     if too_small := np.array(prevalences.titles)[prevalences.is_too_small].tolist():

@@ -1,5 +1,6 @@
 """What can be asked of metadata: the conditions of --where, and groups of documents."""
 
+import calendar
 import csv
 import math
 import operator
@@ -236,10 +237,12 @@ class Grouping:
 
     @property
     def description(self) -> str:
-        """For a caption: "party", "year (in spans of 20)" or "date (by month)"."""
+        """For a caption: "party", "year (in spans of 20)", "month" or "month of filed"."""
         if self.width:
             return f"{self.column} (in spans of {self.width.normalize():f})"
-        return f"{self.column} (by {self.unit})" if self.unit else self.column
+        if self.unit and self.column.lower() in ("date", self.unit):
+            return self.unit
+        return f"{self.unit} of {self.column}" if self.unit else self.column
 
     def title(self, group: str) -> str:
         """The text to show for a group: 1700 of year:100 is "1700-1799"."""
@@ -253,6 +256,9 @@ class Grouping:
             return f"up to {last}" if last else f"from {first}"
         if self.unit == "week" and group != BLANK_GROUP:
             return f"week of {group}"
+        if self.unit == "month" and group != BLANK_GROUP:
+            year, _, month = group.rpartition("-")
+            return f"{calendar.month_name[int(month)]} {year}"
         if self.width in (None, 1) or self.span(group) is None:
             return group
         end = Decimal(group) + (self.width or 0)
@@ -318,7 +324,7 @@ def _bin(grouping: Grouping, cell: str) -> str:
             finest = ("year", "month", "day")[parts - 1]
             needs = f"dates with a {finest}" if grouping.unit else "numbers or dates"
             raise InputError(
-                f"Grouping by {grouping.description} needs {needs}, and the column holds "
+                f"Grouping by {grouping.description} needs {needs}, and {column} holds "
                 f"{shown(cell)}. Write it like 1900-12-31, or leave the cell blank."
             )
         if grouping.unit == "quarter":

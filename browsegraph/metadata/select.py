@@ -107,6 +107,8 @@ def _report_groups(flag: str, text: str, census: Census) -> None:
             f"{flag} {text}: some values {said}",
         )
     sizes = {group: count for group, count in census.counts.items() if group != BLANK_GROUP}
+    if flag == "--contrast":  # it chooses its own periods, and marks the groups that are too small
+        return
     if flag != "--resample-by":
         _report_lone_documents(flag, text, sizes)
     elif 10 <= len(sizes) < SAMPLED_VALUES - 1:

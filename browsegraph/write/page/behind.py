@@ -43,7 +43,7 @@ class _Tables:
     suppliers: dict[str, int] = field(default_factory=dict)
 
     def rows(self, topics: Nodes, leaders: Sequence[Leading], *, quoted: bool) -> list[list[float]]:
-        """For each document: its place, its part, its own share, and perhaps its excerpt's place."""
+        """For each document: its place, its part, its own share and any excerpt's place."""
         has_room = len(self.excerpts) < EXCERPT_BUDGET
         rows = []
         for document, part, share in leaders:

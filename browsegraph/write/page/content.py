@@ -254,11 +254,14 @@ def _groups(map_: Map) -> dict[str, Any] | None:
     topics = range(len(whole.ids))
     order = trends.in_panels(prevalences, trends.ranked(prevalences, map_.focal), map_.focal)
     scale_ends = trends.scale_ends(whole)
+    times = None
+    if prevalences.times is not None and prevalences.is_timeline:
+        times = prevalences.times.tolist()
     return {
         "by": prevalences.by,
         "labels": prevalences.labels,
         "titles": prevalences.titles,
-        "times": numbers(prevalences.times, 12) if prevalences.is_timeline else None,
+        "times": times,
         "documents": prevalences.documents.tolist(),
         "tooSmall": prevalences.is_too_small.tolist(),
         "headline": caption.differences(map_.settings, whole),

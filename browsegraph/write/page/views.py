@@ -247,7 +247,7 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, heat_side: in
 
 
 def _codes(edges: Edges, keys: Ints) -> Ints:
-    """An edge's code is twice its pair's place in `keys`, plus 1 if it runs from the higher node."""
+    """An edge's code is twice its pair's place in `keys`, plus 1 if its source is higher."""
     return 2 * np.searchsorted(keys, edges.pair_keys()) + (edges.source > edges.target)
 
 

@@ -169,7 +169,8 @@ def _about_map(map_: Map, network: Network) -> Iterator[str]:
         first, second = (
             ("Dark circles", "grey squares") if is_grey else ("Blue topics", "orange ones")
         )
-        yield f"{first} are more common in {settings.sides[0]}, and {second} in {settings.sides[1]}."
+        here, there = settings.sides
+        yield f"{first} are more common in {here}, and {second} in {there}."
     elif map_.community_members():
         yield f"{'Shape and tone show' if is_grey else 'Colour shows'} the cluster."
     if map_.unstable.any():

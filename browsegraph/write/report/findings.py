@@ -39,7 +39,7 @@ class Findings:
     pairs: Sequence[Pair]  # the surest first, and among those the strongest
 
     def paragraphs(self) -> list[str]:
-        each = (self._groups(), self._clusters(), self._closest(), self._bridges(), self._doubts())
+        each = (*self._groups(), self._clusters(), self._closest(), self._bridges(), self._doubts())
         return list(filter(None, (" ".join(sentences) for sentences in each)))
 
     def name(self, node: int) -> str:
@@ -67,15 +67,21 @@ class Findings:
 
     # --- How the groups of --contrast differ.
 
-    def _groups(self) -> Iterator[str]:
+    def _groups(self) -> list[list[str]]:
+        """A paragraph for each way in which topics vary, or one for two groups."""
         network, settings = self.network, self.map.settings
-        prevalences, comparison = network.prevalences, network.checks.comparison
-        if prevalences is None or comparison is None:
-            return
-        yield f"{caption.differences(settings, network)} (Figure 2)."
-        if not network.checks.sides:
-            yield from self._shapes(prevalences)
-        elif prevalences.varies.any():
+        if network.prevalences is None:
+            return []
+        answer = f"{caption.differences(settings, network)} (Figure 2)."
+        how = caption.about_comparison(settings, network)
+        if network.checks.sides:
+            return [[answer, *self._two_groups(network.prevalences)], how]
+        return [[answer, *how], *([text] for text in self._shapes(network.prevalences))]
+
+    def _two_groups(self, prevalences: Prevalences) -> Iterator[str]:
+        network = self.network
+        assert network.checks.comparison is not None
+        if prevalences.varies.any():
             yield from (f"{capital(text)}." for text in caption.differing_topics(network).values())
         else:
             node = int(caption.largest_gaps(network, 1)[0])
@@ -84,11 +90,12 @@ class Findings:
                 f"The largest gap, in {self.name(node)} ({first} against {second}), could be "
                 "chance."
             )
-            if comparison.too_few and (sources := caption.each_source(network, node)):
+            if network.checks.comparison.too_few and (
+                sources := caption.each_source(network, node)
+            ):
                 yield f"Each source has its own figure for it. {'. '.join(sources)}."
         for pair in [pair for pair in self.pairs if pair.verdict.differs][:NAMED_PAIRS]:
             yield f"The link of {self.pair_name(pair)} is {pair.verdict.answers['sides']}."
-        yield from caption.about_comparison(settings, network)
 
     def _shapes(self, prevalences: Prevalences) -> Iterator[str]:
         ranked = trends.by_variation(prevalences).tolist()
@@ -96,7 +103,7 @@ class Findings:
             "rose": ("rose", "rose"),
             "fell": ("fell", "fell"),
             "peaked": ("rose and fell again", "rose and fell again"),
-            "belongs": ("belongs mostly to one group", "belong mostly to one group each"),
+            "belongs": ("stands out in one group", "stand out in one group each"),
             "varies": ("varies with no simple pattern", "vary with no simple pattern"),
         }
         for shape, (of_one, of_several) in verbs.items():
@@ -214,8 +221,8 @@ class Findings:
             yield f"One link{passed} joins two clusters: {self._with_figure(bridges[0])}."
         else:
             yield (
-                f"{capital(in_words(len(bridges)))} links{passed} join two clusters. The strongest "
-                f"is {self._with_figure(bridges[0])}."
+                f"Of the links{passed}, {in_words(len(bridges))} join two clusters. The strongest "
+                f"of those is {self._with_figure(bridges[0])}."
             )
         if whose := caption.whose(bridges[0].behind, self.map.settings.nouns, "it"):
             yield whose
@@ -252,17 +259,18 @@ class Findings:
                 ground=checks.common_ground,
             )
         if count("chance"):
-            yield f"{capital(in_words(count('chance')))} could be chance."
+            yield f"Another {count('chance'):,} could be chance."
         if untested := sum(not fact.is_tested for fact in facts):
             yield f"{capital(in_words(untested))} {'was' if untested == 1 else 'were'} not tested."
         if checks.within and count("more"):
             holding = sum(fact.chance == "more" and fact.within == "yes" for fact in facts)
-            yield f"Of those that are more than chance, {holding:,} also hold within the same {checks.within}."
+            where = f"within the same {checks.within}"
+            yield f"Of those that are more than chance, {holding:,} also hold {where}."
         yield from self._other_runs()
         yield from self._narrow_links()
         yield say(
-            "The test is of the model's numbers, so it cannot tell whether the topics are the right "
-            "ones, and a link that is not drawn may still be there."
+            "The test is of the model's numbers, so it cannot tell whether the topics are the "
+            "right ones, and a link that is not drawn may still be there."
             if self.map.settings.nouns.are_usual
             else "A link that is not drawn may still be there."
         )
@@ -280,7 +288,7 @@ class Findings:
         if unstable:
             yield f"Build no argument on the rest: {self._names(unstable, 20)}."
         passed = sum(pair.verdict.passed for pair in self.pairs)
-        yield f"{capital(in_words(passed))} of the pairs passed every check, the other runs included."
+        yield f"{capital(counted(passed, 'pair'))} passed every check, the other runs included."
         if halves := [self.pair_name(p) for p in self.pairs if p.verdict.facts.runs_as_one]:
             yield (
                 "Some pairs are a single topic in another run, and so may be one theme: "

@@ -20,71 +20,19 @@ from browsegraph.measures.scores import Scores
 from browsegraph.settings import Settings
 
 # These change only how a result is named, shown or reached, and never the result.
-PRESENTATION = frozenset(
-    [
-        "title",
-        "width",
-        "dpi",
-        "greyscale",
-        "legend",
-        "documents",
-        "show",
-        "link",
-        "texts",
-        "texts_column",
-        "texts_sheet",
-        "texts_encoding",
-        "labels",
-        "labels_sheet",
-        "labels_encoding",
-        "keys",
-        "keys_sheet",
-        "keys_encoding",
-        "significance",
-        "positions",
-        "limit",
-    ]
-)
+PRESENTATION = frozenset({
+    "title", "width", "dpi", "greyscale", "legend", "documents", "show", "link", "texts",
+    "texts_column", "texts_sheet", "texts_encoding", "labels", "labels_sheet", "labels_encoding",
+    "keys", "keys_sheet", "keys_encoding", "significance", "positions", "limit",
+})  # fmt: skip
 # These are put into words by the paragraphs below.
-IN_WORDS = frozenset(
-    [
-        "where",
-        "weight_column",
-        "weight_by_length",
-        "drop",
-        "merge",
-        "focus",
-        "metadata",
-        "measure",
-        "nodes",
-        "presence",
-        "co_rated",
-        "shrink",
-        "minkowski_p",
-        "min_count",
-        "backbone",
-        "top",
-        "rank_by",
-        "min_weight",
-        "min_lift",
-        "max_q",
-        "min_replication",
-        "underwood",
-        "one_way",
-        "self_loops",
-        "negative",
-        "contrast",
-        "split_by",
-        "within",
-        "bootstrap",
-        "against",
-        "match",
-        "communities",
-        "resolution",
-        "inflation",
-        "positions_from",
-    ]
-)
+IN_WORDS = frozenset({
+    "where", "weight_column", "weight_by_length", "drop", "merge", "focus", "metadata", "measure",
+    "nodes", "presence", "co_rated", "shrink", "minkowski_p", "min_count", "backbone", "top",
+    "rank_by", "min_weight", "min_lift", "max_q", "min_replication", "underwood", "one_way",
+    "self_loops", "negative", "contrast", "split_by", "within", "bootstrap", "against", "match",
+    "communities", "resolution", "inflation", "positions_from",
+})  # fmt: skip
 
 # Each one's citation in the text, and its entry, whose middle part is set in italics.
 REFERENCES = {
@@ -281,9 +229,9 @@ def _contrast(settings: Settings, network: Network) -> Iterator[str]:
     yield settings.say(
         "Topics were compared by {statistic}, on the square roots of each counted unit's mean "
         "shares. Where the units were very many, those next to each other were pooled, and a unit "
-        "with documents in several groups counted in each. The first p is the share of {shuffles:,} "
-        "shuffles of the groups whose largest statistic was as large (Westfall and Young 1993), "
-        "which allows for the number of topics.",
+        "with documents in several groups counted in each. The first p is the share of "
+        "{shuffles:,} shuffles of the groups whose largest statistic was as large (Westfall and "
+        "Young 1993), which allows for the number of topics.",
         statistic=statistic,
         shuffles=SHUFFLES,
     )
@@ -311,7 +259,7 @@ def _intervals(map_: Map, scores: Scores) -> Iterator[str]:
     if not resamples:
         return
     if not (scores.replicates and scores.replicates()):
-        yield f"There was too little to draw {resamples:,} resamples from, so no link has an interval."
+        yield f"No link has an interval: there was too little to draw {resamples:,} resamples from."
         return
     drawn = map_.settings.nouns.fit("the documents")
     if scores.resampled:

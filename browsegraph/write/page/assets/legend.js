@@ -29,7 +29,7 @@ function scaleEntries({ spots, thinning }) {
   const { prevalence, sizes } = state.view;
   const { samples, sampled } = shownChoice();
   const used = nodes.filter(({ index }) => !isUnused(index)).sort(bySize);
-  const from = `From a ${noun} to those ${isBrowsing ? "that its readers happen on" : "most like it"}`;
+  const from = isBrowsing ? "Readers go from one to the other" : `From a ${noun} to those most like it`;
   return [
     ...samples.map(([value, width]) =>
       ({ symbol: lineSymbol(PENS[sampled], lineWidth(width, thinning)), text: `Width: ${data.rankings[state.ranking]} ${value}` })),
