@@ -38,9 +38,7 @@ BACKBONE_EDGES = 3
 @dataclass(frozen=True)
 class PruneOptions:
     section = "edges"
-    backbone: bool = option(
-        "The readable map: each topic's 3 edges of highest lift.", default=False
-    )
+    backbone: bool = option("Keep only each topic's three strongest links.", default=False)
     top: int | None = option("Keep this many of each node's best edges.", "N")
     rank_by: Literal["weight", "lift", "lift_within"] | None = option(
         "What --top and --backbone rank by."

@@ -165,7 +165,13 @@ def run(
                 names=names,
                 running=inputs.running.local(),
                 inputs=plan.files,
-                record=_record(source, corpus, names, observations.get(None), scored.resampled_by),
+                record=_record(
+                    _input_words(source, settings),
+                    corpus,
+                    names,
+                    observations.get(None),
+                    scored.resampled_by,
+                ),
                 topic_sums=corpus.tally.topic_sums,
                 column_note=corpus.column_note,
                 selection=selection,
@@ -563,11 +569,22 @@ def _fit_to_share(
     return settings, tuple(selection)
 
 
+def _input_words(source: Any, settings: Settings) -> tuple[str, ...]:
+    """The inputs as a shared command names them. A shard may be named after its document."""
+    if not settings.styling.documents:
+        return (WITHHELD,)
+    return tuple(map(file_word, inputs_of(source)))
+
+
 def _record(
-    source: Any, corpus: Corpus, names: Names, observations: Observations | None, resampled_by: str
+    inputs: tuple[str, ...],
+    corpus: Corpus,
+    names: Names,
+    observations: Observations | None,
+    resampled_by: str,
 ) -> Record:
     return Record(
-        inputs=tuple(map(file_word, inputs_of(source))),
+        inputs=inputs,
         documents=corpus.tally.documents,
         topics=len(corpus.tally.topics),
         dates=observations.first_and_last_date if observations else None,

@@ -59,7 +59,7 @@ class NameOptions:
     )
     keys_encoding: str | None = option("The encoding of the keys, such as cp1251.", "NAME")
     labels: LabelTable | Sequence[LabelTable] | None = option(
-        "Your own table of topic,label. If repeated, the later wins.", "FILE", repeats=True
+        "Your own table of topic,label. Repeatable.", "FILE", repeats=True
     )
     labels_sheet: str | int | None = option("The sheet that holds the labels.", "NAME")
     labels_encoding: str | None = option("The encoding of the labels.", "NAME")

@@ -69,7 +69,9 @@ def _wrote(result: Result, written: Sequence[Output], kinds: set[Kind]) -> str:
         content += f" by {settings.measure.title}"
     if settings.pruning.prunes:
         return f"Wrote {files}, with {content}." if files else f"Wrote {content}."
-    text = f"Wrote {files}, with all {content}." if files else f"Wrote all {content}."
+    if pairs > 1:
+        content = f"all {content}"
+    text = f"Wrote {files}, with {content}." if files else f"Wrote {content}."
     if kinds & PICTURES:
         return f"{text} Pictures show only the strongest; --backbone does so in every file."
     return text + settings.say(" Add --backbone to keep each topic's three strongest.")
@@ -127,7 +129,7 @@ def _differences(result: Result) -> Iterator[str]:
     if not nodes.checks.sides:
         for node in trends.by_variation(prevalences)[:NAMED].tolist():
             if prevalences.varies[node]:
-                name = caption.capital(caption.topic_name(nodes, node))
+                name = caption.topic_name(nodes, node, opens=True)
                 yield f"  {name}: {trends.sentence(prevalences, node)}"
     elif prevalences.varies.any():
         for text in caption.differing_topics(nodes).values():

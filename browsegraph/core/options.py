@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import Field, field, fields
 from functools import wraps
 from inspect import Parameter
-from pathlib import Path
 from textwrap import fill
 from types import UnionType
 from typing import IO, Any, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, Union
@@ -194,7 +193,8 @@ def _values(field_: Field[Any], value: Any) -> list[str]:
         # Data in memory has no name, and that of a folder of texts may tell much.
         are_files = all(name != WITHHELD for name in names)
         if are_files and field_.name in ("texts", "labels"):
-            are_files = all(Path(file).is_file() or str(file) == "-" for file in files)
+            # Path.is_file would raise on a text that is too long to be a file's name.
+            are_files = all(os.path.isfile(file) or str(file) == "-" for file in files)  # noqa: PTH113
         return names if are_files else [WITHHELD]
     if isinstance(value, Mapping):  # of --limit
         return [f"{name}={amount}" for name, amount in sorted(value.items())]

@@ -45,18 +45,23 @@ def and_list(items: Sequence[str]) -> str:
 # --- Names.
 
 
-def topic_name(network: Network, node: int) -> str:
-    """A node's label. A bare number would be a riddle, so it gets its noun."""
+def topic_name(network: Network, node: int, *, opens: bool = False) -> str:
+    """A node's label, as it was typed. A bare number would be a riddle, so it gets its noun.
+
+    That noun has a capital where the name `opens` a line or stands alone.
+    """
     label = one_line(network.labels[node]) or one_line(network.ids[node])
-    return network.checks.nouns.say("topic {n}", n=label) if label.isdecimal() else label
+    if not label.isdecimal():
+        return label
+    return network.checks.nouns.say("Topic {n}" if opens else "topic {n}", n=label)
 
 
 def community_names(map_: Map, most: int = 2) -> dict[int, str]:
     """Name each community that has a colour by its most linked members: "War; Navy and 5 more"."""
     names = {}
     for community, nodes in map_.community_members().items():
-        leading = (topic_name(map_.whole, node) for node in nodes[:most])
-        names[community] = "; ".join(capital(n) if n[-1:].isdecimal() else n for n in leading)
+        leading = (topic_name(map_.whole, node, opens=True) for node in nodes[:most])
+        names[community] = "; ".join(leading)
         if len(nodes) > most:
             names[community] += f" and {len(nodes) - most:,}\u00a0more"
     return names

@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from browsegraph.core.arrays import Floats, Ints
-from browsegraph.core.text import listed
 from browsegraph.edges import Network
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.map.map import OTHER, PALETTE, Map
 
 GREY, DARK = "#9a9a9a", "#262626"
 # How a topic runs over periods: rose, fell or peaked. How it spreads over sources: it belongs to
-# one, where it is twice as common as in any other. Where the intervals show none of those, it merely varies.
+# one, where it is twice as common as in any other. Where the intervals show none of those, it
+# merely varies.
 Shape = Literal["rose", "fell", "peaked", "belongs", "varies", "even", "untested"]
 
 
@@ -170,8 +170,8 @@ def notes(map_: Map, shown: Sequence[int]) -> list[str]:
         sentences.append(f"{mark} shows how exact the figure is: it is the 95% interval.")
     if (prevalences.high > scale_ends(whole))[:, shown].any():
         sentences.append("An interval that is wider than its panel is cut off there.")
-    if too_small := np.array(prevalences.titles)[prevalences.is_too_small].tolist():
-        sentences.append(f"A hollow dot marks a group too small to test: {listed(too_small, 6)}.")
+    if prevalences.is_too_small.any():
+        sentences.append("A hollow dot marks a group too small to test.")
     if source_shares(whole, 0):
         sentences.append("Each small stroke is one source's own share.")
 

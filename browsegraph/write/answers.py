@@ -123,7 +123,7 @@ def explanation(
     """What `explain` prints. A pair opens with whether to believe it, and `remark` adds to that."""
     if "belief" in facts:
         first, second = map(_name, facts["topics"])
-        yield f"{capital(first)} and {second}"
+        yield f"The link between {first} and {second}:"
         yield from _indented(" ".join([facts["belief"], *facts["remarks"], remark]))
         yield ""
     for topic in facts["topics"]:

@@ -74,7 +74,10 @@ def test_csv_has_proportions_then_metadata():
 
 def test_text_and_shards(write):
     first, second = write(TOY_CSV[:-8], "a.csv"), write("doc,t0,t1,t2\nd,1,0,0\n", "b.csv")
-    assert "t0 -> t1: 0.116" in run("explain", first, second, "t0", "t1").stdout
+    assert (
+        "looks for t0 finds t1 11.6% of the time"
+        in run("explain", first, second, "t0", "t1").stdout
+    )
     assert "Readers come from" in run("explain", first, "t0").stdout
 
 
@@ -122,7 +125,12 @@ def test_suppliers_are_the_works_or_the_column_that_is_shown():
             report = browsegraph.explain(MODEL, *topics, **options)
         found = {own["name"]: own["share"] for own in report.summary["suppliers"]}
         assert list(found) == list(expected.index) and found == pytest.approx(dict(expected))
-        assert f"by {column}: {expected.index[0]} {expected.iloc[0]:.0%};" in str(report)
+        by = "" if column == "work" else f", by {column}"
+        name, part = expected.index[0], expected.iloc[0]
+        of_corpus = (names == name).mean()
+        assert f"from{by}: {name} {part:.0%} ({of_corpus:.1%} of the corpus);" in str(report)
+        if column != "work":  # --show hides no work
+            assert report.summary["sources"][0]["name"] == "2020_Trump"
     assert "suppliers" not in browsegraph.explain(random_theta(100, 5), 0, 1).summary
 
 

@@ -19,7 +19,8 @@ def differs(graph):
 
 def true_share(kind, seed):
     """Each topic's share in an endless corpus of this kind, or NaN where that is not known."""
-    if "works" in kind or "waves" in kind or "drift" in kind:
+    # Groups that are mixed through one drift share its course, so it does not average out.
+    if "works" in kind or "waves" in kind:
         return np.full(30, 1 / 30)  # the topics are all alike
     if kind in ("independent, sorted by group", "groups of 3% of the corpus"):
         random = np.random.default_rng(seed)

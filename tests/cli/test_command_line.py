@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -35,7 +36,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and p
 def test_data_on_stdout_and_a_short_summary_on_stderr():
     result = run("build", MODEL)
     assert len(rows_of(result.stdout)) == 1560
-    assert result.stderr.count("\n") == 2 and "--backbone" in result.stderr
+    assert result.stderr.count("\n") == 1 and "--backbone" in result.stderr
     assert run("build", MODEL, "-q").stderr == ""
 
 
@@ -180,10 +181,14 @@ def test_a_source_text_is_never_overwritten(write, tmp_path):
     assert text.read_text("utf-8") == "precious"
 
 
+def shard(number):
+    return re.sub(r"\n(?=[a-d],)", f"\n{number}_", TOY_CSV)
+
+
 def test_a_shard_is_not_taken_for_the_output_whose_name_was_forgotten(write):
-    first, *others = (write(TOY_CSV, f"s{number}.csv") for number in (1, 2, 10))
+    first, *others = (write(shard(number), f"s{number}.csv") for number in (1, 2, 10))
     assert "looks like one of the inputs" in refused("build", "-o", first, *others, exit_code=2)
-    assert first.read_text("utf-8") == TOY_CSV
+    assert first.read_text("utf-8") == shard(1)
     first.unlink()
     for _ in range(2):  # an earlier output may be replaced
         run("build", "-o", first, *others)
@@ -321,7 +326,7 @@ def test_replacing_a_file_keeps_its_link_and_mode(write, tmp_path):
 
 
 def test_a_pattern_that_the_shell_left_alone_is_expanded(write, tmp_path):
-    shards = [write(TOY_CSV, f"shard{i}.csv") for i in range(2)]
+    shards = [write(shard(i), f"shard{i}.csv") for i in range(2)]
     assert run("build", tmp_path / "shard*.csv").stderr == run("build", *shards).stderr
 
 

@@ -206,7 +206,7 @@ def test_where_the_test_cannot_apply(source, options, reason, tmp_path):
 
 
 def test_what_was_not_tested_says_so():
-    assert "Not tested against chance: add --significance" in run("build", MODEL).stderr
+    assert "chance" not in run("build", MODEL).stderr  # a plain edge list claims nothing
     assert (
         "only with --significance"
         in run("build", MODEL, "--measure", "pearson", "--format", "json").stderr

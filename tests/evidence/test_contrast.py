@@ -288,7 +288,7 @@ def test_a_file_that_is_sorted_by_side_is_tested_by_document(names):
 def test_forty_documents_a_side_are_tested_however_alike_their_neighbours(size):
     frame = in_waves(np.random.default_rng(0), 0.99, 2 * size, 8)
     graph, counted = compared(frame, np.arange(2 * size) < size)
-    assert counted.startswith("Counted by run of neighbours: 10 for a and 10 for b. ")
+    assert "stretches of them were counted: 10 for a and 10 for b." in counted
     assert graph.nodes.p_contrast.notna().all()
 
 

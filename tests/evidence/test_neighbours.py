@@ -146,14 +146,16 @@ def test_the_order_of_the_rows_shards_and_standard_input_change_nothing(write):
 
 
 def test_within_is_tested_among_neighbours_too():
-    random = np.random.default_rng(0)
-    frame = in_works(random, [100] * 12, 14)
-    periods = by_row(period=works_of(frame) // 4)
-    assert edges_of(frame, within="period", **periods).q_within.min() > 0.05
-    frame.iloc[::15, :2] += 0.3
-    edges = edges_of(frame, within="period", **periods)
-    np.testing.assert_allclose(edges.q_within, edges.q)  # no stretch crosses a period's end
-    assert edges.q_within[0, 1] < 0.05
+    planted_qs = []
+    for seed in range(5):
+        frame = in_works(np.random.default_rng(seed), [100] * 12, 14)
+        periods = by_row(period=works_of(frame) // 4)
+        assert edges_of(frame, within="period", **periods).q_within.min() > 0.05
+        frame.iloc[::15, :2] += 0.3
+        edges = edges_of(frame, within="period", **periods)
+        np.testing.assert_allclose(edges.q_within, edges.q)  # no stretch crosses a period's end
+        planted_qs.append(edges.q_within[0, 1])
+    assert max(planted_qs) < 0.05 and np.median(planted_qs) < 0.01
 
 
 def test_a_copy_on_disk_gives_what_one_in_memory_does(monkeypatch):

@@ -75,7 +75,7 @@ def test_known_recurrence_and_replication(tmp_path):
     assert edges["39", "2"] == "1.0"
     nodes = nx.get_node_attributes(nx.read_graphml(tmp_path / "a.graphml"), "recurrence")
     assert Counter(nodes.values()) == {1: 17, 0.75: 11, 0.5: 6, 0.25: 4, 0: 2}
-    assert "6 topics recur in under half" in result.stderr
+    assert "34 of the 40 topics appear again in at least half" in result.stderr
     assert {share for pair, share in edges.items() if 0 in map(nodes.get, pair)} == {""}
 
 

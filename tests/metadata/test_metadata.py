@@ -87,7 +87,9 @@ def test_join_reports_and_refuses(write):
         )
 
     result = build("file,year\nMy Text,1\n", run)
-    assert "no match for 3 documents" in result.stderr and "1 document:" in result.stderr
+    assert (
+        "no match for 3 documents" in result.stderr and "kept 1 of the documents" in result.stderr
+    )
     assert "more than one row" in build("file,year\nMy Text,1\nMy Text,2\n")
     assert "same metadata row" in build("file,year\nthree.txt,1\n")
     assert "no row matches" in build("file,year\nw,1\nx,2\ny,3\nz,4\n")

@@ -102,7 +102,7 @@ def test_what_has_no_month_is_refused(cell):
         ("year:100", "1700", "year (in spans of 100)", "1700-1799", (1700, 1800)),
         ("year:100", "(blank)", "year (in spans of 100)", "(blank)", None),
         ("x:0.1", "0.2", "x (in spans of 0.1)", "0.2 to under 0.3", (0.2, 0.3)),
-        ("date:month", "1787-10", "date (by month)", "1787-10", (1787.75, 1787 + 10 / 12)),
+        ("date:month", "1787-10", "month", "October 1787", (1787.75, 1787 + 10 / 12)),
         ("year", "1787", "year", "1787", (1787, 1788)),
         ("party", "Whig", "party", "Whig", None),
     ],

@@ -19,7 +19,7 @@ class Picture:
         self.groups = {group.get("id", ""): group for group in self.root.iter(f"{SVG}g")}
         rims = self.shapes("nodes")
         self.radii = np.array([np.ptp(rim.real) / 2 for rim in rims])
-        self.centres = np.array([complex(r.real.min(), r.imag.min()) for r in rims])
+        self.centres = np.array([complex(r.real.min(), r.imag.min()) for r in rims], complex)
         self.centres += self.radii * (1 + 1j)
 
     def paths(self, name):

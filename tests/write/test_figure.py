@@ -85,7 +85,8 @@ def test_edges_that_passed_only_some_checks_are_dashed_and_lie_behind(example):
     is_dashed = [frozenset(pair) in dashed(picture) for pair in picture.ends()]
     assert is_dashed == sorted(is_dashed, reverse=True)
     legend = picture.text("legend")
-    assert f"Dashed, {len(failed)} edges" in legend and f"Solid, {120 - len(failed)}" in legend
+    solid = {frozenset(ends) for ends in picture.ends()} - dashed(picture)
+    assert f"Dashed, {len(dashed(picture))} pairs" in legend and f"Solid, {len(solid)} p" in legend
     assert "within the same year (in spans of 20)" in legend
 
 
@@ -94,7 +95,8 @@ def test_a_map_of_noise_looks_like_nothing_was_found_and_says_so(drawn):
     assert colours(picture, "edges", "stroke") == {"#dcdfe2"}
     assert colours(picture, "nodes", "fill") == {"#bbbbbb"}
     assert picture.text("title").startswith("Nothing found")
-    assert "Faint, 36 edges: could be chance" in picture.text("legend")
+    pairs = {frozenset(ends) for ends in picture.ends()}
+    assert f"Faint, {len(pairs)} pairs: could be chance" in picture.text("legend")
     accepted = drawn(corpus(12), max_q=1, backbone=True)
     assert colours(accepted, "edges", "stroke") == {"#dcdfe2"}
     assert accepted.text("title").startswith("Nothing found")
@@ -143,10 +145,10 @@ def test_a_contrast_is_the_usual_map_with_what_differs_on_top(drawn):
 def test_the_legend_explains_every_channel(example):
     legend = example[1].text("legend")
     for words in (
-        "Colour: community",
-        "Area: prevalence",
+        "Colour: cluster",
+        "Area: share of the text",
         "Width: lift",
-        "3 edges of highest lift",
+        "three strongest links, by lift",
     ):
         assert words in legend
     assert "Labels:" not in legend
@@ -155,9 +157,9 @@ def test_the_legend_explains_every_channel(example):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"top": 1}, "each topic's edge of highest browsing similarity."),
+        ({"top": 1}, "each topic's strongest link, by browsing similarity."),
         ({"underwood": 0.2}, "≥ (r − 1) × 0.2"),
-        ({"min_lift": 0.5, "one_way": True}, "every edge with lift ≥ 0.5; of two directions"),
+        ({"min_lift": 0.5, "one_way": True}, "every link with lift ≥ 0.5; of two directions"),
         ({"measure": "euclidean"}, "Width: 1 / (1 + Euclidean distance)"),
         ({"nodes": "documents"}, "each document's"),
     ],
@@ -204,9 +206,7 @@ def test_groups_share_the_frame_the_places_and_the_scales(tmp_path):
     assert (old.text("title"), new.text("title")) == ("era: $old$", "era: new")
     assert old.root.get("viewBox") == new.root.get("viewBox")
     assert old.centres == pytest.approx(new.centres, abs=1e-4)
-    scales = [
-        re.search("Colour.*Lines|Colour.*Arrows", one.text("legend"))[0] for one in (old, new)
-    ]
+    scales = [re.search("Colour.*The lines", one.text("legend"))[0] for one in (old, new)]
     assert scales[0] == scales[1]
     assert "largely sampling; only a test (--contrast)" in old.text("legend")
     assert (old.radii[1:] ** 2).sum() == pytest.approx((new.radii**2).sum(), rel=0.05)
@@ -219,7 +219,7 @@ def test_of_very_many_nodes_the_most_prevalent_are_labelled(drawn, monkeypatch):
     values = corpus(12)
     picture = drawn(values)
     assert picture.text("label").split() == list(map(str, np.argsort(-values.sum(axis=0))[:4]))
-    assert "Labels: 4 of 12 topics, the most prevalent" in picture.text("legend")
+    assert "Labels: 4 of 12 topics, the largest" in picture.text("legend")
 
 
 def test_an_edge_between_communities_has_no_look_of_its_own(example):
@@ -248,10 +248,15 @@ def test_without_a_legend_the_figure_is_the_map_and_its_title(write, tmp_path):
     assert float(bare.root.get("height")[:-2]) < 0.85 * float(usual.root.get("height")[:-2])
 
 
-def test_the_legend_names_each_community_by_its_largest_topics(example):
+def test_the_legend_names_each_cluster_by_its_most_linked_topics(example):
     graph, picture = example
-    for _, members in graph.nodes.groupby("community"):
-        first, second = members.nlargest(2, "prevalence")["label"]
+    nodes = graph.nodes.set_index(graph.nodes.id.astype(int))
+    edges = graph.edges[graph.edges.verdict != "could be chance"]
+    lifts = dict(zip(map(frozenset, pairs_of(edges)), edges.lift, strict=True))
+    for _, members in nodes.groupby("community"):
+        inside = {pair: lift for pair, lift in lifts.items() if pair <= set(members.index)}
+        linked = {t: sum(lift for pair, lift in inside.items() if t in pair) for t in members.index}
+        first, second = members.label[sorted(linked, key=linked.get, reverse=True)[:2]]
         assert f"{first}; {second} and {len(members) - 2}\xa0more" in picture.text("legend")
 
 
@@ -292,7 +297,7 @@ def test_a_group_of_years_is_titled_with_its_span(tmp_path):
 def test_a_loop_is_not_passed_off_as_more_than_chance(drawn):
     picture = drawn(corpus(5), self_loops=True, min_weight=0.01)
     assert picture.text("title").startswith("Nothing found")
-    assert "5 edges: a loop, not tested" in picture.text("legend")
+    assert "5 pairs: a loop, not tested" in picture.text("legend")
 
 
 def test_a_group_too_small_to_test_is_not_solid_beside_tested_ones(tmp_path):

@@ -78,7 +78,7 @@ def test_where_labels_do_not_fit_the_most_prevalent_get_them(planted, tmp_path):
     labelled = list(map(int, re.findall(r"topic(\d+)", picture.text("label"))))
     ranks = planted.nodes["prevalence"].rank(ascending=False).to_numpy()[labelled]
     assert 5 <= len(labelled) < 40 and ranks.max() <= 1.5 * len(labelled)
-    assert f"Labels: {len(labelled)} of 80 topics, the most prevalent" in picture.text("legend")
+    assert f"Labels: {len(labelled)} of 80 topics, the largest" in picture.text("legend")
 
 
 def test_a_word_wider_than_the_figure_is_broken(drawn):

@@ -11,8 +11,22 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import BROWSING, KEYS, METADATA, MODEL, THETA, TOY_CSV, rows_of, run
+from networkx.readwrite.graphml import GraphMLWriterLxml
 
 import browsegraph
+from browsegraph.core.limits import Limits
+
+
+def test_networkxs_writer_still_has_the_fields_that_we_set():
+    """They are not documented, so a new networkx could change them without a word."""
+    writer = GraphMLWriterLxml(io.BytesIO(), named_key_ids=True)
+    assert writer.xml_type[bool] == "boolean"
+    assert writer.get_key("a", "string", "edge", None) == writer.keys["a", "string", "edge"] == "a"
+    assert writer.xml[0].get("attr.name") == "a"
+
+
+def test_graphml_takes_every_edge_of_a_thousand_topics():
+    assert Limits()["file-edges"] >= 1000 * 999
 
 
 def from_networkx(graph):

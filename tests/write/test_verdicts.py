@@ -75,25 +75,32 @@ def test_every_output_gives_the_same_verdict(checks, folder, tmp_path, monkeypat
     edges = edges.set_index(["Source", "Target"])
     assert edges.verdict.to_dict() == listed
     tally = re.findall(r"^ +(\d+)  (.*)$", result.stderr, re.M)
-    assert {words: int(count) for count, words in tally} == Counter(listed.values())
+    looks = edges.apply(look_of, axis=1)
+    looks_of_pairs = Counter({frozenset(pair): look for pair, look in looks.items()}.values())
+    assert sorted(int(count) for count, _ in tally) == sorted(looks_of_pairs.values())
 
     for pair in {words: pair for pair, words in listed.items()}.values():
         report = browsegraph.explain("theta.csv", *pair, **options)
-        assert report.summary["verdict"] == listed[pair] and f"Verdict: {listed[pair]}." in str(
-            report
+        assert report.summary["verdict"] == listed[pair]
+        assert " ".join(str(report).split()).startswith(
+            f"The link between {pair[0]} and {pair[1]}: {report.summary['belief']}"
         )
         assert list(report.summary["answers"]) == ["chance", *checks.split()]
     for own in browsegraph.explain("theta.csv", "t2", **options).summary["neighbours"]:
         assert own["verdict"] == listed.get(("t2", own["id"]), listed.get((own["id"], "t2")))
 
-    looks, picture = edges.apply(look_of, axis=1), Picture(files["svg"])
-    legend = re.findall(r"(Solid|Dashed|Faint|Bold \w+), (\d+) (edge|pair)", picture.text("legend"))
-    assert {look: int(n) * (1 + (noun == "pair")) for look, n, noun in legend} == Counter(looks)
+    picture = Picture(files["svg"])
+    legend = re.findall(r"(Solid|Dashed|Faint|Bold \w+), (\d+) pair", picture.text("legend"))
+    assert {look: int(count) for look, count in legend} == looks_of_pairs
+    assert all(
+        f"{count} pair{'s' * (count != '1')}: {words}" in picture.text("legend")
+        for count, words in tally
+    )
     assert {SOLID, DASHED, FAINT} <= set(looks) and ("Bold blue" in set(looks)) == (
         "sides" in checks
     )
-    for look in (SOLID, FAINT):
-        assert f"edges: {edges.verdict[looks == look].iloc[0]}" in picture.text("legend")
+    assert re.search(r"Solid, \d+ pairs?: more than chance", picture.text("legend"))
+    assert re.search(r"Faint, \d+ pairs: could be chance", picture.text("legend"))
     colours = nx.get_edge_attributes(graphs[0], "color")
     assert len({(looks[pair], colours[pair]) for pair in listed}) == len(set(colours.values()))
     assert len(set(colours.values())) == looks.nunique()
@@ -140,7 +147,10 @@ def test_a_pair_that_passes_with_a_lift_under_one_says_what_that_means():
 
 
 def test_the_summary_of_an_unpruned_graph_says_that_it_counts_the_backbone():
-    assert "Of the backbone's 120 edges:" in run("build", MODEL, "--significance").stderr
+    assert (
+        "The map has 76 pairs, which are each topic's three"
+        in run("build", MODEL, "--significance").stderr
+    )
 
 
 def test_widths_show_lift_with_max_q_too(drawn):

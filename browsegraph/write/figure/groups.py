@@ -32,7 +32,7 @@ _MARGIN, _GAP = 4.0, 9.0
 _TITLE, _LABEL, _SMALL = 9.0, 7.0, 6.0  # sizes of type
 _LEADING = 1.25
 _PANEL_WIDTH, _PLOT_HEIGHT, _DOT_ROW = 88.0, 34.0, 7.6
-_NOTES_ROOM = 130.0  # kept free for the title and the notes, when counting how many panels fit
+_NOTES_ROOM = 72.0  # kept free for the title and the notes, when counting how many panels fit
 _RULE = "#d6d6d6"
 
 
@@ -172,7 +172,7 @@ def compose(map_: Map, fonts: Fonts) -> Scene:
 
 
 def _name(canvas: _Canvas, map_: Map, topic: int, plot: Box) -> None:
-    name = caption.capital(caption.topic_name(map_.whole, topic))
+    name = caption.topic_name(map_.whole, topic, opens=True)
     lines = filled(name, plot.width, _LABEL, canvas.fonts)
     if lines[2:]:
         lines = [lines[0], canvas.cut_to(" ".join(lines[1:]), plot.width, _LABEL)]

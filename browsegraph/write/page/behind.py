@@ -18,7 +18,7 @@ from browsegraph.write.page.views import OPENING, View
 LONGEST_CELL = 200
 # These keep a page small enough to mail.
 EXCERPT_BUDGET = 8_000
-PASSAGE_BUDGET = 1_500_000  # characters, in all the whole passages together
+PASSAGE_BUDGET = 1_000_000  # characters, in all the whole passages together
 NO_TEXT, NO_ROOM = -1, -2  # in place of an excerpt
 
 
@@ -47,7 +47,7 @@ class _Tables:
         has_room = len(self.excerpts) < EXCERPT_BUDGET
         rows = []
         for document, part, share in leaders:
-            row = [self._place_of(document), round(part, 4), round(share, 3)]
+            row = [self._place_of(document), _as_printed(part), _as_printed(share)]
             if quoted and self.finder.passages.texts is not None:
                 row.append(self._excerpt_place(self.finder.excerpt(topics, document), has_room))
             rows.append(row)
@@ -59,8 +59,8 @@ class _Tables:
             [
                 [
                     self.suppliers.setdefault(name, len(self.suppliers)),
-                    round(part, 4),
-                    round(size, 4),
+                    _as_printed(part),
+                    _as_printed(size),
                 ]
                 for name, part, size in behind.suppliers.get(kind, ())
             ]
@@ -78,6 +78,11 @@ class _Tables:
         if not excerpt:
             return NO_TEXT
         return self.excerpts.setdefault(excerpt, len(self.excerpts)) if has_room else NO_ROOM
+
+
+def _as_printed(share: float) -> float:
+    """Round as the page prints, to 4.2% or 42%, so that no share is rounded twice."""
+    return round(share, 3 if share < 0.1 else 2)
 
 
 def behind_of(finder: Finder, whole: Network, views: Sequence[View]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 `findings.py` and `methods.py` have its sentences. `markdown.py` and `word.py` write it out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -203,7 +203,7 @@ def _differing_topics(map_: Map, network: Network) -> tuple[str, Table]:
     differing = ranked[network.differs[ranked]].tolist()
     nodes = differing or caption.largest_gaps(network).tolist()
     say = map_.settings.say
-    columns = {say("Topic"): [caption.topic_name(network, node) for node in nodes]}
+    columns = {say("Topic"): _names(network, nodes)}
     for side, title in enumerate(checks.sides):
         columns[f"In {title}"] = [percent(prevalences.share[side, node]) for node in nodes]
     if checks.comparison.too_few and checks.comparison.members:
@@ -218,12 +218,18 @@ def _differing_topics(map_: Map, network: Network) -> tuple[str, Table]:
     return say(about), Table(columns)
 
 
+def _names(network: Network, nodes: Iterable[int]) -> list[str]:
+    return [caption.topic_name(network, node, opens=True) for node in nodes]
+
+
 def _topics(map_: Map, network: Network) -> tuple[str, Table]:
     """Cluster by cluster, and in each the most linked first."""
     say = map_.settings.say
     members = map_.community_members()
     cluster_of = {
-        node: caption.topic_name(network, nodes[0]) for nodes in members.values() for node in nodes
+        node: caption.topic_name(network, nodes[0], opens=True)
+        for nodes in members.values()
+        for node in nodes
     }
     shares = network.prevalence if map_.settings.noun == "topic" else None
     by_size = range(len(network.ids)) if shares is None else np.argsort(-shares, kind="stable")
@@ -238,7 +244,7 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
     if members:
         columns["Cluster"] = [cluster_of.get(node, "none") for node in nodes]
         about += say(" A cluster is named by its most linked topic.")
-    columns[say("Topic")] = [caption.topic_name(network, node) for node in nodes]
+    columns[say("Topic")] = _names(network, nodes)
     if words := network.names.words:
         columns["Top words"] = [", ".join(words[node][:TOP_WORDS]) for node in nodes]
     if shares is not None:
@@ -259,8 +265,8 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
 def _table_of_pairs(map_: Map, network: Network, pairs: Sequence[Pair]) -> tuple[str, Table]:
     settings, measure = map_.settings, map_.settings.measure
     columns = {
-        settings.say("Topic A"): [caption.topic_name(network, pair.source) for pair in pairs],
-        settings.say("Topic B"): [caption.topic_name(network, pair.target) for pair in pairs],
+        settings.say("Topic A"): _names(network, (pair.source for pair in pairs)),
+        settings.say("Topic B"): _names(network, (pair.target for pair in pairs)),
     }
     about = []
     spell = percent if measure.has_lift else number

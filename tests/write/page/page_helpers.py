@@ -66,6 +66,11 @@ def facts(page, name):
     return dict(page.locator(f"#details .{name} li").evaluate_all(script))
 
 
+def as_shown(share):
+    """A share as the lists of documents and sources give it."""
+    return f"{share:.1%}" if round(share, 3) < 0.1 else f"{share:.0%}"
+
+
 def downloaded(page):
     with page.expect_download() as download:
         page.click("#download")

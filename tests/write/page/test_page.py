@@ -31,7 +31,8 @@ import browsegraph
 from browsegraph.evidence.documents import Finder
 from browsegraph.measures import scores as scores_module
 from browsegraph.measures.scores import Scores
-from browsegraph.write import page as content
+from browsegraph.write.page import content
+from browsegraph.write.page.behind import NO_ROOM
 
 
 class Parts(HTMLParser):
@@ -99,7 +100,7 @@ def place_of(view, low, high):
 
 
 def opening(view):
-    return view["choices"]["own"]["edges"]
+    return view["choices"]["opening"]["edges"]
 
 
 def behind(data, view, kind, place):
@@ -170,7 +171,7 @@ def test_the_page_opens_with_the_users_pruning_or_the_backbone(tmp_path, flags, 
     (view,) = data["views"]
     assert edges_of(data, view, opening(view)) == sorted((r["Source"], r["Target"]) for r in rows)
     assert data["start"]["isBackbone"] == is_backbone
-    assert data["rules"]["own"][0]["flags"] == (flags or "--backbone")
+    assert data["rules"]["opening"][0]["flags"] == (flags or "--backbone")
 
 
 def test_known_values_of_the_example():
@@ -280,7 +281,7 @@ def test_no_documents_leaves_every_name_out(write, nodes):
     named, unnamed = page_of(*flags), page_of(*flags, "--no-documents")
     assert "secret2" in named
     assert "secret" not in unnamed
-    assert "private" not in named
+    assert "browsegraph build private.csv" in named and "private" not in unnamed
     assert path.parent.name not in named
 
 
@@ -407,17 +408,19 @@ def test_the_federalist_with_its_texts(tmp_path):
             show="author,date",
         )
     pickle.loads(pickle.dumps(graph)).write(path)
-    assert path.stat().st_size < 1_500_000
     data, table = data_of(path.read_text("utf-8")), pd.read_csv(passages, index_col="name")
     found = data["behind"]
+    in_passages = sum(len(text.encode()) for text in found["passages"].values())
+    assert path.stat().st_size - in_passages < 1_500_000 and in_passages < 1_050_000
     for topic in range(30):
-        for place, _, quoted in behind(data, data["views"][0], "nodes", topic):
+        for place, _, _, quoted in behind(data, data["views"][0], "nodes", topic):
             row, (_, *parts) = table.loc[found["names"][place]], found["excerpts"][quoted]
             assert "".join(parts).strip("… ") in row.text
             assert {word.lower() for word in parts[1::2]} <= set(data["words"][topic])
             has_words = set(re.findall("[a-z]+", row.text.lower())) & set(data["words"][topic])
             assert bool(parts[1::2]) == bool(has_words)
             assert found["facts"][place] == f"{row.author} · {row.date}"
+            assert found["passages"][str(place)] == row.text.strip()
 
 
 def test_excerpts_that_run_out_are_those_of_the_weak_pairs(written, monkeypatch):
@@ -425,8 +428,8 @@ def test_excerpts_that_run_out_are_those_of_the_weak_pairs(written, monkeypatch)
     data = written(random_theta(2000, 12), texts=[f"text {d}" for d in range(2000)], top=1)
     (view,) = data["views"]
     first = [*(("nodes", node) for node in range(12)), *(("pairs", c // 2) for c in opening(view))]
-    assert all(row[2] >= 0 for where in first for row in behind(data, view, *where))
-    assert any(behind(data, view, "pairs", place)[0][2] == content.NO_ROOM for place in range(66))
+    assert all(row[3] >= 0 for where in first for row in behind(data, view, *where))
+    assert any(behind(data, view, "pairs", place)[0][3] == NO_ROOM for place in range(66))
     assert len(data["behind"]["excerpts"]) < 155
 
 

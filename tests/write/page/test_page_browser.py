@@ -10,6 +10,7 @@ from helpers import KEYS, METADATA, MODEL, THETA, example_theta, rows_of, run
 from page_helpers import (
     EXAMPLE,
     SVG,
+    as_shown,
     boxes,
     centre,
     classes,
@@ -59,7 +60,7 @@ def test_clicking_a_topic_and_an_edge(visit, example):
     assert facts(page, "previous")["Treasury accounts"] == "4.32%"
     names, shares = np.loadtxt(MODEL, str, usecols=1), example_theta()[:, 39]
     assert list(facts(page, "documents").items()) == [
-        (names[d], f"{shares[d] / shares.sum():.2%}") for d in np.argsort(-shares)[:5]
+        (names[d], as_shown(shares[d])) for d in np.argsort(-shares)[:5]
     ]
 
     page.mouse.click(*(centre(page, 39) + centre(page, 2)) / 2)
@@ -71,7 +72,7 @@ def test_clicking_a_topic_and_an_edge(visit, example):
     low, high = facts(page, "uncertainty")["Lift"].replace("×", "").split(" to ")
     assert float(low) < 2.44 < float(high)
     products = shares * example_theta()[:, 2]
-    best = names[products.argmax()], f"{products.max() / products.sum():.2%}"
+    best = names[products.argmax()], as_shown(products.max() / products.sum())
     assert next(iter(facts(page, "documents").items())) == best
 
 
@@ -249,7 +250,7 @@ def test_a_distance_has_no_arrows_and_no_lift(visit_built):
     page.mouse.click(*centre(page, 0))
     page.click("#details .next button >> nth=0")
     nearest = min(np.linalg.norm(THETA[:, 0] - THETA[:, other]) for other in (1, 2))
-    assert facts(page, "facts") == {"0 – 1": f"{nearest:.2f}"}
+    assert facts(page, "facts") == {"Topic 0 – Topic 1": f"{nearest:.2f}"}
     assert not {"lift", "readers", "→"} & set(page.inner_text("body").lower().split())
 
 
@@ -293,4 +294,4 @@ def test_500_topics(visit_built, tmp_path):
     page.focus("#heat")
     for key in ("ArrowDown", "ArrowDown"):
         page.keyboard.press(key)
-    assert "chance" in page.inner_text("#details .verdict")
+    assert "chance" in page.inner_text("#details .reason")

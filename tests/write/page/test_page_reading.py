@@ -9,6 +9,7 @@ from helpers import KEYS, METADATA, MODEL, THETA, example_theta, rows_of, run
 from page_helpers import (
     EXAMPLE,
     SVG,
+    as_shown,
     boxes,
     centre,
     downloaded,
@@ -115,8 +116,8 @@ def test_an_edge_is_followed_across_periods(visit, tmp_path):
         expected = [float(row[name]) for name in ("lift", "lift_low", "lift_high")]
         assert [float(text[:-1]) for text in shown] == pytest.approx(expected, rel=6e-3)
         assert len(facts(page, "documents")) == 5
-    assert "resampling whole works" in page.inner_text("#details")
-    assert "fewer than 100 resamples" in page.inner_text("#caveats")
+    assert "drawing the corpus again at random, year by year" in page.inner_text("#details")
+    assert "fewer than 100 resamples" in page.inner_text("#warnings")
     assert "--resample-by year" in page.inner_text("#provenance")
 
     page.click("#details h2 button >> nth=0")
@@ -166,9 +167,9 @@ def test_searching_selecting_and_ways_that_the_map_lacks(visit, example):
     neighbours = browsegraph.explain(MODEL, 39).summary["neighbours"]
     assert list(facts(page, "drawn").values()) == [f"{own['lift']:.2f}×" for own in neighbours]
 
-    community = page.inner_text("#details .link >> nth=0").removeprefix("Community ")
+    cluster = page.inner_text("#details .link >> nth=0").removeprefix("Cluster of ")
     color = page.get_attribute('#map .node[data-node="39"]', "fill")
-    assert page.inner_text(f'#legend button:has([fill="{color}"])').startswith(f"{community}: ")
+    assert page.inner_text(f'#legend button:has([fill="{color}"])') == cluster
 
     way = next(name for name in facts(page, "next") if name not in str(facts(page, "drawn")))
     page.locator("#details .next button", has_text=way).click()
@@ -186,7 +187,10 @@ def test_the_works_or_authors_that_supply_a_topic_and_a_pair(visit, example, vis
 
     def largest(values, by):
         shares = pd.Series(values / values.sum()).groupby(by).sum().nlargest(3)
-        return [(name, f"{share:.2%}") for name, share in shares.items()]
+        return [
+            (name, f"{as_shown(share)} ({as_shown((by == name).mean())})")
+            for name, share in shares.items()
+        ]
 
     page = visit(example, "#from=8&to=38")
     works = table.document.str[:-4]
@@ -196,8 +200,9 @@ def test_the_works_or_authors_that_supply_a_topic_and_a_pair(visit, example, vis
     )
     page = visit_built(MODEL, metadata=METADATA, show="president")
     page.mouse.click(*centre(page, 39))
-    assert "Supplied most, by president" in page.inner_text("#details")
-    assert list(facts(page, "suppliers").items()) == largest(theta[:, 39], table.president)
+    assert "Where most of it comes from, by president" in page.inner_text("#details")
+    expected = largest(theta[:, 39], table.president) + largest(theta[:, 39], works)
+    assert list(facts(page, "suppliers").items()) == expected
 
 
 def test_documents_as_nodes_show_their_topics(visit_built):
@@ -206,14 +211,14 @@ def test_documents_as_nodes_show_their_topics(visit_built):
     page.mouse.click(*centre(page, 2))
     assert page.inner_text("#details blockquote") == "three"
     assert facts(page, "documents") == {
-        "Topic 2": "60.00%",
-        "Topic 0": "20.00%",
-        "Topic 1": "20.00%",
+        "Topic 2": "60%",
+        "Topic 0": "20%",
+        "Topic 1": "20%",
     }
     page.locator("#details .next button", has_text="b").click()
     parts = THETA[2] * THETA[1] / THETA.sum(axis=0)
     assert facts(page, "documents") == {
-        f"Topic {t}": f"{parts[t] / parts.sum():.2%}" for t in (2, 0)
+        f"Topic {t}": as_shown(parts[t] / parts.sum()) for t in (2, 0)
     }
     assert float(facts(page, "facts")["c → b"][:-1]) == pytest.approx(100 * parts.sum(), abs=0.05)
 
@@ -229,11 +234,11 @@ def test_what_other_runs_lack_is_marked(visit_built):
     assert page.locator("#details .other-runs li").count() == 1
     page.click("#details .drawn button >> nth=0")
     assert "Could not be checked in other runs" in page.inner_text("#details")
-    assert "Merged: 0 + 1." in page.inner_text("#caveats")
+    assert "Merged: 0 + 1." in page.inner_text("#warnings")
 
 
 def test_keys_name_the_topics_behind_documents(visit_built):
     page = visit_built(THETA, nodes="documents", keys=[["war"], ["peace"], ["trade"]])
     page.evaluate("location.hash = 'document=1'")
     page.wait_for_selector("#details .documents")
-    assert page.inner_text("#details .documents").split() == ["war", "80.00%", "trade", "20.00%"]
+    assert page.inner_text("#details .documents").split() == ["war", "80%", "trade", "20%"]

@@ -43,7 +43,7 @@ EVERY_PANEL = """() => nodes.flatMap((a) => nodes.filter((b) => a.index < b.inde
   state.selection = {source: a.index, target: b.index};
   showDetails();
   const all = (selector) => [...document.querySelectorAll(`#details ${selector}`)].map((e) => e.textContent);
-  return [a.id, b.id, all(".verdict")[0], all(".question p")];
+  return [a.id, b.id, all(".verdict")[0] + " " + all(".reason")[0], all(".question p")];
 }))"""
 
 
@@ -51,8 +51,13 @@ def go_to(page, address):
     page.evaluate("address => { location.hash = address; followAddress(); }", address)
 
 
-def capital(text):
-    return text[0].upper() + text[1:]
+def belief_in(verdict):
+    """The opening of a pair's panel, from the `verdict` column and the manual's rules."""
+    if verdict.startswith("stronger in"):
+        return "S" + verdict.partition(";")[0][1:]
+    if not verdict.startswith("more than chance"):
+        return "Not shown"
+    return "Shown only in part" if re.search("not|only", verdict) else "More than chance"
 
 
 @pytest.mark.parametrize(
@@ -75,17 +80,16 @@ def test_every_output_gives_the_same_verdict(visit, tmp_path, checks):
 
     expected = graph.edges.set_index(["Source", "Target"]).verdict
     panels = {(a, b): rest for a, b, *rest in page.evaluate(EVERY_PANEL)}
-    assert [words for words, _ in panels.values()] == [capital(expected[pair]) for pair in panels]
+    for pair, (belief, _) in panels.items():
+        assert belief.partition(".")[0] == belief_in(expected[pair]), expected[pair]
     assert len(panels) == 66
     if options.pop("split_by", None):
         options["where"] = "side=b"
     pair = ("7", "8") if "against" in checks else ("2", "3")
     report = browsegraph.explain(MODEL, *pair, **options)
-    asked = re.findall(r"^  (.+\? .+?)(?: \([a-z_]+ [0-9].*\))?\.$", str(report), re.M)
-    assert (panels[pair][0], sorted(panels[pair][1])) == (
-        capital(report.summary["verdict"]),
-        sorted(asked),
-    )
+    asked = re.findall(r"^  (.+\? .+?)(?: \([a-z_]+ (?:under )?[0-9].*\))?\.$", str(report), re.M)
+    assert panels[pair][0].startswith(report.summary["belief"])
+    assert sorted(panels[pair][1]) == sorted(asked)
 
     page.click("#show-heat")
     cells = [re.match(r"(\w+), (\d+) pairs?: ", own) for own in legend(page)]
@@ -114,7 +118,7 @@ def test_a_contrast_keeps_its_answer_whatever_the_controls(visit_built):
         assert page.get_attribute(f'#map .node[data-node="{topic}"]', "fill") == color
         page.mouse.click(*centre(page, topic))
         assert page.inner_text("#details .question").startswith(f"Does it differ? {answer}")
-        shown = float(facts(page, "question")["Prevalence in b"][:-1])
+        shown = float(facts(page, "question")["Share of the text in b"][:-1])
         assert shown == float(f"{100 * means[topic]['b']:.3g}")
     for pair, answer in (("2&to=3", "Stronger in a"), ("0&to=1", "Not shown to differ")):
         go_to(page, f"view=heat&from={pair}")
@@ -132,7 +136,9 @@ def test_noise_says_that_nothing_was_found(visit_built):
     page = visit_built(theta, bootstrap=20)
     assert page.inner_text("#headline").startswith("Nothing found")
     assert page.locator("#map .edge:not(.faint)").count() == 0
-    assert {"Faint, 36 edges: could be chance", "12 topics in no community"} < set(legend(page))
+    lines = page.locator("#map .edge").count()
+    assert {f"Faint, {lines} pairs: could be chance", "12 topics in no cluster"} < set(legend(page))
+    assert f"{lines} pairs" in page.inner_text("#summary")
     page.fill("#top", "5")
     assert page.inner_text("#headline").startswith("Nothing found")
     page.click("#show-heat")
@@ -142,7 +148,16 @@ def test_noise_says_that_nothing_was_found(visit_built):
     strongest = [own.split(": ")[1] for own in legend(page) if "↔" in own]
     assert strongest == [f"{lift:.2f}×. Could be chance" for lift in best]
     page.locator("#legend button", has_text="↔").first.click()
-    assert page.inner_text("#details .verdict") == "Could be chance"
+    assert page.inner_text("#details .verdict") == "Not shown."
+    low = float(facts(page, "uncertainty")["Lift"].split("×")[0])
+    assert low < 1 and "does not contradict" not in page.inner_text("#details")
+
+
+def test_an_interval_above_one_is_explained_where_the_pair_did_not_pass(visit_built):
+    page = visit_built(MODEL, bootstrap=20)
+    go_to(page, "from=4&to=5")
+    assert page.inner_text("#details .verdict") == "Not shown."
+    assert float(facts(page, "uncertainty")["Lift"].split("×")[0]) > 1
     assert "interval above 1 does not contradict" in page.inner_text("#details")
 
 
@@ -154,7 +169,7 @@ def test_a_negative_pair_has_no_q_no_documents_and_no_full_cell(visit_built):
     assert set(drawn(page, ".edge.negative")) == negative & set(drawn(page)) != set()
     assert "--negative" in page.inner_text("#flags") and "±0." in page.inner_text("#scale")
     go_to(page, "view=heat&from=0&to=4")
-    assert correlations[0, 4] < 0 and page.inner_text("#details .verdict") == "Negative, not tested"
+    assert correlations[0, 4] < 0 and page.inner_text("#details .verdict") == "Not tested."
     assert facts(page, "question") == facts(page, "documents") == {}
     assert f"Bar, {len(negative)} pairs: negative, not tested" in legend(page)
     assert page.inner_html("#heat").count("h1v1") <= 2 * (66 - len(negative))

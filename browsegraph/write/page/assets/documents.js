@@ -27,7 +27,7 @@ const documentDetails = (place, excerpt) => [
   excerpt !== undefined && [excerptElement(excerpt), wholePassage(place, excerpt)],
 ];
 
-const wholePercent = (value) => `${(100 * value).toFixed(value < 0.095 ? 1 : 0)}%`;
+const wholePercent = (value) => (value ? `${(100 * value).toFixed(value < 0.1 ? 1 : 0)}%` : "under 0.1%");
 const shareRow = (name, value, details) =>
   html("li", {}, html("div", { class: "row" }, rowParts(html("bdi", {}, name), value)), details);
 

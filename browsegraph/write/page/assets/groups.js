@@ -89,7 +89,7 @@ const chartMarks = (index, width, size) =>
 
 function shareInGroup(index, period) {
   const { share, low, high } = groups.charts[index];
-  const interval = low[period] === null ? "" : ` (${wholePercent(low[period])} to ${wholePercent(high[period])})`;
+  const interval = low[period] === null ? "" : ` (${percent(low[period])} to ${percent(high[period])})`;
   return percent(share[period]) + interval;
 }
 

@@ -44,7 +44,7 @@ function redraw() {
   byId("title").textContent = pageTitle();
   byId("summary").textContent = summaryText();
   byId("headline").textContent = shownHeadline();
-  byId("intro").textContent = introText();
+  fill(byId("intro"), introText(), " ", html("span", {}, invitation()));
   // Its room is kept, or the map would jump between groups.
   byId("headline").hidden = !shownHeadline() && !data.views.some(({ choices }) => choices[OPENING].said[0].headline);
   fill(byId("missing"), missing.length > 0 &&

@@ -59,15 +59,16 @@ function summaryText() {
 
 // The first thing that a reader needs: what the marks on the stage are.
 function introText() {
-  const lists = data.behind ? `the ${otherNoun}s behind it` : "its numbers";
-  if (state.tab === "groups") {
-    return `Each panel is a ${noun}, with its share of the text by ${data.groups.by}. ` +
-      `Click a ${data.groups.times ? "period" : "row"} to see ${lists}.`;
-  }
-  if (state.tab === "heat") return `Each cell is a pair of ${noun}s, and a darker one is a closer pair. Click it to see ${lists}.`;
+  if (state.tab === "groups") return `Each panel is a ${noun}, with its share of the text by ${data.groups.by}.`;
+  if (state.tab === "heat") return `Each cell is a pair of ${noun}s, and a darker one is a closer pair.`;
   const size = noun === "topic" && state.view.prevalence ? ", and a larger one fills more of the text" : "";
   const joined = noun === "topic" ? "turn up in the same documents" : "have topics in common";
-  return `Each circle is a ${noun}${size}. A line joins ${noun}s that ${joined}. Click either to see ${lists}.`;
+  return `Each circle is a ${noun}${size}. A line joins ${noun}s that ${joined}.`;
+}
+
+function invitation() {
+  const target = { map: "either", heat: "it", groups: data.groups?.times ? "a period" : "a row" }[state.tab];
+  return `Click ${target} to see ${data.behind ? `the ${otherNoun}s behind it` : "its numbers"}.`;
 }
 
 function captionText() {
