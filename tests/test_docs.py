@@ -28,7 +28,9 @@ def clone(tmp_path, monkeypatch):
 
 
 def assert_shown(shown, printed):
-    assert set(filter(None, shown.splitlines())) <= set(printed.splitlines())
+    """The manual leaves lines out, and breaks long ones."""
+    printed = " ".join(printed.split())
+    assert [line for line in shown.splitlines() if " ".join(line.split()) not in printed] == []
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_commands_run_and_print_what_is_shown(page, clone, capsys):
                 case ["cd", place]:
                     os.chdir(place)
                 case ["browsegraph", *arguments]:
-                    printed += run(*arguments).stdout
+                    printed += run(*arguments).output
                 case other:
                     assert other == []
         os.chdir(folder)
@@ -63,7 +65,15 @@ def test_the_first_commands_run_in_a_shell(clone):
         ["bash", "-ec", code], env=os.environ | path, capture_output=True, encoding="utf-8"
     )
     assert result.returncode == 0 and "Error" not in result.stderr, result.stderr
-    assert_shown(shown, result.stdout)
+    assert_shown(shown, result.stdout + result.stderr)
+
+
+def test_the_examples_report_is_what_its_command_writes(clone):
+    shipped = (EXAMPLES / "report" / "findings.md").read_text("utf-8")
+    (command,) = re.findall(r"^    browsegraph (build .*)", shipped, re.M)
+    os.chdir("examples")
+    run(*shlex.split(command.replace("seed?", "runs/seed?")))
+    assert Path("findings.md").read_text("utf-8") == shipped
 
 
 def test_every_flag_measure_and_limit_is_in_the_manual():
@@ -89,10 +99,13 @@ def test_links_lead_somewhere():
         for target, anchor in re.findall(
             r"\]\(([^)#]+)(?:#([^)]+))?\)", page.read_text(encoding="utf-8")
         ):
+            assert (page.parent / target).exists()
+            if not anchor:
+                continue
             headings = re.findall(
                 r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.M
             )
-            assert not anchor or anchor in [
+            assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
 

@@ -104,7 +104,8 @@ def _strongest(result: Result, pairs: Network) -> str:
     column = "lift" if "lift" in passed.columns else "weight"
     best = int(passed.columns[column].argmax())
     value = passed.columns[column][best]
-    one, other = (caption.topic_name(pairs, end[best]) for end in (passed.source, passed.target))
+    ends = (passed.source[best], passed.target[best])
+    one, other = (caption.quoted_name(pairs, end, marks='""') for end in ends)  # for any terminal
     figure = f"{result.settings.measure.title} {value:.2g}"
     if column == "lift":
         figure = f"they meet {value:.1f} times as often as the average pair"

@@ -537,6 +537,6 @@ def _about_unchecked(topics: int, compared: int) -> str:
     if checked == pairs:
         return ""
     return (
-        f"{pairs - checked:,} of the {counted(pairs, 'pair')} were not compared, because one side "
-        f"hardly has {counted(topics - compared, 'topic')}: under a quarter of what the other has."
+        f"{pairs - checked:,} of the {counted(pairs, 'pair')} were not compared, because they hold "
+        "a topic that is over four times as common in one group as in the other."
     )

@@ -181,7 +181,7 @@ class Checks:
     def _verdict(self, facts: Facts) -> Verdict:
         words = _CHANCE_WORDS[facts.chance]
         plain = f"may only belong to {self.common_ground}" if facts.chance == "works" else words
-        answers = {"chance": words}
+        answers = {"chance": plain}
         doubts = [] if facts.chance == "more" else [plain]
         standing = plain
         if self.within and facts.is_tested:

@@ -56,6 +56,12 @@ def topic_name(network: Network, node: int, *, opens: bool = False) -> str:
     return network.checks.nouns.say("Topic {n}" if opens else "topic {n}", n=label)
 
 
+def quoted_name(network: Network, node: int, marks: str = "“”") -> str:
+    """A label in quotes, since many labels are words of an ordinary sentence."""
+    name = topic_name(network, node)
+    return name if network.labels[node].isdecimal() else f"{marks[0]}{name}{marks[1]}"
+
+
 def community_names(map_: Map, most: int = 2) -> dict[int, str]:
     """Name each community that has a colour by its most linked members: "War; Navy and 5 more"."""
     names = {}
@@ -119,11 +125,13 @@ def differences(settings: Settings, network: Network) -> str:
     checks, prevalences = network.checks, network.prevalences
     assert checks.comparison and prevalences
     here = " in this part of the map" if settings.curating.focus else ""
-    outcome = "tested" if checks.comparison.too_few else "shown"
+    nothing = "No difference {} could be shown"
+    if checks.comparison.too_few:
+        nothing = "There is too little to test for a difference {}"
     topics = int(prevalences.varies.sum())
     if not checks.sides:
         if not topics:
-            return f"No difference by {prevalences.by}{here} could be {outcome}"
+            return nothing.format(f"by {prevalences.by}{here}")
         verb = "varies" if topics == 1 else "vary"
         of_all = settings.counted(len(network.ids), "topic")
         return f"{topics:,} of {of_all}{here} {verb} by {prevalences.by}"
@@ -133,7 +141,7 @@ def differences(settings: Settings, network: Network) -> str:
     counts = {"topic": topics, "pair": len(differing_pairs(network).edges)}
     found = " and ".join(settings.counted(count, noun) for noun, count in counts.items() if count)
     if not found:
-        return f"No difference {between} could be {outcome}"
+        return nothing.format(between)
     return f"{found} {'differs' if sum(counts.values()) == 1 else 'differ'} {between}"
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from helpers import ROOT, matrix_of, refused
 
-MANUAL = (ROOT / "docs/inputs.md").read_text(encoding="utf-8").partition("## Exporting")[0]
+MANUAL = (ROOT / "docs/inputs.md").read_text(encoding="utf-8").partition("## Reference")[2]
 EXAMPLES = re.findall(r"```text\n([^`]*)```\n\n(Topics|Refused): (.*)\.\n", MANUAL)
 
 

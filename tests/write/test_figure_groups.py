@@ -104,7 +104,9 @@ def test_of_too_many_topics_those_that_vary_most_are_shown(figure):
 
 def test_noise_is_grey_and_says_so(figure):
     picture = figure(
-        browsegraph.build(random_theta(len(YEARS), 8, seed=2), contrast="year", **by_row(year=YEARS))
+        browsegraph.build(
+            random_theta(len(YEARS), 8, seed=2), contrast="year", **by_row(year=YEARS)
+        )
     )
     assert picture.text("title") == "No difference by year could be shown"
     assert colours(picture, "bands", "fill") == {GREY}

@@ -293,6 +293,7 @@ def test_every_option_is_said_in_the_methods_or_changes_no_result(frame, tmp_pat
     monkeypatch.chdir(tmp_path)
     frame = frame[::4].mul(100 + works_of(frame)[::4], axis=0).round()  # counts of words
     frame.to_csv("model.csv")
+    (frame + 1).to_csv("again.csv")
     browsegraph.build(frame).write("other.graphml")
     about = sides(frame)["metadata"].set_axis(frame.index)
     about.assign(size=about.era + 1).to_csv("about.csv", index_label="name")
@@ -304,8 +305,8 @@ def test_every_option_is_said_in_the_methods_or_changes_no_result(frame, tmp_pat
         return Markdown((tmp_path / "0.md").read_text("utf-8")).methods
 
     for name, (base, flags) in VALUES.items():
-        assert methods(f"{base} {flags}") != methods(base), name
-        assert "further settings" not in methods(f"{base} {flags}"), name
+        changed = methods(f"{base.partition(flags.split()[0] + ' ')[0]} {flags}")
+        assert changed != methods(base) and "further settings" not in changed, name
     typed = methods("--seed 5 --missing zero --skip-rows 0")
     assert typed.endswith("further settings were --missing zero, --seed 5 and --skip-rows 0.")
     # What is left out of a report's record of flags must be only how fast it ran.
@@ -328,7 +329,7 @@ VALUES = {
     "presence": ("--measure jaccard", "--presence 0.2"),
     "co_rated": ("--measure pearson", "--co-rated"),
     "shrink": ("--measure pearson --co-rated", "--shrink 10"),
-    "minkowski_p": ("--measure minkowski", "--minkowski-p 4"),
+    "minkowski_p": ("--measure minkowski --minkowski-p 3", "--minkowski-p 4"),
     "min_count": ("", "--min-count 2"),
     "backbone": ("--top 2", "--backbone"),
     "top": ("", "--top 2"),
@@ -336,7 +337,7 @@ VALUES = {
     "min_weight": ("", "--min-weight 0.1"),
     "min_lift": ("", "--min-lift 0.9"),
     "max_q": ("", "--max-q 0.01"),
-    "min_replication": ("--against model.csv", "--min-replication 1"),
+    "min_replication": ("--against again.csv", "--min-replication 1"),
     "underwood": ("", "--underwood 0.1"),
     "one_way": ("", "--one-way"),
     "self_loops": ("", "--self-loops"),
@@ -345,8 +346,8 @@ VALUES = {
     "split_by": (ABOUT, "--split-by era"),
     "within": (ABOUT, "--within era"),
     "bootstrap": ("", "--bootstrap 5"),
-    "against": ("", "--against model.csv"),
-    "match": ("--against model.csv", "--match 0.9"),
+    "against": ("", "--against again.csv"),
+    "match": ("--against again.csv", "--match 0.9"),
     "communities": ("", "--communities mcl"),
     "resolution": ("", "--resolution 2"),
     "inflation": ("--communities mcl", "--inflation 3"),

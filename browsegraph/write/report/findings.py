@@ -39,13 +39,13 @@ class Findings:
     pairs: Sequence[Pair]  # the surest first, and among those the strongest
 
     def paragraphs(self) -> list[str]:
-        each = (*self._groups(), self._clusters(), self._closest(), self._bridges(), self._doubts())
+        overview, closest = list(self._clusters()), list(self._closest())
+        about_map = [overview, closest] if len(overview) > 1 else [overview + closest]
+        each = (*self._groups(), *about_map, self._bridges(), self._doubts())
         return list(filter(None, (" ".join(sentences) for sentences in each)))
 
     def name(self, node: int) -> str:
-        """In quotes if it is a label, since many labels are words of an ordinary sentence."""
-        name = caption.topic_name(self.network, node)
-        return name if self.network.labels[node].isdecimal() else f"“{name}”"
+        return caption.quoted_name(self.network, node)
 
     def pair_name(self, pair: Pair) -> str:
         return f"{self.name(pair.source)} with {self.name(pair.target)}"
@@ -72,7 +72,7 @@ class Findings:
         network, settings = self.network, self.map.settings
         if network.prevalences is None:
             return []
-        answer = f"{caption.differences(settings, network)} (Figure 2)."
+        answer = f"{caption.differences(settings, network)}. Figure 2 shows the shares."
         how = caption.about_comparison(settings, network)
         if network.checks.sides:
             return [[answer, *self._two_groups(network.prevalences)], how]
@@ -124,7 +124,7 @@ class Findings:
         topics = settings.counted(len(network.ids), "topic")
         members = self.map.community_members()
         if network.group is not None or not members:
-            yield f"Figure 1 maps the {topics}."
+            yield settings.say("Figure 1 shows which of the {n} turn up together.", n=topics)
             if not settings.sides and (nothing := caption.headline(settings, network)):
                 yield f"{nothing}."
             return

@@ -113,10 +113,10 @@ def _widths(table: Table) -> Floats:
     columns = [[title, *cells] for title, cells in table.columns.items()]
     longest_word = np.array(
         [max(len(word) for cell in column for word in cell.split(" ")) for column in columns]
-    ).clip(4, 26)
+    ).clip(5, 20)
     longest_cell = np.array([max(map(len, column)) for column in columns]).clip(max=50)
-    least = 5 + 1.4 * longest_word
-    wanted = np.where(table.are_numbers, 0.01, (longest_cell - longest_word).clip(min=1))
+    least = 5 + 1.9 * longest_word
+    wanted = np.where(table.are_numbers, 1, (longest_cell - longest_word).clip(min=1))
     widths = least + wanted / wanted.sum() * max(TEXT_WIDTH_MM - least.sum(), 0)
     return np.asarray(widths * TEXT_WIDTH_MM / widths.sum())
 
