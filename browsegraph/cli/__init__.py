@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from threading import Timer
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -24,7 +24,8 @@ class _StandardOutput(io.RawIOBase):
     """Fails alike on every system, and once: Python would complain again as it flushes at exit."""
 
     def __init__(self, is_open: bool) -> None:
-        self.is_open, self.has_failed = is_open, False
+        self.is_open = is_open
+        self.has_failed = False
 
     def writable(self) -> bool:
         return True
@@ -106,26 +107,32 @@ def main() -> None:
         gc.freeze()
 
 
-# Each one's module, and its line in the help.
+class _Listed(NamedTuple):
+    module: str
+    summary: str  # its line in the help
+
+
 _COMMANDS = {
-    "build": ("build", "Build the graph."),
-    "inspect": ("answers", "Show how the input is read, and its topics by prevalence."),
-    "explain": ("answers", "Show the documents behind a topic or an edge."),
-    "compare": ("answers", "Say what became of one training run's topics in others."),
-    "simulate": ("answers", "Browse at random, and check the formula against what happens."),
-    "recommend": ("answers", "Suggest what to read next."),
+    "build": _Listed("build", "Build the graph, its pictures or a report."),
+    "inspect": _Listed("answers", "Show how the input is read, and each topic's size and words."),
+    "explain": _Listed("answers", "Say whether to believe a link, and show its documents."),
+    "compare": _Listed("answers", "Say what became of one training run's topics in others."),
+    "simulate": _Listed("answers", "Browse at random, and check the formula against what happens."),
+    "recommend": _Listed("answers", "Suggest what to read next."),
 }
 
 
 class _Commands(UserDict[str, Any]):
+    """Imports a command only when it is asked for, so that the others cost no time."""
+
     def __getitem__(self, name: str) -> Any:
-        return getattr(import_module(f"browsegraph.cli.{self.data[name][0]}"), name)
+        return getattr(import_module(f"browsegraph.cli.{self.data[name].module}"), name)
 
 
 class _Group(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
+            formatter.write_dl([(name, listed.summary) for name, listed in _COMMANDS.items()])
 
 
 @click.group(

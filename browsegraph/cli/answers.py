@@ -1,4 +1,4 @@
-"""The commands that print one report."""
+"""The commands that print an answer, and build no graph."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -78,7 +78,7 @@ class Printer:
 @_report_command(browsegraph.inspect, "keys labels id_column topic_columns transpose")
 @INPUTS
 def inspect(inputs: tuple[str, ...], **options: Any) -> None:
-    """Show how the input is read, and its topics by prevalence.
+    """Show how the input is read, and each topic's size and words.
 
     \b
     Example:
@@ -92,7 +92,7 @@ def inspect(inputs: tuple[str, ...], **options: Any) -> None:
 @click.argument("source", metavar="INPUT", type=FILE)
 @click.argument("topics", metavar="TOPIC...", nargs=-1, required=True)
 def explain(source: str, topics: tuple[str, ...], **options: Any) -> None:
-    """Show the documents behind a topic, an edge or a set of topics, named by id or label.
+    """Show the documents behind topics, named by id or label. Of two, judge their link.
 
     \b
     Example:

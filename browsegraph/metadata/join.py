@@ -41,7 +41,7 @@ def spellings(name: str) -> list[str]:
     with and without its extension.
     """
     path = unquote(name.removeprefix("file:")) if name.startswith("file:") else name
-    path = unicodedata.normalize("NFC", path)
+    path = unicodedata.normalize("NFC", path).replace("\N{NO-BREAK SPACE}", " ")
     path = re.sub(r"^([0-9]+)\.0$", r"\1", path)  # pandas turns ids into floats beside a gap
     folders = [folder for folder in re.split(r"[/\\]", path) if folder not in ("", ".")]
     tails = ["/".join(folders[i:]) for i in range(len(folders))]

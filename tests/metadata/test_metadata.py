@@ -296,3 +296,10 @@ def test_a_count_of_days_is_given_as_r_and_as_excel_mean_it(write):
     message = refused("build", write(TOY_CSV), "--metadata", table, "--where", "date>=2017")
     assert "If R wrote it, it means 2017-01-17" in message and "as.Date" in message
     assert "If Excel did, it means 1947-01-16" in message
+
+
+def test_a_no_break_space_in_a_name_is_a_space(write):
+    model = write("doc,a,b\nMy Text,.5,.5\nOther,.8,.2\n")
+    about = write("doc,year\nMy\u00a0Text,1900\nOther,1950\n", "about.csv")
+    report = browsegraph.inspect(model, metadata=about, where="year=1900")
+    assert report.summary["selected_documents"] == 1

@@ -62,6 +62,7 @@ def _prevalences(map_: Map) -> Prevalences:
 
 
 def _grid(map_: Map) -> _Grid:
+    """Lay out as many panels as the width and one page's height can hold."""
     prevalences = _prevalences(map_)
     width = map_.settings.picture.points or PAGE_WIDTH
     names_width, plot_height = 0.0, _PLOT_HEIGHT
@@ -105,6 +106,8 @@ def _all_notes(map_: Map) -> list[str]:
 
 @dataclass
 class _Canvas:
+    """The figure in the making."""
+
     fonts: Fonts
     shapes: list[Shape] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -122,6 +125,12 @@ class _Canvas:
             top -= _LEADING * size
         return top
 
+    def take_lines(self) -> list[Line]:
+        """Hand over the text that was written so far, and start afresh."""
+        lines = self.lines
+        self.lines = []
+        return lines
+
     def cut_to(self, text: str, width: float, size: float) -> str:
         while len(text) > 2 and self.fonts.width(text, size) > width:
             text = text[:-2].rstrip() + "…"
@@ -129,13 +138,14 @@ class _Canvas:
 
 
 def compose(map_: Map, fonts: Fonts) -> Scene:
+    """The title, the panels and the notes, from the top of the page down."""
     grid, prevalences = _grid(map_), _prevalences(map_)
     canvas = _Canvas(fonts)
     text_box = Box(_MARGIN, 0, grid.width - _MARGIN, 0)
     top = -_MARGIN
     for title in _titles(map_):
         top = canvas.paragraph(title, text_box, top, _TITLE, INK)
-    titles, canvas.lines = canvas.lines, []
+    titles = canvas.take_lines()
     top -= _GAP / 2
 
     scale_ends = trends.scale_ends(map_.whole)
@@ -154,7 +164,7 @@ def compose(map_: Map, fonts: Fonts) -> Scene:
                 _group_names(canvas, prevalences, plot, grid.names_width)
     bottom = top - ceil(len(grid.topics) / grid.columns) * grid.panel_height
 
-    panel_lines, canvas.lines = canvas.lines, []
+    panel_lines = canvas.take_lines()
     bottom = canvas.paragraph(" ".join(_all_notes(map_)), text_box, bottom, _SMALL + 0.5, SOFT_INK)
     centres, radii, markers = zip(*canvas.dots, strict=True) if canvas.dots else ((), (), ())
     dots = Nodes(np.array(centres, complex), np.array(radii), list(markers))
@@ -172,6 +182,7 @@ def compose(map_: Map, fonts: Fonts) -> Scene:
 
 
 def _name(canvas: _Canvas, map_: Map, topic: int, plot: Box) -> None:
+    """Write the topic's name above its plot, on at most two lines."""
     name = caption.topic_name(map_.whole, topic, opens=True)
     lines = filled(name, plot.width, _LABEL, canvas.fonts)
     if lines[2:]:
@@ -195,6 +206,7 @@ def _axis_ends(canvas: _Canvas, plot: Box, left: float, first: str, last: str) -
 def _timeline(
     canvas: _Canvas, prevalences: Prevalences, topic: int, plot: Box, end: float, color: str
 ) -> None:
+    """Draw one topic's line and band over the periods, on a scale from 0 to `end`."""
     assert prevalences.times is not None
     left = plot.left + 3 * _SMALL  # the scale stands before it
     x = left + (plot.right - left) * (prevalences.times - prevalences.times[0]) / np.ptp(
@@ -238,6 +250,7 @@ def _group_names(canvas: _Canvas, prevalences: Prevalences, plot: Box, width: fl
 
 
 def _dots(canvas: _Canvas, map_: Map, topic: int, plot: Box, end: float) -> None:
+    """Draw one topic's dot and whisker for each group, on a scale from 0 to `end`."""
     prevalences = _prevalences(map_)
     color = trends.color_of(map_, topic)
 

@@ -256,6 +256,8 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
             for node in nodes
         ]
         about += " A dash means that its differences between the groups could be chance."
+        if prevalences.is_too_small.any():
+            about += " Groups that are too small to test are passed over."
     if runs := network.checks.runs:
         found = (round(network.findings["recurrence"][node] * runs) for node in nodes)
         columns["Other runs that have it"] = [f"{times} of {runs}" for times in found]
