@@ -19,7 +19,7 @@ from browsegraph.core.workers import RunOptions, in_order, progress_bar
 from browsegraph.measures.compute import Documents, frequent_nodes, in_memory_scores
 from browsegraph.measures.matrix import ScoreRows
 from browsegraph.measures.registry import MeasureOptions
-from browsegraph.measures.scores import Scores, at_least, best, best_unranked
+from browsegraph.measures.scores import Scores, at_least, best, best_unranked, shortlisted
 
 NEIGHBOURS = 200
 PRODUCTS_PER_BLOCK = 1_000_000
@@ -198,7 +198,8 @@ def _neighbours_of(model: Model, count: int, nodes: slice) -> Matrix:
 def _pick(items: Ints, shares: Matrix, graph: "Lookup", count: int, histories: slice) -> Picks:
     block = shares[histories]
     product = block @ graph.matrix
-    rows = ScoreRows(0, product.data, product.indptr, product.indices)
+    scores = np.fmax(product.data, 0, out=product.data)  # a known item's NaN becomes 0
+    rows = shortlisted(ScoreRows(0, scores, product.indptr, product.indices), count)
     kept, rank = best(rows, keys=rows.values, allowed=rows.values > 0, count=count)
     row, node = rows.row_of(kept), rows.target_of(kept)
     because = _because(block, graph, row, node)

@@ -167,6 +167,12 @@ def contenders(rows: ScoreRows, keys: Floats, count: int) -> Mask | None:
     return keys >= rows.spread(just_below(floor))
 
 
+def shortlisted(rows: ScoreRows, count: int) -> ScoreRows:
+    """The rows with only a few of their values, which include the `count` largest of each."""
+    likely = contenders(rows, rows.values, count)
+    return rows if likely is None else rows.only(np.flatnonzero(likely))
+
+
 def best(rows: ScoreRows, keys: Floats, allowed: Mask, count: int) -> tuple[Ints, Ints]:
     """What `ranked` gives for the `count` best allowed positions of each row."""
     likely = contenders(rows, np.where(allowed, keys, -np.inf), count)

@@ -425,6 +425,8 @@ def coded(parts: Sequence[Any], quoted: bool) -> tuple[Ints, list[str]]:
     """A number for each row's text, and the texts in order of first appearance."""
     merged = pa.chunked_array(parts).unify_dictionaries().chunks
     texts = cell_texts(merged[0].dictionary.to_pylist(), quoted)
-    distinct = list(dict.fromkeys(texts))  # different bytes can be the same text
     codes = np.concatenate([to_numpy(part.indices, np.int32) for part in merged])
+    if len(set(texts)) == len(texts):
+        return codes, texts
+    distinct = list(dict.fromkeys(texts))  # different bytes can be the same text
     return places(texts, distinct).astype(np.int32)[codes], distinct
