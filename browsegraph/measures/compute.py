@@ -20,7 +20,7 @@ from browsegraph.core.errors import InputError
 from browsegraph.core.workers import RunOptions
 from browsegraph.measures.matrix import Columns, Pairs, ScoreRows, SparseColumns, SparsePairs
 from browsegraph.measures.registry import MeasureOptions
-from browsegraph.measures.scores import VALUES_PER_BATCH, Scores
+from browsegraph.measures.scores import VALUES_PER_BATCH, Scores, shortlisted
 from browsegraph.measures.statistics import PRESENCE, Arrays, add
 
 SMALLEST_TO_SQUARE = 3e-145
@@ -272,6 +272,8 @@ def in_memory_scores(
         targets = columns.values * kind.target_factors(squares)
         rough_targets = _in_single_precision(targets, targets.max())
         best_rows = partial(_screened_rows, columns, measuring, rough_targets)
+    elif kind.on_shares and isinstance(columns, SparseColumns):
+        best_rows = partial(_shortlisted_rows, columns)
     return Scores(
         kind,
         count,
@@ -326,6 +328,13 @@ def _rows(
         return pairs.rows(pairs.product("per mass", "values"))
     with np.errstate(all="ignore"):
         return pairs.rows(measuring.score(measuring.statistic.take(pairs)))
+
+
+def _shortlisted_rows(columns: SparseColumns, nodes: slice, count: int) -> ScoreRows:
+    """Sparse browsing scores for the few targets that may be among each source's `count` best."""
+    product = columns.by_node("per mass")[nodes] @ columns.popular_first()
+    rows = shortlisted(ScoreRows(nodes.start, product.data, product.indptr, product.indices), count)
+    return replace(rows, targets=columns.by_popularity[rows.targets])
 
 
 def _screened_rows(
