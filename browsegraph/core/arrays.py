@@ -1,7 +1,7 @@
 """Array types, and the few operations that treat NumPy, SciPy and Arrow alike."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -112,7 +112,11 @@ def to_numpy(array: Any, dtype: type) -> Array:
 
 def strings(texts: Sequence[str]) -> Any:
     """An Arrow array of these texts."""
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [_NO_NULLS, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+    joined = "".join(texts)
+    if joined.isascii():
+        sizes = map(len, texts)
+    else:
+        sizes = map(len, (text.encode(errors="replace") for text in texts))
+    offsets = np.fromiter(chain([0], sizes), np.int64).cumsum()
+    buffers = [_NO_NULLS, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)

@@ -73,7 +73,8 @@ class Clues:
 
 def clues_of(corpus: Corpus, resample_by: Grouping | None = None) -> Clues:
     as_read = corpus.copy
-    by_names, by_input = suggested_by_names(as_read), in_input_order(as_read)
+    by_names = suggested_by_names(as_read, corpus.running.threads)
+    by_input = in_input_order(as_read)
     duplicates = find_duplicates(as_read, corpus.running.threads)
     copy = without_smoothing(as_read, duplicates.first_of_each([*by_names, by_input][0].rows))
 

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from browsegraph.core.arrays import Floats, Ints, Mask, dense, ratio, slices, strings, to_numpy
 from browsegraph.core.document_names import EXTENSION, short_names, short_paths, work_of
 from browsegraph.core.titles import POSITION, WORK, means
+from browsegraph.core.workers import in_order
 from browsegraph.corpus.copy import Copy, Groups
 from browsegraph.metadata.conditions import in_group_order
 
@@ -26,6 +27,7 @@ STRETCH = 40  # documents
 MOSTLY_REPEATED = 0.75  # values name works if there are at most so many for each document
 # A larger corpus is judged by some of its topics, in windows of so many rows.
 SAMPLED_VALUES, SAMPLED_TOPICS, WINDOW = 4_000_000, 2000, 250
+NAMES_PER_BATCH = 20_000
 
 Basis = Literal["input", "names", "dates", "column"]
 
@@ -219,8 +221,8 @@ def in_order_of_time(dates: Groups) -> Groups:
     else:
         rank = {label: place for place, label in enumerate(in_group_order(labels))}
         rank_of_label = np.array([rank[label] for label in labels], np.int32)
-    in_order = [labels[code] for code in np.argsort(rank_of_label).tolist()]
-    return Groups(rank_of_label[dates.codes], in_order)
+    earliest_first = [labels[code] for code in np.argsort(rank_of_label).tolist()]
+    return Groups(rank_of_label[dates.codes], earliest_first)
 
 
 def by_date(order: Works, dates: Groups, column: str) -> Works:
@@ -252,7 +254,7 @@ def at_breaks(works: Works) -> Works:
     return replace(works, work=np.append(0, np.cumsum(is_break)))
 
 
-def suggested_by_names(copy: Copy) -> list[Works]:
+def suggested_by_names(copy: Copy, threads: int) -> list[Works]:
     """The arrangements that the names suggest, or an id beside a position: `book_id,chap_num`."""
     if not len(copy):
         return []
@@ -260,7 +262,7 @@ def suggested_by_names(copy: Copy) -> list[Works]:
     arrangements = []
     if copy.is_named:
         names = _arrow_cells(copy, None)
-        arrangements = _by_last_number(copy, names)
+        arrangements = _by_last_number(copy, names, threads)
         if not arrangements:  # the names repeat, so they are those of the works
             return [_by_id(copy, None, names, positions)]
     if any(1 < works.count < len(copy) for works in arrangements):
@@ -287,17 +289,24 @@ def _by_id(copy: Copy, column: str | None, ids: Any, positions: list[str]) -> Wo
     return Works(copy, rows, work[rows], "column" if column else "names", column or "", name_of)
 
 
-def _by_last_number(copy: Copy, names: Any) -> list[Works]:
+def _cut_at_last_number(names: Any) -> Any:
+    """Each name's `stem`, last `number` and `tail`. A name with no number is all stem."""
+    bare = pc.replace_substring_regex(names, EXTENSION.pattern, "")
+    pieces = pc.extract_regex(bare, r"(?s)^(?P<stem>.*[^0-9]|)(?P<number>[0-9]+)(?P<tail>[^0-9]*)$")
+    stem = pc.coalesce(pc.struct_field(pieces, "stem"), bare)
+    columns = [stem, pc.struct_field(pieces, "number"), pc.struct_field(pieces, "tail")]
+    return pa.RecordBatch.from_arrays(columns, ["stem", "number", "tail"])
+
+
+def _by_last_number(copy: Copy, names: Any, threads: int) -> list[Works]:
     """The last number in a name is the position, and the rest names the work: `fed19_08`.
 
     What follows the number may name the work (`12_Emma`) or only the passage (`15_Fragmentary
     Blue`), so both readings are offered. Nothing is offered if the names repeat.
     """
-    bare = pc.replace_substring_regex(names, EXTENSION.pattern, "")
-    pieces = pc.extract_regex(bare, r"(?s)^(?P<stem>.*[^0-9]|)(?P<number>[0-9]+)(?P<tail>[^0-9]*)$")
-    stem = _natural_ranks(pc.coalesce(pc.struct_field(pieces, "stem"), bare))
-    number = _natural_ranks(pc.struct_field(pieces, "number"))
-    tail = _natural_ranks(pc.struct_field(pieces, "tail"))
+    batches = [names[batch].combine_chunks() for batch in slices(len(names), NAMES_PER_BATCH)]
+    pieces = pa.Table.from_batches(list(in_order(_cut_at_last_number, batches, threads)))
+    stem, number, tail = map(_natural_ranks, pieces.columns)
 
     def changes(ranks: Ints) -> Mask:
         return np.asarray(np.diff(ranks, prepend=ranks[0]) != 0)
