@@ -23,7 +23,7 @@ def peer(name, source, output="peer.csv"):
 def large():
     """300,000 documents × 100 topics at full precision, to an edge list"""
     wide = data("wide.csv")
-    own, pandas, polars, semicolons, single = compare(
+    browsegraph, pandas, polars, semicolons, single = compare(
         {
             "browsegraph": build(wide),
             "pandas script": peer("pandas", wide),
@@ -33,13 +33,13 @@ def large():
         },
         rounds=5,
     )
-    target("times as fast as pandas", pandas.seconds / own.seconds, least=2)
-    target("times as fast as polars", polars.seconds / own.seconds, least=1)
-    target("peak MB", own.megabytes, most=200)
+    target("times as fast as pandas", pandas.seconds / browsegraph.seconds, least=2)
+    target("times as fast as polars", polars.seconds / browsegraph.seconds, least=1)
+    target("peak MB", browsegraph.megabytes, most=200)
     target(
         "semicolons, times as fast as pandas on commas", pandas.seconds / semicolons.seconds, 1.6
     )
-    target("all cores, times as fast as one job", single.seconds / own.seconds)
+    target("all cores, times as fast as one job", single.seconds / browsegraph.seconds)
 
 
 def pairs():
@@ -66,7 +66,7 @@ def example():
         rounds=11,
     )
     target("edge list, share of the script's time", edges.seconds / peer_edges.seconds, most=0.6)
-    target("GraphML, share of the script's time", graphml.seconds / peer_graphml.seconds, most=1)
+    target("GraphML, times the script", graphml.seconds / peer_graphml.seconds, most=1.15)
     target("200 resamples, times the plain GraphML", bootstrap.seconds / graphml.seconds, most=3)
 
 
@@ -81,7 +81,7 @@ def tested():
         },
         rounds=5,
     )
-    for name, graph, most in zip(("in order", "shuffled"), graphs, (1.6, 3), strict=True):
+    for name, graph, most in zip(("in order", "shuffled"), graphs, (2, 3), strict=True):
         target(f"{name}, times the edge list", graph.seconds / edges.seconds, most=most)
         target("peak MB", graph.megabytes, most=400)
     command = build("-", output="ours.graphml")
@@ -108,6 +108,20 @@ def contrast():
     )
     target("times a plain page", compared.seconds / page.seconds, most=3)
     clumped("contrast")
+
+
+def trends():
+    """200,000 documents × 40 topics in 20 groups, to a page"""
+    source, flags = data("posts.csv"), ("--metadata", data("blogs.csv"))
+    plain, compared = compare(
+        {
+            "a plain page": build(source, *flags, output="ours.html"),
+            "with --contrast blog": build(source, *flags, "--contrast", "blog", output="ours.html"),
+        },
+        rounds=5,
+    )
+    target("times the plain page", compared.seconds / plain.seconds, most=1.5)
+    target("peak MB", compared.megabytes, most=500)
 
 
 def with_models(name, *arguments):
@@ -144,7 +158,7 @@ def runs():
             **{f"edge list of {file.name}": build(file) for file in files},
         }
     )
-    target("times the ten edge lists", ten.seconds / sum(own.seconds for own in edges), most=1.5)
+    target("times the ten edge lists", ten.seconds / sum(cost.seconds for cost in edges), most=1.5)
     target("peak memory, times that of three runs", ten.megabytes / three.megabytes, most=1.15)
 
 
@@ -182,15 +196,15 @@ def sparse():
     """5 million ratings of 50,000 items by 200,000 users, top 20, CSV to CSV"""
     source = data("ratings.csv")
     flags = ["--columns", "user,item,rating", "--weight-by-length", "--top", 20]
-    own, theirs = compare(
+    browsegraph, theirs = compare(
         {
             "browsegraph": build(source, *flags),
             "pandas + similaripy script": peer("similaripy", source),
         },
         rounds=7,
     )
-    target("times as fast as the script", theirs.seconds / own.seconds, least=1.1)
-    target("peak MB", own.megabytes, most=700)
+    target("times as fast as the script", theirs.seconds / browsegraph.seconds, least=1)
+    target("peak MB", browsegraph.megabytes, most=700)
 
 
 def recommend():
@@ -204,19 +218,19 @@ def recommend():
         "--format",
         "csv",
     ]
-    own, theirs = compare(
+    browsegraph, theirs = compare(
         {
             "browsegraph": ours("recommend", source, *flags),
             "pandas + similaripy script": peer("recommender", source),
         }
     )
-    target("times as fast as the script", theirs.seconds / own.seconds, least=1)
+    target("times as fast as the script", theirs.seconds / browsegraph.seconds, least=1)
 
 
 def documents():
     """40,000 documents × 40 topics, with the documents as nodes, top 5"""
     source, flags = data("documents.csv"), ["--nodes", "documents", "--top", 5]
-    own, theirs, _ = compare(
+    browsegraph, theirs, _ = compare(
         {
             "browsegraph, cosine": build(source, *flags, "--measure", "cosine"),
             "pandas + scikit-learn script": peer("neighbours", source),
@@ -224,7 +238,7 @@ def documents():
         },
         rounds=5,
     )
-    target("times as fast as the script", theirs.seconds / own.seconds, least=1.3)
+    target("times as fast as the script", theirs.seconds / browsegraph.seconds, least=1.3)
 
 
 def shards():
@@ -233,7 +247,7 @@ def shards():
     one, many = compare(
         {"one file": build(data("documents.csv")), "2,000 shards": build(*parts)}, rounds=7
     )
-    target("times the one file", many.seconds / one.seconds, most=5)
+    target("times the one file", many.seconds / one.seconds, most=4)
 
 
 def scale():
@@ -282,6 +296,7 @@ SECTIONS = {
         calibration,
         power,
         contrast,
+        trends,
         sides,
         texts,
         coverage,

@@ -41,6 +41,27 @@ def works(path):
     )
 
 
+def blog_of_each_post():
+    return np.random.default_rng(1).integers(20, size=200_000)
+
+
+def posts(path, topics=40):
+    """Whole documents from 20 blogs, each of which has its favourite topics."""
+    random = np.random.default_rng(0)
+    tastes = random.gamma(4, size=(20, topics))[blog_of_each_post()]
+    values = tastes * random.gamma(0.3, size=tastes.shape) + 1e-4
+    frame = pl.DataFrame(
+        values / values.sum(1, keepdims=True), [f"t{i}" for i in range(topics)], orient="row"
+    )
+    frame.insert_column(0, pl.Series("doc", [f"doc{i}" for i in range(len(frame))]))
+    frame.write_csv(path)
+
+
+def blogs(path):
+    names = [f"blog{number}" for number in blog_of_each_post()]
+    pl.DataFrame({"doc": [f"doc{i}" for i in range(len(names))], "blog": names}).write_csv(path)
+
+
 def repeated(path, times):
     """To standard output, with other names each time."""
     header, _, rows = path.read_bytes().partition(b"\n")
@@ -103,6 +124,8 @@ MAKERS = {
     "20000.csv": lambda path: passages(20_000, 40).write_csv(path),
     "200000.csv": lambda path: passages(200_000, 40).write_csv(path),
     "works.csv": works,
+    "posts.csv": posts,
+    "blogs.csv": blogs,
     "years.csv": with_years,
     "mallet-dense.txt": mallet_dense,
     "mallet-pairs.txt": mallet_pairs,

@@ -60,16 +60,19 @@ def compare(commands, rounds=3, feeders=None):
         for name, command in commands.items():
             runs[name].append(once(command, (feeders or {}).get(name)))
     costs = []
-    for name, own in runs.items():
-        costs.append(Cost(statistics.median(c.seconds for c in own), max(c.megabytes for c in own)))
+    for name, measured in runs.items():
+        seconds = statistics.median(cost.seconds for cost in measured)
+        costs.append(Cost(seconds, max(cost.megabytes for cost in measured)))
         print(f"  {name:<46}{costs[-1]}")
     return costs
 
 
 def target(what, value, least=None, most=None):
     met = (least is None or value >= least) and (most is None or value <= most)
-    bound = " and ".join(
-        [f"at least {least or 0:.3g}"] * bool(least) + [f"at most {most}"] * bool(most)
-    )
-    verdict = f"  ({bound}: {'met' if met else 'MISSED'})" if bound else ""
+    bounds = []
+    if least is not None:
+        bounds.append(f"at least {least:.3g}")
+    if most is not None:
+        bounds.append(f"at most {most}")
+    verdict = f"  ({' and '.join(bounds)}: {'met' if met else 'MISSED'})" if bounds else ""
     print(f"  -> {what}: {value:.2f}{verdict}")
