@@ -228,7 +228,7 @@ def _fullest_of_one_model(matrices: Sequence[_Matrix]) -> _Matrix:
             f"{folder} holds several matrices that are not the same: "
             f"{listed(matrix.path.name for matrix in matrices)}. Name the one that you mean, as in "
             f"{for_bash(str(fullest.path))}. If they are parts of one corpus, name them all. If "
-            "they are several training runs, browsegraph compare sets them side by side."
+            "they are several training runs, name one, and give each of the others to --against."
         )
     return fullest
 

@@ -84,6 +84,7 @@ class Inputs:
         self.naming = options_from(NameOptions, keywords)
         self.keys: Keys | None = None
         self.labels: list[Labels] = []
+        self._given_flags = {f"--{name}" for name, value in keywords.items() if value is not None}
         self._model_words: dict[str, Words] = {}
         self._in_folders: dict[Path, Model | None] = {}
 
@@ -97,14 +98,13 @@ class Inputs:
         model = self._in_folders[folder]
         if model is None:
             return None
-        offered = dict(model.offered)
+        offered = {
+            flag: paths for flag, paths in model.offered.items() if flag not in self._given_flags
+        }
         if self.naming.keys is not None:
             model = replace(model, words=None, rival_words=())
         if self.selecting.metadata is not None:
             model = replace(model, metadata=None)
-            offered.pop("--metadata", None)
-        if self.naming.labels is not None:
-            offered.pop("--labels", None)
         return replace(model, offered=offered)
 
     def read_names(self) -> None:

@@ -108,7 +108,7 @@ def _strongest(result: Result, pairs: Network) -> str:
     one, other = (caption.quoted_name(pairs, end, marks='""') for end in ends)  # for any terminal
     figure = f"{result.settings.measure.title} {value:.2g}"
     if column == "lift":
-        figure = f"they meet {value:.1f} times as often as the average pair"
+        figure = f"a reader of one meets the other {value:.1f} times as often as the average reader"
     return f"The strongest that passed is {one} with {other}: {figure}."
 
 
@@ -161,8 +161,16 @@ def _next_step(result: Result, kinds: set[Kind]) -> str:
         return "if you have a table of the documents' dates or authors, add it with --metadata."
     if "report" not in kinds:
         return "add -o findings.docx for a report in sentences, with its figure and methods."
+    if not settings.evidence.contrast:
+        return "add --contrast with a column of your table, to see how topics vary by it."
+    groups = result.prevalences
+    if groups and groups.times is None and not settings.sides:
+        column = settings.evidence.groupings["--contrast"].column
+        largest = (groups.labels[group] for group in np.argsort(-groups.documents)[:2])
+        flag = for_bash(f"{column}={','.join(largest)}")
+        return f"to compare just two groups, and their links too, write --contrast {flag}."
     if not settings.against:
-        return "train the model again, and add --against with its matrix to see what recurs."
+        return "train the model again, and give that result to --against to see what comes back."
     return ""
 
 

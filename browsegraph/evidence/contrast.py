@@ -537,6 +537,6 @@ def _about_unchecked(topics: int, compared: int) -> str:
     if checked == pairs:
         return ""
     return (
-        f"{pairs - checked:,} of the {counted(pairs, 'pair')} were not compared, because they hold "
-        "a topic that is over four times as common in one group as in the other."
+        f"{pairs - checked:,} of the {counted(pairs, 'pair')} were not compared, because one of "
+        "the two topics is too rare in one group: under a quarter of its share in the other."
     )

@@ -228,7 +228,11 @@ def _guesses(
         found = resemblance(roots, groups.codes[rows], np.zeros(len(rows), int))
         if found.standard_errors > ALIKE:
             explained[title] = found.share
-    titles = sorted(explained, key=lambda title: -explained[title])
+    # Where two columns part these documents alike, as blog and side may, the finer one wins.
+    titles = sorted(
+        explained,
+        key=lambda title: (-round(explained[title], 9), -len(clues.columns[title].labels)),
+    )
     by_column = [in_works(orders[0], clues.columns[title], title) for title in titles]
     return [*(works for works in by_column if counted_in(works).are_alike), *orders]
 
@@ -320,8 +324,8 @@ def what_was_counted(observations: Observations, nouns: Nouns, for_sharing: bool
             text = f"Going by their names, the {documents} seem to come from {sources}."
         if works.are_alike:
             text += (
-                " Those of one source are alike, so the test compares each only with those around "
-                "it."
+                " Those of one source are alike, so the test for chance does not count them as "
+                "separate evidence."
             )
         else:
             text += " Those of one source are no more alike than others, so each counts by itself."

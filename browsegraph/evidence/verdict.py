@@ -180,7 +180,7 @@ class Checks:
 
     def _verdict(self, facts: Facts) -> Verdict:
         words = _CHANCE_WORDS[facts.chance]
-        plain = f"may only belong to {self.common_ground}" if facts.chance == "works" else words
+        plain = f"may merely belong to {self.common_ground}" if facts.chance == "works" else words
         answers = {"chance": plain}
         doubts = [] if facts.chance == "more" else [plain]
         standing = plain
@@ -235,11 +235,14 @@ class Checks:
             why = self.untested or say("these documents hardly have one of the two topics")
             return "Not tested", f"Nothing here says whether this is chance: {why}."
         if facts.chance != "more" and facts.within == "yes":
-            return "Shown only in part", f"{meet} within the same {self.within}, but not overall."
+            return (
+                "Established only in part",
+                f"{meet} within the same {self.within}, but not overall.",
+            )
         if facts.chance == "chance":
-            return "Not shown", say("Unrelated topics could meet this often by chance.")
+            return "Not established", say("Unrelated topics could meet this often by chance.")
         if facts.chance == "works":
-            return "Not shown", say(
+            return "Not established", say(
                 "These topics do meet, but that may be only because they belong to {ground}.",
                 ground=self.common_ground,
             )
@@ -248,11 +251,11 @@ class Checks:
             outcome = {"yes": "holds", "no": "does not hold", "unchecked": "could not be checked"}
             sentences.append(f"That {outcome[facts.within]} within the same {self.within}.")
         if self.runs and facts.runs_found is None:
-            sentences.append(say("No other training run has both topics, so none confirms it."))
+            sentences.append(say("No other training run has them as two topics, to confirm it."))
         elif self.runs:
             runs = counted(self.runs, "other training run")
             sentences.append(f"It was found again in {facts.runs_found or 'none'} of {runs}.")
-        return "Shown only in part" if has_doubts else "More than chance", " ".join(sentences)
+        return "Established only in part" if has_doubts else "More than chance", " ".join(sentences)
 
     def _about_within(self, facts: Facts) -> tuple[str, str]:
         """The answer to that question, and the words for it and the chance test together."""

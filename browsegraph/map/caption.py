@@ -20,7 +20,7 @@ from browsegraph.map.trends import percent
 from browsegraph.pruning import BACKBONE_EDGES, PruneOptions, backbone_ranking
 from browsegraph.settings import Settings
 
-UNSTABLE = "a topic that under half of the other training runs have"
+UNSTABLE = "a topic that most other training runs lack"
 _LONGEST_TITLE, _LONGEST_NOTE = 300, 400
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -63,13 +63,13 @@ def quoted_name(network: Network, node: int, marks: str = "“”") -> str:
 
 
 def community_names(map_: Map, most: int = 2) -> dict[int, str]:
-    """Name each community that has a colour by its most linked members: "War; Navy and 5 more"."""
+    """Name each coloured community by its most linked members: "War; Navy; and 5 more"."""
     names = {}
     for community, nodes in map_.community_members().items():
         leading = (topic_name(map_.whole, node, opens=True) for node in nodes[:most])
         names[community] = "; ".join(leading)
         if len(nodes) > most:
-            names[community] += f" and {len(nodes) - most:,}\u00a0more"
+            names[community] += f"; and {len(nodes) - most:,}\u00a0more"
     return names
 
 
@@ -114,9 +114,7 @@ def headline(settings: Settings, network: Network) -> str:
     if not any(facts.beats_chance for facts in tested):
         return "Nothing found: no link here can be told from chance"
     if not any(facts.chance == "more" or facts.within == "yes" for facts in tested):
-        return settings.say(
-            "Nothing found: these topics may only belong to {ground}", ground=checks.common_ground
-        )
+        return settings.say("Nothing found but topics of {ground}", ground=checks.common_ground)
     return ""
 
 
@@ -127,7 +125,7 @@ def differences(settings: Settings, network: Network) -> str:
     here = " in this part of the map" if settings.curating.focus else ""
     nothing = "No difference {} could be shown"
     if checks.comparison.too_few:
-        nothing = "There is too little to test for a difference {}"
+        nothing = "There are too few separate sources to test for a difference {}"
     topics = int(prevalences.varies.sum())
     if not checks.sides:
         if not topics:
@@ -154,18 +152,19 @@ def differing_pairs(network: Network) -> Network:
     return replace(pairs, edges=pairs.edges.take(differs))
 
 
-def differing_topics(network: Network, most: int = 12) -> dict[int, str]:
+def differing_topics(network: Network, most: int = 12, *, quoted: bool = False) -> dict[int, str]:
     """The topics that each side has more of, with their shares. A key is a place in SIDES."""
     if not network.checks.sides:
         return {}
     first, second = network.findings["prevalence_a"], network.findings["prevalence_b"]
+    name = quoted_name if quoted else topic_name
     texts = {}
     for side, here, there in (("first", first, second), ("second", second, first)):
         place = SIDES.index(side)
         nodes = np.flatnonzero(network.sides == place)
         nodes = nodes[np.argsort((there - here)[nodes], kind="stable")]
         named = [
-            f"{topic_name(network, node)} ({percent(here[node])} against {percent(there[node])})"
+            f"{name(network, node)} ({percent(here[node])} against {percent(there[node])})"
             for node in nodes[:most].tolist()
         ]
         if len(nodes) > most:
@@ -246,7 +245,9 @@ def about_comparison(settings: Settings, network: Network) -> list[str]:
     assert comparison is not None
     sentences = [comparison.counted]
     if not comparison.too_few:
-        sentences.append("A difference that was not shown may still be there.")
+        if network.checks.sides and not len(differing_pairs(network).edges):
+            sentences.append("No link was found to be stronger in one group than in the other.")
+        sentences.append("A difference that the test did not find may still be there.")
     if comparison.unchecked:
         sentences.append(comparison.unchecked)
     if network.checks.runs:
@@ -300,8 +301,6 @@ def chosen_links(settings: Settings, rule: PruneOptions) -> str:
         text += f"{', among those' if rule.has_node_rule else ''} with {' and '.join(limits)}"
     if rule.one_way:
         text += "; of two directions, the stronger"
-    if settings.sides:
-        text += "; and any pair that differs"
     return text
 
 
@@ -309,14 +308,24 @@ def chosen_edges(settings: Settings, rule: PruneOptions) -> str:
     """The sentences under a picture that say which lines `rule` draws."""
     text = f"The lines are {chosen_links(settings, rule)}."
     if settings.sides:
-        text += settings.say(" The map is of the two groups' documents together.")
+        text += settings.say(
+            " The map is of the two groups' documents together, and also has any link that differs "
+            "between them."
+        )
     return text
+
+
+def about_arrows(settings: Settings) -> str:
+    """What an arrow runs from and to."""
+    if settings.measure.has_lift:
+        return settings.say("from a topic to one that its readers go on to")
+    return settings.say("from a topic to one that is most like it")
 
 
 def about_lift(settings: Settings) -> str:
     return settings.say(
-        "Lift is how many times as often a reader of one topic meets the other as readers do on "
-        "average."
+        "Lift is how many times as often a reader of one topic meets the other as the average "
+        "reader does."
     )
 
 
@@ -367,7 +376,7 @@ def node_keys(map_: Map, most: int = 2) -> tuple[str, dict[str, str]]:
         texts[OTHER] = grey
     meaning = map_.settings.say("cluster of linked topics")
     if members:
-        meaning += ", named by its most linked" + (" of those shown here" if map_.focal else "")
+        meaning += ", named by its core members" + (" among those shown" if map_.focal else "")
     return meaning, texts
 
 

@@ -63,32 +63,37 @@ def shape_of(prevalences: Prevalences, topic: int) -> Shape:
             is_above(peak, other) and share[peak] > 2 * share[other] for other in others
         )
         return "belongs" if stands_out else "varies"
-    if share[last] > 0.75 * share[peak] and is_above(last, first):
-        return "rose"
-    if share[first] > 0.75 * share[peak] and is_above(first, last):
-        return "fell"
-    if first < peak < last and is_above(peak, first) and is_above(peak, last):
+    ends_are_low = max(share[first], share[last]) < 0.75 * share[peak]
+    if ends_are_low and is_above(peak, first) and is_above(peak, last):
         return "peaked"
-    return "varies"
+    if is_above(last, first):
+        return "rose"
+    return "fell" if is_above(first, last) else "varies"
 
 
 def figures(prevalences: Prevalences, topic: int) -> str:
     """The figures behind a topic's shape, as in "from 0.2% in 1900 to 3.9% in 1950"."""
+    share = prevalences.share[:, topic]
 
     def at(group: int) -> str:
-        return f"{percent(prevalences.share[group, topic])} in {prevalences.titles[group]}"
+        title = prevalences.titles[group]
+        if " and " in title:  # or it would read as two groups
+            title = f'"{title}"'
+        return f"{percent(share[group])} in {title}"
 
     first, last, peak = _ends_and_peak(prevalences, topic)
     shape = shape_of(prevalences, topic)
     if shape in ("rose", "fell"):
-        return f"from {at(first)} to {at(last)}"
+        has_peak_between = max(share[first], share[last]) < 0.75 * share[peak]
+        between = f", with a peak of {at(peak)}" if has_peak_between else ""
+        return f"from {at(first)} to {at(last)}{between}"
     if shape == "peaked":
         return f"from {at(first)} to {at(peak)}, and back to {at(last)}"
     others = [group for group in np.flatnonzero(prevalences.is_tested).tolist() if group != peak]
-    others.sort(key=lambda group: prevalences.share[group, topic])
+    others.sort(key=lambda group: share[group])
     if shape == "belongs":
-        return f"{at(peak)}, and at most {percent(prevalences.share[others[-1], topic])} elsewhere"
-    return f"from {at(peak)} down to {at(others[0])}"
+        return f"{at(peak)}, and at most {percent(share[others[-1]])} elsewhere"
+    return f"highest at {at(peak)}, and lowest at {at(others[0])}"
 
 
 def sentence(prevalences: Prevalences, topic: int) -> str:
@@ -102,7 +107,7 @@ def sentence(prevalences: Prevalences, topic: int) -> str:
         "fell": "It fell,",
         "peaked": "It rose and fell,",
         "belongs": "It stands out in one group:",
-        "varies": "It varies,",
+        "varies": "It varies, being",
     }
     return f"{verb[shape]} {figures(prevalences, topic)}."
 
@@ -180,11 +185,11 @@ def notes(map_: Map, shown: Sequence[int]) -> list[str]:
     elif not prevalences.varies.any():
         about_colors = "All these differences could be chance."
     elif map_.settings.picture.greyscale:
-        about_colors = "Dark topics vary more than chance would have it; pale ones may not."
+        about_colors = "A pale topic could vary by chance, and a dark one varies more than that."
     else:
         about_colors = (
-            "Topics that vary more than chance would have it have their colour on the map, or "
-            "are black if they have none. The differences of the grey ones could be chance."
+            "A grey topic could vary by chance. The others vary more than that, and are coloured "
+            "as on the map."
         )
     sentences.append(say(about_colors))
     if len(shown) < len(whole.ids):

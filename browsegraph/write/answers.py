@@ -213,6 +213,8 @@ def _about_two(facts: Facts) -> Iterator[str]:
         names = [name for name in FIGURES[question] if facts.get(name) is not None]
         figures = ", ".join(f"{name} {figure(facts[name])}" for name in names)
         yield f"  {QUESTIONS[question]} {capital(answer)}{f' ({figures})' if figures else ''}."
+    if facts.get("q") is not None:
+        yield "  Excess is how many times as often they meet as by chance. A small q or p passes."
 
 
 def figure(value: float) -> str:
@@ -226,14 +228,15 @@ def _about_suppliers(kind: str, suppliers: list[Facts]) -> str:
         for one in suppliers
     )
     by = "" if kind == BY_NAMES else f", by {kind}"
-    return f"Where most of it comes from{by}: {'; '.join(parts)}."
+    return f"Its largest sources{by}: {'; '.join(parts)}."
 
 
 def _about_documents(table: Columns, passages: Sequence[Passage]) -> Iterator[str]:
     if not table["document"]:
         yield "No document has all of these topics."
         return
-    yield "These documents supply most of it. Each one's share is of all that the corpus supplies."
+    yield "The top documents. 'share' is each one's part of the whole, and a topic's number heads"
+    yield "how much of the document is about that topic."
     shown = table | {"share": [f"{share:.2%}" for share in table["share"]]}
     if input_rows := shown.pop("input_row", []):
         shown["document"] = [

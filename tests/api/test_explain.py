@@ -128,7 +128,7 @@ def test_suppliers_are_the_works_or_the_column_that_is_shown():
         by = "" if column == "work" else f", by {column}"
         name, part = expected.index[0], expected.iloc[0]
         of_corpus = (names == name).mean()
-        assert f"from{by}: {name} {part:.0%} ({of_corpus:.1%} of the corpus);" in str(report)
+        assert f"sources{by}: {name} {part:.0%} ({of_corpus:.1%} of the corpus);" in str(report)
         if column != "work":  # --show hides no work
             assert report.summary["sources"][0]["name"] == "2020_Trump"
     assert "suppliers" not in browsegraph.explain(random_theta(100, 5), 0, 1).summary

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import naive_browsing, random_theta, refused, rows_of, run
+from helpers import EXAMPLES, naive_browsing, random_theta, refused, rows_of, run
 from numpy.testing import assert_allclose
 from scipy.sparse import csc_array
 
@@ -152,6 +152,12 @@ def test_every_command_takes_a_folder(command, folder_of):
 def test_a_mallet_folder_with_only_the_state_is_a_model_too(folder_of):
     graph = browsegraph.build(folder_of({"s.gz": MALLET["state.gz"], "k.txt": KEYS}))
     assert graph.nodes.label.tolist() == LABELS
+
+
+def test_what_was_given_is_not_offered():
+    folder = EXAMPLES / "federalist"
+    assert "--texts" in run("explain", folder, 0).stderr
+    assert "--texts" not in run("explain", folder, 0, "--texts", folder / "passages.csv.gz").stderr
 
 
 def test_other_tables_are_offered_and_not_taken(folder_of):

@@ -30,7 +30,10 @@ def test_the_one_next_step_is_what_this_run_lacks(flags, step, tmp_path, monkeyp
 
 def test_the_summary_names_topics_and_uses_no_word_of_ours(tmp_path):
     said = run("build", MODEL, "--labels", LABELS, "-o", tmp_path / "a.html").stderr
-    assert '"Health & schools" with "Jobs & families": they meet 5.6 times as often' in said
+    assert (
+        '"Health & schools" with "Jobs & families": a reader of one meets the other 5.6 times'
+        in said
+    )
     assert not re.search(r"\b(backbone|works|neighbours|edges?|community|lift|q)\b", said)
 
 

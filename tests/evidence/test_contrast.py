@@ -365,7 +365,7 @@ def test_the_pairs_that_were_not_compared_are_counted_and_explained():
     flags = ["--metadata", METADATA, "--contrast", "year=..1899,1900.."]
     result = run("build", MODEL, *flags)
     unchecked = pd.read_csv(io.StringIO(result.stdout)).p_contrast.isna().sum() // 2
-    assert f"{unchecked} of the 780 pairs were not compared, because they hold" in result.stderr
+    assert f"{unchecked} of the 780 pairs were not compared, because one of" in result.stderr
 
 
 def test_no_result_depends_on_the_outputs(write, tmp_path):

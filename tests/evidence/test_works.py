@@ -22,7 +22,7 @@ def taken_as(source, **options):
 def assert_as_named(source, sentence, **options):
     np.testing.assert_allclose(edges_of(source, **options).q, edges_of(FRAME).q, rtol=1e-9)
     said = browsegraph.explain(source, 0, **options).summary["taken_as"]
-    compared = "Those of one source are alike, so the test compares each only with those around it."
+    compared = "Those of one source are alike, so the test for chance does not count them as separate evidence."
     if options:
         assert said == f"The 260 documents come from 6 sources{sentence}. {compared}"
     else:

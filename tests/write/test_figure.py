@@ -257,7 +257,7 @@ def test_the_legend_names_each_cluster_by_its_most_linked_topics(example):
         inside = {pair: lift for pair, lift in lifts.items() if pair <= set(members.index)}
         linked = {t: sum(lift for pair, lift in inside.items() if t in pair) for t in members.index}
         first, second = members.label[sorted(linked, key=linked.get, reverse=True)[:2]]
-        assert f"{first}; {second} and {len(members) - 2}\xa0more" in picture.text("legend")
+        assert f"{first}; {second}; and {len(members) - 2}\xa0more" in picture.text("legend")
 
 
 def test_a_figure_declares_its_selection_and_marks_unstable_topics(example, tmp_path):

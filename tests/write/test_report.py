@@ -234,7 +234,9 @@ def test_with_a_contrast_the_topics_that_differ_come_first(frame):
     shares = [f"{frame.t5[works_of(frame) % 2 == side].mean():.1%}" for side in (0, 1)]
     assert header[:3] == ["Topic", "In even", "In odd"] and len(found.pictures) == 2
     assert [*first[:3], first[-1]] == ["t5", *shares, "more in even"]
-    assert f"More in even: t5 ({shares[0]} against {shares[1]})" in found.under("What was found")[0]
+    assert (
+        f"More in even: “t5” ({shares[0]} against {shares[1]})" in found.under("What was found")[0]
+    )
     assert "by a second t test" in found.methods and "pooled" in found.methods
 
 
@@ -473,7 +475,7 @@ def test_the_caption_gives_each_side_the_colour_of_its_topics(tmp_path):
     graph.write(tmp_path / "a.md", **QUICK)
     assert (graph.nodes.color[0], graph.nodes.color[1]) == ("#0072b2", "#e69f00")  # blue, orange
     text = Markdown((tmp_path / "a.md").read_text("utf-8")).text
-    assert "Blue topics are more common in north, and orange ones in south." in text
+    assert "Blue topics are more common in north. Orange topics are more common in south." in text
 
 
 def test_each_group_gets_a_report_and_a_picture(frame, tmp_path):

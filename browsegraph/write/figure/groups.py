@@ -73,9 +73,8 @@ def _grid(map_: Map) -> _Grid:
     columns = max(1, round((width - 2 * _MARGIN - names_width) / (_PANEL_WIDTH + _GAP / 2)))
     grid = _Grid(width, columns, names_width, plot_height, [])
 
-    rows = max(
-        1, int((tallest(width) - _NOTES_ROOM * (PAGE_WIDTH / width) ** 0.7) / grid.panel_height)
-    )
+    notes_room = _NOTES_ROOM * (PAGE_WIDTH / width) ** 0.7  # a narrow figure has longer notes
+    rows = max(1, int((tallest(width) - notes_room) / grid.panel_height))
     shown = trends.ranked(prevalences, map_.focal)[: rows * columns]
     return replace(grid, topics=trends.in_panels(prevalences, shown, map_.focal))
 
@@ -194,13 +193,12 @@ def _name(canvas: _Canvas, map_: Map, topic: int, plot: Box) -> None:
 
 
 def _axis_ends(canvas: _Canvas, plot: Box, left: float, first: str, last: str) -> None:
+    """Write what stands at the two ends of the axis under a plot."""
     y = plot.bottom - 0.75 * _SMALL
     room = (plot.right - left) / 2 - 1
-    for text, x, align in ((first, left, "left"), (last, plot.right, "right")):
-        line = Line(canvas.cut_to(text, room, _SMALL), complex(x, y), _SMALL, color=SOFT_INK)
-        canvas.lines.append(
-            line if align == "left" else Line(line.text, line.at, _SMALL, "right", SOFT_INK)
-        )
+    first, last = (canvas.cut_to(text, room, _SMALL) for text in (first, last))
+    canvas.lines.append(Line(first, complex(left, y), _SMALL, "left", SOFT_INK))
+    canvas.lines.append(Line(last, complex(plot.right, y), _SMALL, "right", SOFT_INK))
 
 
 def _timeline(
@@ -209,14 +207,12 @@ def _timeline(
     """Draw one topic's line and band over the periods, on a scale from 0 to `end`."""
     assert prevalences.times is not None
     left = plot.left + 3 * _SMALL  # the scale stands before it
-    x = left + (plot.right - left) * (prevalences.times - prevalences.times[0]) / np.ptp(
-        prevalences.times
-    )
+    elapsed = (prevalences.times - prevalences.times[0]) / np.ptp(prevalences.times)
+    x = left + (plot.right - left) * elapsed
 
     def points(shares: Floats) -> Array:
-        return np.asarray(
-            x + 1j * (plot.bottom + plot.height * np.minimum(shares[:, topic] / end, 1))
-        )
+        y = plot.bottom + plot.height * np.minimum(shares[:, topic] / end, 1)
+        return np.asarray(x + 1j * y)
 
     for y, text in ((plot.bottom, "0"), (plot.top, f"{100 * end:.3g}%")):
         canvas.stroke([complex(left, y), complex(plot.right, y)], _RULE, 0.4)
@@ -226,7 +222,8 @@ def _timeline(
 
     is_solid = ~prevalences.is_too_small
     has_band = is_solid & ~np.isnan(prevalences.low[:, topic])
-    low, high, line = points(prevalences.low), points(prevalences.high), points(prevalences.share)
+    low, high = points(prevalences.low), points(prevalences.high)
+    line = points(prevalences.share)
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(has_band)) + 1):
         if has_band[run[0]] and len(run) > 1:
             canvas.shapes.append(

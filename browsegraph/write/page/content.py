@@ -109,6 +109,7 @@ def content_of(
         "measure": settings.measure.title,
         "hasLift": settings.measure.has_lift,
         "directed": settings.measure.directed,
+        "arrows": f"An arrow runs {caption.about_arrows(settings)}",
         "distance": settings.measure.distance,
         "noun": settings.noun,
         "splitBy": settings.grouping("--split-by"),

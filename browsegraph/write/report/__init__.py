@@ -15,6 +15,7 @@ from browsegraph.core.shell import commands
 from browsegraph.edges import Network
 from browsegraph.evidence.documents import BY_NAMES, Behind, Finder, Nodes
 from browsegraph.evidence.options import Group
+from browsegraph.evidence.verdict import SIDES
 from browsegraph.intervals import with_uncertainty
 from browsegraph.map import caption, trends
 from browsegraph.map.map import Map
@@ -62,6 +63,8 @@ def report_of(
         parts += titled(f"{which}, the surest first and among those the strongest. {about}", table)
     if finder and (quotations := list(_quotations(findings, finder))):
         parts += [heading("Passages behind the leading pairs"), *quotations]
+        if network.names.words:
+            parts.append(paragraph("The italics are ours, and mark the two topics' top words."))
 
     paragraphs = methods(map_, network, scores)
     parts += [heading("Methods"), *map(paragraph, paragraphs)]
@@ -73,7 +76,7 @@ def report_of(
         parts += [heading("References"), *(Text("text", entry) for entry in cited)]
     if pairs[LEADING_PAIRS:]:
         _, table = _table_of_pairs(map_, network, pairs)
-        about = f"All {len(pairs):,} pairs on the map, with the columns of the leading ones."
+        about = f"All {len(pairs):,} pairs on the map. The columns are as for the leading pairs."
         parts += [heading("Appendix: all pairs"), *titled(about, table)]
     return parts
 
@@ -166,11 +169,10 @@ def _about_map(map_: Map, network: Network) -> Iterator[str]:
     else:
         yield settings.say("Each circle is a topic, and its area shows its share of the text.")
     if settings.sides and network.differs.any():
-        first, second = (
-            ("Dark circles", "grey squares") if is_grey else ("Blue topics", "orange ones")
-        )
-        here, there = settings.sides
-        yield f"{first} are more common in {here}, and {second} in {there}."
+        looks = ("Dark circles", "Grey squares") if is_grey else ("Blue topics", "Orange topics")
+        for side, (look, title) in enumerate(zip(looks, settings.sides, strict=True)):
+            if (network.sides == SIDES.index("first") + side).any():
+                yield f"{look} are more common in {title}."
     elif map_.community_members():
         yield f"{'Shape and tone show' if is_grey else 'Colour shows'} the cluster."
     if map_.unstable.any():
@@ -182,7 +184,7 @@ def _about_map(map_: Map, network: Network) -> Iterator[str]:
     if settings.ranking != "weight":
         yield caption.about_lift(settings)
     if network.directed:
-        yield settings.say("An arrow points from the topic that chose the link.")
+        yield f"An arrow runs {caption.about_arrows(settings)}."
     yield from (f"{text}." for text in caption.edge_keys(map_, network).values())
 
 
@@ -214,7 +216,7 @@ def _differing_topics(map_: Map, network: Network) -> tuple[str, Table]:
     about = "The topics that differ" if differing else "The largest gaps, which could be chance"
     about += ", with each topic's share of the text in the two groups."
     if "p" in columns:
-        about += " p is how often chance would give so large a gap in any topic; under 0.05 counts."
+        about += " p is how often chance would give so large a gap in any topic; up to 0.05 counts."
     return say(about), Table(columns)
 
 
@@ -255,6 +257,8 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
             trends.peak_title(prevalences, node) if prevalences.varies[node] else "–"
             for node in nodes
         ]
+        columns["p"] = [_p(prevalences.p[node]) for node in nodes]
+        about += " p is how often chance would make any topic vary so much; up to 0.05 counts."
         about += " A dash means that its differences between the groups could be chance."
         if prevalences.is_too_small.any():
             about += " Groups that are too small to test are passed over."
@@ -351,7 +355,7 @@ def _quotations(findings: Findings, finder: Finder) -> Iterator[Part]:
 
 
 def _command(words: Sequence[str]) -> Iterator[Part]:
-    text = "This command makes the report again, once each file's folder is added."
+    text = "This command makes the report again, if you put each file's folder before its name."
     if WITHHELD in words:
         text += f" In place of {WITHHELD}, give what is left out of a shared file."
     yield paragraph(text)

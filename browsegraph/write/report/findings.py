@@ -52,7 +52,9 @@ class Findings:
 
     def _names(self, nodes: Sequence[int], most: int) -> str:
         names = [self.name(node) for node in nodes[:most]]
-        if len(nodes) > most:
+        if len(nodes) == most + 1:
+            names.append(self.name(nodes[most]))
+        elif len(nodes) > most:
             names.append(f"{len(nodes) - most:,} more")
         return ", ".join(names[:-1]) + f" and {names[-1]}" if names[1:] else names[0]
 
@@ -65,6 +67,15 @@ class Findings:
             sound = [pair for pair in self.pairs if pair.verdict.passed]
         return sorted(sound, key=lambda pair: -pair.strength)
 
+    def _being_sound(self, verb: str) -> str:
+        """The clause that says which pairs are worth naming. `verb` is "is" or "are"."""
+        checks = self.network.checks
+        if checks.untested:
+            return ""
+        if checks.runs or checks.within:
+            return " that passed every check"
+        return f" that {verb} more than chance"
+
     # --- How the groups of --contrast differ.
 
     def _groups(self) -> list[list[str]]:
@@ -76,13 +87,17 @@ class Findings:
         how = caption.about_comparison(settings, network)
         if network.checks.sides:
             return [[answer, *self._two_groups(network.prevalences)], how]
-        return [[answer, *how], *([text] for text in self._shapes(network.prevalences))]
+        return [[answer], *([text] for text in self._shapes(network.prevalences)), how]
 
     def _two_groups(self, prevalences: Prevalences) -> Iterator[str]:
         network = self.network
         assert network.checks.comparison is not None
         if prevalences.varies.any():
-            yield from (f"{capital(text)}." for text in caption.differing_topics(network).values())
+            yield from (
+                f"{capital(text)}."
+                for text in caption.differing_topics(network, quoted=True).values()
+            )
+            yield from self._unstable_among(np.flatnonzero(prevalences.varies).tolist())
         else:
             node = int(caption.largest_gaps(network, 1)[0])
             first, second = map(trends.percent, prevalences.share[:, node])
@@ -104,18 +119,26 @@ class Findings:
             "fell": ("fell", "fell"),
             "peaked": ("rose and fell again", "rose and fell again"),
             "belongs": ("stands out in one group", "stand out in one group each"),
-            "varies": ("varies with no simple pattern", "vary with no simple pattern"),
+            "varies": ("varies in another way", "vary in other ways"),
         }
         for shape, (of_one, of_several) in verbs.items():
             nodes = [node for node in ranked if trends.shape_of(prevalences, node) == shape]
             if not nodes:
                 continue
+            if shape == "varies" and len(nodes) == prevalences.varies.sum():
+                of_one, of_several = "varies", "vary"
             most = NAMED_PAIRS if shape == "varies" else NAMED_TOPICS
             named = [f"{self.name(n)} ({trends.figures(prevalences, n)})" for n in nodes[:most]]
             topics = self.map.settings.say("topic" if len(nodes) == 1 else "topics")
             verb = of_one if len(nodes) == 1 else of_several
             among = ", among them" if len(nodes) > most else ":"
-            yield f"{capital(in_words(len(nodes)))} {topics} {verb}{among} {and_list(named)}."
+            sentence = f"{capital(in_words(len(nodes)))} {topics} {verb}{among} {and_list(named)}."
+            yield " ".join([sentence, *self._unstable_among(nodes[:most])])
+
+    def _unstable_among(self, nodes: Sequence[int]) -> Iterator[str]:
+        """A warning to stand beside a finding, if it rests on topics that did not come back."""
+        if unstable := [node for node in nodes if self.map.unstable[node]]:
+            yield f"But most other training runs lack {self._names(unstable, NAMED_TOPICS)}."
 
     # --- What the map shows.
 
@@ -157,6 +180,11 @@ class Findings:
                 yield f"{which}, with {size}, is built around {core}."
             else:
                 yield f"{'The next' if place == 1 else 'Another'} ({size}) is around {core}."
+        tested = [
+            pair for pair in self.pairs if pair.verdict.guides and pair.verdict.facts.is_tested
+        ]
+        if not nothing and 2 * len(self._sound) < len(tested):
+            yield "Most of the links behind these clusters are dashed, so treat them as a sketch."
 
     def _closest(self) -> Iterator[str]:
         sound = self._sound
@@ -164,10 +192,7 @@ class Findings:
             return
         settings = self.map.settings
         first = sound[0]
-        has_other_checks = self.network.checks.runs or self.network.checks.within
-        which = " that passed every check" if has_other_checks else ""
-        if not which and not self.network.checks.untested:
-            which = " that is more than chance"
+        which = self._being_sound("is")
         if not settings.measure.has_lift:
             yield f"The closest pair{which} is {self._with_figure(first)}."
         else:
@@ -175,13 +200,14 @@ class Findings:
             yield from self._direction(first)
         if whose := caption.whose(first.behind, settings.nouns, "this link"):
             yield whose
+        yield from first.verdict.remarks
         if others := [self._with_figure(pair) for pair in sound[1:NAMED_PAIRS]]:
             yield f"Next {'come' if others[1:] else 'comes'} {', and '.join(others)}."
 
     def _direction(self, pair: Pair) -> Iterator[str]:
         settings = self.map.settings
         source, target = self.name(pair.source), self.name(pair.target)
-        reader = "A reader" if settings.nouns.are_usual else "Someone"
+        reader = "An imagined reader" if settings.nouns.are_usual else "Someone"
         yield (
             f"{reader} who looks for {source} happens on {target} {percent(pair.value)} of the "
             f"time, which is {number(pair.columns['lift'])} times the average."
@@ -213,7 +239,7 @@ class Findings:
             if cluster_of.keys() >= {pair.source, pair.target}
             and cluster_of[pair.source] != cluster_of[pair.target]
         ]
-        passed = "" if self.network.checks.untested else " that passed"
+        passed = self._being_sound("are" if bridges[1:] else "is")
         if not bridges:
             yield f"No link{passed} joins two clusters."
             return
@@ -254,7 +280,7 @@ class Findings:
         )
         if count("works"):
             yield say(
-                "In {count}, the topics may only belong to {ground}; those lines are dashed.",
+                "In {count}, the topics may merely belong to {ground}; those lines are dashed.",
                 count=count("works"),
                 ground=checks.common_ground,
             )
@@ -284,16 +310,19 @@ class Findings:
         runs = f"at least half of {in_words(checks.runs)} other training runs"
         if checks.runs == 1:
             runs = "one other training run"
+        elif checks.runs == 2:
+            runs = "at least one of two other training runs"
         yield f"In {runs}, {topics - len(unstable):,} of the {topics:,} topics appeared again."
         if unstable:
             yield f"Build no argument on the rest: {self._names(unstable, 20)}."
-        passed = sum(pair.verdict.passed for pair in self.pairs)
-        yield f"{capital(counted(passed, 'pair'))} passed every check, the other runs included."
+        passed = counted(sum(pair.verdict.passed for pair in self.pairs), "pair")
+        yield f"With those runs, {passed} passed every check. No others are solid."
         if halves := [self.pair_name(p) for p in self.pairs if p.verdict.facts.runs_as_one]:
+            named = halves if len(halves) <= NAMED_PAIRS + 1 else halves[:NAMED_PAIRS]
+            rest = f", and {len(halves) - len(named)} more" if named != halves else ""
             yield (
                 "Some pairs are a single topic in another run, and so may be one theme: "
-                f"{', '.join(halves[:NAMED_PAIRS])}"
-                + (f" and {len(halves) - NAMED_PAIRS} more." if halves[NAMED_PAIRS:] else ".")
+                f"{', '.join(named)}{rest}."
             )
 
     def _narrow_links(self) -> Iterator[str]:

@@ -19,6 +19,7 @@ from browsegraph.map.map import Map
 from browsegraph.measures.scores import Scores
 from browsegraph.settings import Settings
 
+MOST_GROUPS_LISTED = 8
 # These change only how a result is named, shown or reached, and never the result.
 PRESENTATION = frozenset({
     "title", "width", "dpi", "greyscale", "legend", "documents", "show", "link", "texts",
@@ -130,7 +131,8 @@ def _corpus(map_: Map, network: Network, scores: Scores) -> Iterator[str]:
         yield settings.nouns.say("This map is of {n:,} of the documents.", n=scores.documents)
     if record.dates and network.group is None:
         first, last = record.dates
-        yield f"They date from {first}." if first == last else f"They date from {first} to {last}."
+        span = first if first == last else f"{first} to {last}"
+        yield settings.nouns.say("The documents date from {span}.", span=span)
     yield from map_.selection
     if network.group is not None:
         yield (
@@ -216,7 +218,12 @@ def _contrast(settings: Settings, network: Network) -> Iterator[str]:
         yield f"We compared {' and '.join(checks.sides)}, by {prevalences.by}."
     else:
         yield f"We compared {len(prevalences.labels)} groups, by {prevalences.by}."
+    if len(prevalences.labels) <= MOST_GROUPS_LISTED:
+        sizes = zip(prevalences.documents.tolist(), prevalences.titles, strict=True)
+        each = "; ".join(f"{size:,} in {title}" for size, title in sizes)
+        yield settings.say("Their numbers of documents are {each}.", each=each)
     yield checks.comparison.counted
+    yield "We call each thing that was counted a unit."
     yield (
         "The interval of a share comes from leaving out one unit at a time, counted by "
         f"{prevalences.unit}."
@@ -227,9 +234,9 @@ def _contrast(settings: Settings, network: Network) -> Iterator[str]:
     if not checks.sides:
         statistic = "an F that allows for unequal spread (Brown and Forsythe 1974)"
     yield settings.say(
-        "Topics were compared by {statistic}, on the square roots of each counted unit's mean "
-        "shares. Where the units were very many, those next to each other were pooled, and a unit "
-        "with documents in several groups counted in each. The first p is the share of "
+        "Topics were compared by {statistic}, on the square roots of each unit's mean "
+        "shares. A unit with documents in several groups counts in each, and beyond some "
+        "hundreds, units next to each other are pooled. A first p is the share of "
         "{shuffles:,} shuffles of the groups whose largest statistic was as large (Westfall and "
         "Young 1993), which allows for the number of topics.",
         statistic=statistic,
@@ -276,7 +283,9 @@ def _map(map_: Map, network: Network) -> Iterator[str]:
     rule = settings.map_rule
     yield f"The map shows {caption.chosen_links(settings, rule)}."
     if rule.backbone and settings.measure.has_lift:
-        yield settings.say("A link with under half of its topic's average chance was passed over.")
+        yield settings.say("Links with under half of a topic's average weight were not eligible.")
+    if settings.sides:
+        yield "Any link that differs between the two groups is shown too."
     if rule.negative:
         yield "Negative links were let in."
     if rule.self_loops:
@@ -292,7 +301,8 @@ def _map(map_: Map, network: Network) -> Iterator[str]:
             setting = "a resolution" if styling.resolution else "an inflation"
             method += f", at {setting} of {styling.resolution or styling.inflation:g}"
         links = "" if network.checks.untested else ", from the links that were not judged chance"
-        yield f"Clusters were found by {method}{links}."
+        clusters = "Clusters, which only guide the positions," if settings.sides else "Clusters"
+        yield f"{clusters} were found by {method}{links}."
 
     if styling.positions_from is not None:
         yield "Positions were taken from another graph."

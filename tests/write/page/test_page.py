@@ -181,7 +181,7 @@ def test_known_values_of_the_example():
     assert view["ways"]["weight"][2 * money : 2 * money + 2] == [0.0432, 0.0839]
     assert (pairs["lift"][money], pairs["lift_within"][terror]) == (2.44, 0.643)
     assert documents(data, view, "pairs", place_of(view, 8, 38))[:2] == [
-        ("1898_McKinley_007", 0.1017),
+        ("1898_McKinley_007", 0.1),
         ("1898_McKinley_005", 0.0770),
     ]
     assert len(view["verdicts"]) == len({*pairs["verdict"], *view["heat"]["cells"]["verdict"]})

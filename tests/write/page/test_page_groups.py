@@ -11,11 +11,10 @@ import browsegraph
 
 def test_a_click_on_a_period_lists_its_documents(visit_built):
     page = visit_built(MODEL, labels=LABELS, metadata=METADATA, contrast="year:20")
-    page.click("#show-groups")
     assert page.inner_text("#headline").endswith("topics vary by year (in spans of 20)")
     assert page.locator("#groups li").count() == 40
     page.click('#groups li[data-node="39"] .period[data-period="5"]')
-    assert heading(page) == "Gold & banks" and page.url.endswith("#view=groups&topic=39&in=1880")
+    assert heading(page) == "Gold & banks" and page.url.endswith("#topic=39&in=1880")
 
     table, shares = pd.read_csv(METADATA), example_theta()[:, 39]
     here = table.assign(share=shares).query("1880 <= year < 1900")
@@ -36,6 +35,7 @@ def test_months_stand_apart_and_the_map_has_each_topics_chart(visit_built):
     days = pd.date_range("2008-01-01", "2008-12-31").strftime("%Y-%m-%d")
     about = {"metadata": pd.DataFrame({"date": days}), "metadata_by_row": True}
     page = visit_built(random_theta(366, 5), contrast="date", **about)
+    page.click("#show-map")
     page.mouse.click(*centre(page, 2))
     widths = [box["width"] for box in boxes(page, "#details .period")]
     assert len(widths) == 12 and np.ptp(widths[1:-1]) < 0.5 < widths[1]

@@ -200,7 +200,7 @@ def test_the_works_or_authors_that_supply_a_topic_and_a_pair(visit, example, vis
     )
     page = visit_built(MODEL, metadata=METADATA, show="president")
     page.mouse.click(*centre(page, 39))
-    assert "Where most of it comes from, by president" in page.inner_text("#details")
+    assert "Its largest sources, by president" in page.inner_text("#details")
     expected = largest(theta[:, 39], table.president) + largest(theta[:, 39], works)
     assert list(facts(page, "suppliers").items()) == expected
 
@@ -230,7 +230,7 @@ def test_what_other_runs_lack_is_marked(visit_built):
     assert page.locator('#map .node[fill="#fff"]').count() == 1
     page.fill("#search", "39")
     page.keyboard.press("Enter")
-    assert "under half of the other training runs" in page.inner_text("#details")
+    assert "most other training runs lack" in page.inner_text("#details")
     assert page.locator("#details .other-runs li").count() == 1
     page.click("#details .drawn button >> nth=0")
     assert "Could not be checked in other runs" in page.inner_text("#details")

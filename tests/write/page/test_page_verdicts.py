@@ -56,8 +56,8 @@ def belief_in(verdict):
     if verdict.startswith("stronger in"):
         return "S" + verdict.partition(";")[0][1:]
     if not verdict.startswith("more than chance"):
-        return "Not shown"
-    return "Shown only in part" if re.search("not|only", verdict) else "More than chance"
+        return "Not established"
+    return "Established only in part" if re.search("not|only", verdict) else "More than chance"
 
 
 @pytest.mark.parametrize(
@@ -148,15 +148,15 @@ def test_noise_says_that_nothing_was_found(visit_built):
     strongest = [own.split(": ")[1] for own in legend(page) if "↔" in own]
     assert strongest == [f"{lift:.2f}×. Could be chance" for lift in best]
     page.locator("#legend button", has_text="↔").first.click()
-    assert page.inner_text("#details .verdict") == "Not shown."
+    assert page.inner_text("#details .verdict") == "Not established."
     low = float(facts(page, "uncertainty")["Lift"].split("×")[0])
     assert low < 1 and "does not contradict" not in page.inner_text("#details")
 
 
 def test_an_interval_above_one_is_explained_where_the_pair_did_not_pass(visit_built):
     page = visit_built(MODEL, bootstrap=20)
-    go_to(page, "from=4&to=5")
-    assert page.inner_text("#details .verdict") == "Not shown."
+    go_to(page, "from=4&to=16")
+    assert page.inner_text("#details .verdict") == "Not established."
     assert float(facts(page, "uncertainty")["Lift"].split("×")[0]) > 1
     assert "interval above 1 does not contradict" in page.inner_text("#details")
 

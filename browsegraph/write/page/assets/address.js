@@ -6,7 +6,7 @@ function addressOf({ view, tab, opening, top, ranking, heatBy, selection }) {
   const { node, period, source, target, color } = selection ?? {};
   const parts = {
     group: view === data.views[0] ? null : view.group,
-    view: tab !== "map" && tab,
+    view: tab !== OPENING_TAB && tab,
     shade: tab === "heat" && heatBy !== RANKINGS[0] && heatBy,
     top: !opening && top,
     rank: !opening && ranking,
@@ -43,7 +43,7 @@ function stateOf(address) {
   const ranking = take("rank", RANKINGS);
   return {
     view: take("group", data.views, ({ group }) => group) ?? data.views[0],
-    tab: take("view", TABS) ?? "map",
+    tab: take("view", TABS) ?? OPENING_TAB,
     opening: !top && !ranking,
     top: top ?? data.start.top,
     ranking: ranking ?? data.start.ranking,

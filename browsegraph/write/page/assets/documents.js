@@ -43,7 +43,7 @@ const behindOf = (kind, place) => behind.views[data.views.indexOf(state.view)][k
 function supplierListings(ofEachKind, what) {
   return ofEachKind.map((suppliers, kind) => {
     const by = behind.supplierKinds[kind];
-    return listing("suppliers", `Where most of it comes from${by && `, by ${by}`}`,
+    return listing("suppliers", `Its largest sources${by && `, by ${by}`}`,
       `Each one’s part of ${what}, beside its part of ${corpusName()}.`,
       suppliers.map(([supplier, part, size]) =>
         shareRow(behind.suppliers[supplier], `${wholePercent(part)} (${wholePercent(size)})`)));

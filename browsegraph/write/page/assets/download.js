@@ -57,9 +57,9 @@ function heatPicture() {
   return { width, height, left, top, scene, remarks: [Math.min(width, height) < scene.size - 5 && "This is part of the heat map."] };
 }
 
-// All the charts, five to a row.
+// All the charts. Those with the names of groups need more room.
 function groupsPicture() {
-  const COLUMNS = 5;
+  const COLUMNS = data.groups.times ? 5 : 3;
   const width = WIDEST - 32;
   const step = width / COLUMNS;
   const chartWidth = step - 14;

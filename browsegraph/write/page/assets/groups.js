@@ -41,10 +41,11 @@ function timeline(chart, width, size) {
   return {
     marks: [
       [top, bottom].map((y) => stroke([[left, y], [right, y]], RULE, 1)),
+      xs.map((x) => stroke([[x, bottom], [x, bottom + 2.5]], QUIET, 0.6)),
       axisText(scaleEnd(chart), left - 3, top + 0.6 * size, "end"),
       axisText("0", left - 3, bottom, "end"),
-      axisText(cutTo(labels[0], room, size), left, bottom + size + 1, "start"),
-      axisText(cutTo(labels.at(-1), room, size), right, bottom + size + 1, "end"),
+      axisText(cutTo(labels[0], room, size), left, bottom + size + 2, "start"),
+      axisText(cutTo(labels.at(-1), room, size), right, bottom + size + 2, "end"),
       bandedRuns(chart).map(band),
       stroke(periods.filter((period) => !tooSmall[period]).map(point(chart.share)), chart.color, 1.8),
       periods.filter((period) => tooSmall[period]).map((period) => groupDot(...point(chart.share)(period), chart.color, period)),
@@ -109,10 +110,11 @@ function clickableChart(index, width, choose) {
 }
 
 function drawGroups() {
+  byId("groups").classList.toggle("named", !groups.times); // the groups' names need more room
   fill(byId("groups"), groups.order.map((index) =>
     html("li", { "data-node": index, class: groups.charts[index].varies ? "varies" : "even", onclick: () => select({ node: index }) },
       html("button", { dir: "auto", title: fullName(nodes[index]) }, fullName(nodes[index])),
-      clickableChart(index, 200, select))));
+      clickableChart(index, groups.times ? 200 : 280, select))));
   markGroups();
 }
 

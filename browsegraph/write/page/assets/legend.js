@@ -29,11 +29,10 @@ function scaleEntries({ spots, thinning }) {
   const { prevalence, sizes } = state.view;
   const { samples, sampled } = shownChoice();
   const used = nodes.filter(({ index }) => !isUnused(index)).sort(bySize);
-  const from = isBrowsing ? "Readers go from one to the other" : `From a ${noun} to those most like it`;
   return [
     ...samples.map(([value, width]) =>
       ({ symbol: lineSymbol(PENS[sampled], lineWidth(width, thinning)), text: `Width: ${data.rankings[state.ranking]} ${value}` })),
-    data.directed && { symbol: lineSymbol(PENS[sampled], 1.2, { headAtEnd: true }), text: from },
+    data.directed && { symbol: lineSymbol(PENS[sampled], 1.2, { headAtEnd: true }), text: data.arrows },
     ...(prevalence && new Set(sizes).size > 1 ? [used.at(-1), used[0]] : []).map(({ index }) => ({
       symbol: circleSymbol(spots[index].r, { fill: "#9aa0a6" }),
       size: 2 * spots[index].r,

@@ -32,10 +32,12 @@ const PENS = Object.fromEntries(data.pens.map((pen, depth) => [pen.look, { ...pe
 const RANKINGS = Object.keys(data.rankings);
 
 const TABS = data.groups ? ["map", "heat", "groups"] : ["map", "heat"];
+// Among many groups the map shows no difference, so such a page opens with the charts.
+const OPENING_TAB = data.groups && !data.sides.length ? "groups" : "map";
 
 const state = {
   view: data.views[0],
-  tab: "map",
+  tab: OPENING_TAB,
   opening: true, // the edges that the page was written with, whatever the controls say
   top: data.start.top,
   ranking: data.start.ranking,

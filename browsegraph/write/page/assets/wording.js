@@ -60,7 +60,7 @@ function summaryText() {
 // The first thing that a reader needs: what the marks on the stage are.
 function introText() {
   if (state.tab === "groups") return `Each panel is a ${noun}, with its share of the text by ${data.groups.by}.`;
-  if (state.tab === "heat") return `Each cell is a pair of ${noun}s, and a darker one is a closer pair.`;
+  if (state.tab === "heat") return `Each cell is a pair of ${noun}s, on the map or not. Its colour shows how close they are.`;
   const size = noun === "topic" && state.view.prevalence ? ", and a larger one fills more of the text" : "";
   const joined = noun === "topic" ? "turn up in the same documents" : "have topics in common";
   return `Each circle is a ${noun}${size}. A line joins ${noun}s that ${joined}.`;
@@ -89,7 +89,7 @@ function heatCaption() {
 
 function liftSentence(lift) {
   if (lift === null) return "One of the two does not occur here, so they have no lift.";
-  return `A reader of one meets the other ${figure(lift)} times as often as a reader of anything does. Lift by itself is no test.`;
+  return `A reader of one meets the other ${figure(lift)} times as often as the average reader does. A high lift can still be chance.`;
 }
 
 function guideParagraphs() {
@@ -108,7 +108,7 @@ function guideParagraphs() {
       : "Imagine a reader who picks a word from one document, then looks anywhere for a word on " +
         "the same topic. Browsing similarity is the chance of finding it in the other document.",
     `Large ${noun}s draw readers from everywhere. Lift allows for that: at 3, a reader of one ` +
-      `${noun} meets the other three times as often as a reader of anything does. Whether that ` +
+      `${noun} meets the other three times as often as the average reader does. Whether that ` +
       "could be chance is a separate test, which the legend reports.",
     distances,
   ];
