@@ -60,7 +60,10 @@ def report_of(
     if pairs:
         about, table = _table_of_pairs(map_, network, pairs[:LEADING_PAIRS])
         which = "The leading pairs" if pairs[LEADING_PAIRS:] else "The pairs on the map"
-        parts += titled(f"{which}, the surest first and among those the strongest. {about}", table)
+        order = "the surest first and among those the strongest"
+        if network.checks.untested:
+            order = "the strongest first"
+        parts += titled(f"{which}, {order}. {about}".rstrip(), table)
     if finder and (quotations := list(_quotations(findings, finder))):
         parts += [heading("Passages behind the leading pairs"), *quotations]
         if network.names.words:

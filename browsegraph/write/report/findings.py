@@ -41,7 +41,12 @@ class Findings:
     def paragraphs(self) -> list[str]:
         overview, closest = list(self._clusters()), list(self._closest())
         about_map = [overview, closest] if len(overview) > 1 else [overview + closest]
-        each = (*self._groups(), *about_map, self._bridges(), self._doubts())
+        about_map.append(list(self._bridges()))
+        # If nothing was tested, a reader must hear that before any of it.
+        about_map.insert(
+            0 if self.network.checks.untested else len(about_map), list(self._doubts())
+        )
+        each = (*self._groups(), *about_map)
         return list(filter(None, (" ".join(sentences) for sentences in each)))
 
     def name(self, node: int) -> str:
