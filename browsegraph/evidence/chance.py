@@ -243,8 +243,10 @@ def _cumulant_factors(moments: Moments, k: int, m: int, is_one_set: bool) -> Flo
 def _quasi_independent(meeting: Floats) -> Floats:
     """For each set, the f with f[i] · Σ_j≠i f[j] = meeting[i].
 
-    Given the largest f, the rest follow from a quadratic, so Newton's method has only that one to
-    find, as y = 1 / f². Iterating on all of them stalls where one topic dominates a set.
+    Iterating on all of them stalls where one topic dominates a set, so only one is sought. Scale
+    the largest `meeting` to 1, call that topic's f L, and let y = 1 / L². For each other topic,
+    u = f·L is the smaller root of y·u² − (1 + y)·u + meeting = 0. The right y is the one at which
+    those u sum to 1, and Newton's method on 1 / Σu finds it in a handful of steps.
     """
     meeting = np.maximum(meeting, 0)
     scale = meeting.max(axis=1, keepdims=True)
@@ -255,14 +257,15 @@ def _quasi_independent(meeting: Floats) -> Floats:
     for _ in range(60):
         root = np.sqrt(np.maximum((1 + y) ** 2 - 4 * others * y, 1e-30))
         denominator = 1 + y + root
-        times_largest = 2 * others / denominator  # each f times the largest; they must sum to 1
-        total = times_largest.sum(axis=1, keepdims=True)
-        if (np.abs(1 - total) * total < 1e-12)[y > 1e-20].all():
+        u = 2 * others / denominator  # this form of the root loses no digits when y is small
+        total = u.sum(axis=1, keepdims=True)
+        has_solution = y > 1e-20  # none has, if one topic meets more than all the others do
+        if (np.abs(1 - total) * total < 1e-12)[has_solution].all():
             break
-        slopes = times_largest / denominator * (1 + (1 + y - 2 * others) / root)
+        slopes = u / denominator * (1 + (1 + y - 2 * others) / root)  # −du/dy
         step = ratio(total * (1 - total), slopes.sum(axis=1, keepdims=True))
-        y = np.maximum(y - step, np.maximum(y / 100, 1e-20))
-    f = times_largest * np.sqrt(y)
+        y = np.maximum(y - step, np.maximum(y / 100, 1e-20))  # an overshoot must not pass 0
+    f = u * np.sqrt(y)
     f[largest] = y[:, 0] ** -0.5
     fitted: Floats = f * np.sqrt(scale)
     return fitted

@@ -269,27 +269,29 @@ def note_chance_matches(first: FirstRun, sample: Floats, threshold: float) -> No
         )
 
 
-def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ...]) -> None:
+def _check_join(
+    first: FirstRun, corpus: Corpus, rows: Ints, only_in_other: tuple[str, ...]
+) -> None:
     """Refuse a pairing that cannot be right, and give notice of one that is not complete.
 
-    `rows` are the first run's documents that were paired, and `lost` some of the other's that
-    were not.
+    `rows` are the first run's documents that were paired. `only_in_other` has the names of a few
+    of the other run's that were not.
     """
     names = first.index.columns["name"]
     total = corpus.tally.documents
     times = np.bincount(rows, minlength=len(names))
     if times.max() > 1:
         raise _repeated(corpus.name, names[int(times.argmax())])
-    lacking = [names[row] for row in np.flatnonzero(times == 0).tolist()]
+    only_in_first = [names[row] for row in np.flatnonzero(times == 0).tolist()]
     is_named = all(map(has_names, corpus.shards))
-    selected = len(names) < first.total
+    is_selection = len(names) < first.total  # --where has left some of the first run out
     if not (first.copy.is_named or is_named) and total != first.total:
         raise InputError(
             f"{first.name} has {counted(first.total, 'document')} and {corpus.name} has {total:,}, "
             "and neither names them. "
             + (first.advice or "Export both with the documents' names, or compare --by words.")
         )
-    if first.copy.is_named != is_named and (total != first.total or lacking):
+    if first.copy.is_named != is_named and (total != first.total or only_in_first):
         named, bare = (corpus.name, first.name) if is_named else (first.name, corpus.name)
         raise InputError(
             f"{named} names its documents and {bare} does not, so they cannot be paired. Export "
@@ -298,22 +300,23 @@ def _check_join(first: FirstRun, corpus: Corpus, rows: Ints, lost: tuple[str, ..
     if len(rows) < 3:
         raise InputError(
             f"{corpus.name} shares {counted(len(rows), 'document')} with {first.name}: it has "
-            f"{listed(lost) or 'no others'}, against {listed(names[:3])}. Choose the column of "
-            "names with --id-column; for models of different documents, use compare --by words."
+            f"{listed(only_in_other) or 'no others'}, against {listed(names[:3])}. Choose the "
+            "column of names with --id-column; for models of different documents, use compare --by "
+            "words."
         )
-    # In whatever order: one has 0 to itself, and the other the number after the last.
-    ends = [] if selected else [*lacking, *lost]
-    lacks_zero = "0" in ends and all(map(str.isdecimal, names))
-    is_shifted = lacks_zero and sorted(ends) == ["0", str(total)]
+    # Names from 0 to n − 1, set against 1 to n, leave just "0" and "n" without a partner.
+    unpaired = [] if is_selection else [*only_in_first, *only_in_other]
+    lacks_zero = "0" in unpaired and all(map(str.isdecimal, names))
+    is_shifted = lacks_zero and sorted(unpaired) == ["0", str(total)]
     starts = {first.numbered_from, _numbered_from(corpus)}
     if total == first.total and (is_shifted or starts == {0, 1}):
         raise InputError(
             f"One of {first.name} and {corpus.name} numbers its documents from 0 and the other "
             "from 1, so each would be paired with its neighbour. Number them alike."
         )
-    extra = 0 if selected else total - corpus.tally.empty - len(rows)
+    extra = 0 if is_selection else total - corpus.tally.empty - len(rows)
     others = f", and has {extra:,} others" if extra else ""
-    if lacking or extra:
+    if only_in_first or extra:
         in_both = f"shares {len(rows):,} of the {counted(len(names), 'document')}"
         message = (
             f"{corpus.name} {in_both} of {first.name}{others}; only the shared ones were compared."

@@ -258,9 +258,9 @@ def place_labels(
 ) -> list[Label]:
     """The nodes choose in the order of `texts`. A node with no room left gets no label."""
     ink = _Ink.of(strokes)
-    is_named = np.isin(np.arange(len(nodes.centres)), list(texts))
+    has_label = np.isin(np.arange(len(nodes.centres)), list(texts))
     options = [
-        _spots(node, text, nodes, ink, fonts, is_named, frame) for node, text in texts.items()
+        _spots(node, text, nodes, ink, fonts, has_label, frame) for node, text in texts.items()
     ]
     choices = _choose(options, nodes.centres[list(texts)], nodes.reaches.max())
     return [
@@ -271,11 +271,12 @@ def place_labels(
 
 
 def _spots(
-    node: int, text: str, nodes: Nodes, ink: _Ink, fonts: Fonts, is_named: Mask, frame: Box | None
+    node: int, text: str, nodes: Nodes, ink: _Ink, fonts: Fonts, has_label: Mask, frame: Box | None
 ) -> _Spots:
     """The boxes round a node where its label may stand, whatever the other labels do.
 
-    In a crowd there is no gap as large as a label, so it may cover nodes that get none.
+    In a crowd there is no gap as large as a label, so it may cover nodes that get none. The numbers
+    in a box's cost were tuned by eye, and lengths are in points.
     """
     ways = np.fromiter(wrappings(text), object)
     widths = np.array([max(fonts.width(line, SIZE) for line in lines) for lines in ways])
@@ -291,25 +292,25 @@ def _spots(
     across, up = np.clip([2.4 * directions.real, 2.4 * directions.imag], -1, 1)
     centres = touching + (across * halves.real + 1j * up * halves.imag)
 
-    reach = 2 * (np.abs(half_of_way).max() + nodes.reaches.max()) + 30
-    near = np.abs(nodes.centres - nodes.centres[node]) < reach
+    search_radius = 2 * (np.abs(half_of_way).max() + nodes.reaches.max()) + 30
+    near = np.abs(nodes.centres - nodes.centres[node]) < search_radius
     near[node] = False
     to_rims = _distances(centres, halves, nodes.centres[near]) - nodes.reaches[near]
     # A reader may wonder whose the label is, the more so if the other node has a label too.
-    doubt = np.maximum(gaps[:, None] + 11 - to_rims, 0) @ np.where(is_named[near], 3, 2)
+    doubt = np.maximum(gaps[:, None] + 11 - to_rims, 0) @ np.where(has_label[near], 3, 2)
     covered_nodes = np.count_nonzero(to_rims < 0.5, axis=1)
     costs = (
-        ink.under(centres, halves + (1 + 0.5j))
+        ink.under(centres, halves + (1 + 0.5j))  # the lines that it hides, with a small margin
         + doubt
         + 60 * covered_nodes
         + 2.5 * gaps
         + 4 * np.abs((directions**2).imag)  # a label reads best squarely above, below or beside
-        + 0.6 * directions.imag
-        + 0.12 * halves.real
-        + 0.5 * halves.imag
+        + 0.6 * directions.imag  # below is better than above
+        + 0.12 * halves.real  # narrow is better than wide
+        + 0.5 * halves.imag  # and few lines are better than many
     )
 
-    is_free = (to_rims > gaps[:, None] + 1)[:, is_named[near]].all(axis=1)
+    is_free = (to_rims > gaps[:, None] + 1)[:, has_label[near]].all(axis=1)
     if frame:
         low, high = centres - halves, centres + halves
         is_free &= (low.real >= frame.left) & (high.real <= frame.right)

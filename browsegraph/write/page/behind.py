@@ -1,6 +1,10 @@
 """The documents, sources and excerpts that a page lists behind its topics and pairs.
 
 Many lists name the same document, so each stands once in a table, and the lists hold its place.
+
+A *supplier* is a source, such as an author or a work, with its part of a topic or a pair. A
+document's *part* is how much of that topic or pair it supplies, and its *share* is how much of the
+document itself is about it.
 """
 
 from collections.abc import Sequence
@@ -20,6 +24,7 @@ LONGEST_CELL = 200
 EXCERPT_BUDGET = 8_000
 PASSAGE_BUDGET = 1_000_000  # characters, in all the whole passages together
 NO_TEXT, NO_ROOM = -1, -2  # in place of an excerpt
+Rows = list[list[float]]
 
 
 class _Wanted(NamedTuple):
@@ -42,7 +47,7 @@ class _Tables:
     excerpts: dict[Excerpt, int] = field(default_factory=dict)
     suppliers: dict[str, int] = field(default_factory=dict)
 
-    def rows(self, topics: Nodes, leaders: Sequence[Leading], *, quoted: bool) -> list[list[float]]:
+    def rows(self, topics: Nodes, leaders: Sequence[Leading], *, quoted: bool) -> Rows:
         """For each document: its place, its part, its own share and any excerpt's place."""
         has_room = len(self.excerpts) < EXCERPT_BUDGET
         rows = []
@@ -53,7 +58,7 @@ class _Tables:
             rows.append(row)
         return rows
 
-    def supplier_rows(self, behind: Behind) -> list[list[list[float]]]:
+    def supplier_rows(self, behind: Behind) -> list[Rows]:
         """For each kind of supplier, each one's place, its part and its share of the corpus."""
         return [
             [
@@ -105,28 +110,16 @@ def behind_of(finder: Finder, whole: Network, views: Sequence[View]) -> dict[str
             entry.append(caption.whose(behind, whole.checks.nouns))
         lists[wanted.view][wanted.kind][wanted.place] = entry
 
-    in_groups = None
-    if whole.prevalences and are_topics:
-        in_groups = [
-            [
-                tables.rows((id_,), finder.behind((id_,), label).documents, quoted=True)
-                for label in whole.prevalences.labels
-            ]
-            for id_ in ids
-        ]
-    selves = None
-    if finder.node_documents and (passages.texts is not None or passages.columns):
-        selves = []
-        for id_ in ids:
-            nameless = replace(finder.node_documents[id_], name="")
-            selves += tables.rows((id_,), [Leading(nameless, 1, 1)], quoted=True)
+    in_groups = _in_groups(tables, whole) if are_topics else None
+    selves = _selves(tables, ids)
 
-    documents = tables.documents
+    documents = tables.documents  # only now is the table complete
     given = [document.name for document in documents]
     names = short_paths(given) if are_topics else given
-    # A work that is named after its files has lost what shows it to be a path.
-    are_paths = names != given and BY_NAMES in finder.suppliers
-    shortened = short_names if are_paths else short_paths
+    suppliers = list(tables.suppliers)
+    # `short_paths` cuts the folders only off a name that looks like a path. A work that is named
+    # after files such as talks/a_01.txt is talks/a, which no longer does, so it is cut regardless.
+    are_named_after_files = names != given and BY_NAMES in finder.suppliers
     return {
         "views": lists,
         "groups": in_groups,
@@ -134,18 +127,48 @@ def behind_of(finder: Finder, whole: Network, views: Sequence[View]) -> dict[str
         "names": list(map(Document.titled, documents, names)),
         "facts": [_facts(one, passages.shown) for one in documents] if passages.shown else None,
         "links": passages.link and [passages.link_in(one.metadata) for one in documents],
-        "excerpts": [
-            ["".join(map(str, excerpt.topics)), *excerpt.parts] for excerpt in tables.excerpts
-        ],
+        "excerpts": list(map(_excerpt_row, tables.excerpts)),
         "passages": _whole_passages(finder, documents),
         "supplierKinds": ["" if kind == BY_NAMES else kind for kind in finder.suppliers],
-        "suppliers": shortened(list(tables.suppliers)),
+        "suppliers": short_names(suppliers) if are_named_after_files else short_paths(suppliers),
     }
+
+
+def _in_groups(tables: _Tables, whole: Network) -> list[list[Rows]] | None:
+    """For each topic and each group of --contrast, that group's leading documents."""
+    if whole.prevalences is None:
+        return None
+    return [
+        [
+            tables.rows((id_,), tables.finder.behind((id_,), label).documents, quoted=True)
+            for label in whole.prevalences.labels
+        ]
+        for id_ in whole.ids
+    ]
+
+
+def _selves(tables: _Tables, ids: Sequence[str]) -> Rows | None:
+    """Where the nodes are documents, a row for each one's own text, link and metadata."""
+    finder = tables.finder
+    has_more_to_show = finder.passages.texts is not None or finder.passages.columns
+    if not (finder.node_documents and has_more_to_show):
+        return None
+    rows = []
+    for id_ in ids:
+        nameless = replace(finder.node_documents[id_], name="")  # its node has the name already
+        rows += tables.rows((id_,), [Leading(nameless, part=1, share=1)], quoted=True)
+    return rows
+
+
+def _excerpt_row(excerpt: Excerpt) -> list[str]:
+    """A digit for each marked word, which says whose it is, and then the pieces of the text."""
+    return ["".join(map(str, excerpt.topics)), *excerpt.parts]
 
 
 def _wanted(node_count: int, views: Sequence[View]) -> list[_Wanted]:
     wanted = []
     for number, view in enumerate(views):
+        # A pair's two directions have the codes 2 × place and 2 × place + 1.
         drawn_at_first = {code // 2 for code in view.content["choices"][OPENING]["edges"]}
         for node in range(node_count):
             wanted.append(_Wanted(False, number, "nodes", node, (node,)))

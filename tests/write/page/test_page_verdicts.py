@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import example_theta, random_theta
+from helpers import EXAMPLES, random_theta
 from noise import in_works
 from page_helpers import centre, drawn, facts, legend, texts
 from pictures import Picture
@@ -154,7 +154,7 @@ def test_noise_says_that_nothing_was_found(visit_built):
 
 
 def test_an_interval_above_one_is_explained_where_the_pair_did_not_pass(visit_built):
-    page = visit_built(example_theta(), bootstrap=20)
+    page = visit_built(EXAMPLES / "doctopics.csv", bootstrap=20)
     go_to(page, "from=4&to=16")
     assert page.inner_text("#details .verdict") == "Not established."
     assert float(facts(page, "uncertainty")["Lift"].split("×")[0]) > 1
