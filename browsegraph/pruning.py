@@ -351,7 +351,8 @@ def _backbone(batch: _Batch, allowed: Mask, rule: PruneOptions) -> Ints:
     Ranking by weight would draw a star around the boilerplate topics. Without the floor,
     near-absent topics would attract edges.
     """
-    scores, rows = batch.scores, batch.rows
+    scores = batch.scores
+    rows = batch.rows
     allowed = allowed.copy()
     allowed.ravel()[rows.diagonal] = False
     if scores.hardly_there is not None:
@@ -393,7 +394,8 @@ def _each_pair_once(edges: Edges, rule: PruneOptions) -> Edges:
 
 def _one_way(edges: Edges) -> Edges:
     """Of two opposite edges, keep the heavier. Of two as heavy, keep that from the earlier node."""
-    keys, weights = edges.keys(), edges.columns["weight"]
+    keys = edges.keys()
+    weights = edges.columns["weight"]
     opposite = np.minimum(np.searchsorted(keys, edges.keys(reverse=True)), len(keys) - 1)
     has_opposite = (keys[opposite] == edges.keys(reverse=True)) & (edges.source != edges.target)
     forth, back = rounded(weights), rounded(weights[opposite])

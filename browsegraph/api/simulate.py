@@ -180,7 +180,9 @@ def _worst_gaps(all_visits: Ints, sources: Ints, moves: Ints, expected: Floats) 
     visits = np.broadcast_to(all_visits[sources, None], moves.shape)
     observed = moves / visits
     possible = (moves > 0) | (expected > 0)
-    k, n, p = moves[possible], visits[possible], np.clip(expected[possible], 0, 1)
+    k = moves[possible]
+    n = visits[possible]
+    p = np.clip(expected[possible], 0, 1)
     at_most_k = bdtr(k, n, p)
     at_least_k = np.where(k > 0, bdtrc(k - 1, n, p), 1)
     tails = np.ones(moves.shape)

@@ -20,7 +20,8 @@ NAMED = 3  # topics in a line
 def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
     kinds = {output.format.kind for output in written}
     settings = result.settings
-    read, wrote = _read(result), _wrote(result, written, kinds)
+    read = _read(result)
+    wrote = _wrote(result, written, kinds)
     asks_more = settings.asks_for_test or settings.evidence.contrast or settings.against
     if kinds <= {"edge list", "matrix"} and not asks_more:
         yield f"{read} {wrote}"
@@ -43,7 +44,8 @@ def summary(result: Result, written: Sequence[Output]) -> Iterator[str]:
 
 
 def _read(result: Result) -> str:
-    settings, record = result.settings, result.record
+    settings = result.settings
+    record = result.record
     documents = settings.nouns.fit(counted(record.documents, "document"))
     text = f"Read {documents} and {settings.nouns.fit(counted(record.topics, 'topic'))}"
     used = result.scores[None].documents
@@ -60,7 +62,8 @@ def _wrote(result: Result, written: Sequence[Output], kinds: set[Kind]) -> str:
         return f"Wrote {files or 'the result'}."
     settings = result.settings
     networks = result.edge_lists(None)
-    pairs = sum(len(np.unique(network.edges.pair_keys())) for network in networks)
+    # Counting sorts, which for millions of edges is far quicker than np.unique by itself.
+    pairs = sum(len(np.unique_counts(network.edges.pair_keys()).counts) for network in networks)
     content = counted(pairs, "pair")
     edges = sum(len(network.edges) for network in networks)
     if edges > pairs:
@@ -124,7 +127,8 @@ def _other_runs(result: Result) -> str:
 
 def _differences(result: Result) -> Iterator[str]:
     nodes = result.nodes(None)
-    comparison, prevalences = nodes.checks.comparison, nodes.prevalences
+    comparison = nodes.checks.comparison
+    prevalences = nodes.prevalences
     assert comparison and prevalences
     yield f"{caption.differences(result.settings, result.drawn(None))}."
     if not nodes.checks.sides:
@@ -147,7 +151,8 @@ def _differences(result: Result) -> Iterator[str]:
 
 def _next_step(result: Result, kinds: set[Kind]) -> str:
     """The first thing that this run lacks, in the order in which it matters."""
-    settings, record = result.settings, result.record
+    settings = result.settings
+    record = result.record
     is_model = settings.noun == "topic" and settings.nouns.are_usual
     if is_model and record.unnamed_topics:
         if keys := _keys_beside(result):

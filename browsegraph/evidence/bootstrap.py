@@ -66,7 +66,8 @@ def resampling(
 
 def _keys(observations: Observations, level: Level, documents: int) -> Array:
     """A document by itself has its position as its key. A copy has the key of its original."""
-    clues, counted = observations.clues, observations.counted.rows
+    clues = observations.clues
+    counted = observations.counted.rows
     positions = clues.as_read.positions
     keys = np.arange(documents, dtype=np.uint64)
     if not level.is_documents:

@@ -45,7 +45,8 @@ def against_chance(observations: Observations, periods: Groups | None, threads: 
 
     Where neighbours are alike, `q_independent` is the q that independent documents would give.
     """
-    works, crossing = observations.tested, observations.crossing
+    works = observations.tested
+    crossing = observations.crossing
     if reason := _too_few_documents(observations):
         return Chance(untested=reason)
     with one_blas_thread():
@@ -322,7 +323,8 @@ def _by_period(works: Works, periods: Groups | None) -> list[Works]:
 def _fit_independent(copy: Copy, sets: list[Ints], threads: int) -> Fit:
     def sums_of(task: tuple[int, Ints]) -> tuple[int, Floats, Moments]:
         number, rows = task
-        theta, weights = copy.shares.dense(rows), copy.weights_of(rows)
+        theta = copy.shares.dense(rows)
+        weights = copy.weights_of(rows)
         return number, _products(theta, weights), Moments.of(theta[None], weights[None])
 
     topics = len(copy.topics)
@@ -346,7 +348,8 @@ def _fit_stretches(parts: Sequence[Works], threads: int) -> tuple[Fit, Floats]:
     def fit_batch(places: Ints) -> tuple[Fit, Likeness]:
         """`places` is stretches × their length."""
         rows = stretches.rows[places]
-        shares, weights = copy.shares.dense(rows.ravel()), copy.weights_of(rows)
+        shares = copy.shares.dense(rows.ravel())
+        weights = copy.weights_of(rows)
         theta = shares.reshape(*rows.shape, -1)
         moments = Moments.of(theta, weights)
         expected = _expected(moments, is_one_set=False, is_weighted=copy.weights is not None)
@@ -497,7 +500,8 @@ def _tested(products: Floats, expected: Expected, topics: Ints, unused: Ints) ->
     from scipy.special import gammaincc
 
     first, second = (topics[places] for places in np.triu_indices(len(topics), 1))
-    seen, mean = products[first, second], expected.mean[first, second]
+    seen = products[first, second]
+    mean = expected.mean[first, second]
     p = np.zeros(len(seen))
     with np.errstate(all="ignore"):
         deviation = np.sqrt(expected.spreads[0].variance[first, second])

@@ -326,7 +326,8 @@ def _pairs(
         meeting = works.sums(lambda theta: theta[:, i] * theta[:, j])
         gap = (first.lift - second.lift)[i, j]
         # lift = meeting · size / (mass[i] · mass[j])
-        above, below = [meeting, sizes], [mass[:, i], mass[:, j]]
+        above = [meeting, sizes]
+        below = [mass[:, i], mass[:, j]]
         sign = _sign(design, correlations[:, passed])
         p[passed] = np.maximum(p[passed], _in_figures(design, above, below, sizes, sign, gap))
     p_matrix[one, other] = p_matrix[other, one] = p
@@ -339,7 +340,8 @@ def _correlations(works: Works, topics: Ints, threads: int) -> Floats:
     one, other = np.triu_indices(len(topics), 1)
 
     def inside(rows: Ints) -> Floats:
-        products, sums = np.zeros((len(topics), len(topics))), np.zeros(len(topics))
+        products = np.zeros((len(topics), len(topics)))
+        sums = np.zeros(len(topics))
         for batch in copy.shares.batches(rows):
             weights = copy.weights_of(batch)
             roots = np.sqrt(copy.shares.dense(batch)[:, topics] * weights[:, None])
@@ -533,7 +535,8 @@ def _advice(units: Units, design: Design) -> str:
 
 
 def _about_unchecked(topics: int, compared: int) -> str:
-    pairs, checked = topics * (topics - 1) // 2, compared * (compared - 1) // 2
+    pairs = topics * (topics - 1) // 2
+    checked = compared * (compared - 1) // 2
     if checked == pairs:
         return ""
     return (

@@ -414,7 +414,8 @@ def _leaders(works: Works, members: Ints, count: int, threads: int) -> tuple[Int
 
 def _leading_among(works: Works, members: Ints, count: int, batch: slice) -> _Leading:
     """`batch` is a range of the works."""
-    copy, sizes = works.copy, works.sizes[batch]
+    copy = works.copy
+    sizes = works.sizes[batch]
     rows = works.rows[works.starts[batch.start] :][: sizes.sum()]
     work_of_row = np.repeat(np.arange(len(sizes)), sizes)
     shape = (len(members), min(count, len(sizes)))
@@ -436,7 +437,8 @@ def _leading_among(works: Works, members: Ints, count: int, batch: slice) -> _Le
     are_documents = len(rows) == len(sizes)
     by_work = np.zeros((len(members), 0 if are_documents else len(sizes)))
     for piece in slices(len(rows), 2 * copy.shares.batch_rows):  # one work may be very long
-        by_topic, weights = _by_topic(copy.shares[rows[piece]]), copy.weights_of(rows[piece])
+        by_topic = _by_topic(copy.shares[rows[piece]])
+        weights = copy.weights_of(rows[piece])
         present, firsts = np.unique(work_of_row[piece], return_index=True)
         for sets in slices(len(members), 1_000_000 // len(weights)):
             products = reduce(mul, (by_topic[member] for member in members[sets].T)) * weights

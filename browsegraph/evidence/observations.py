@@ -111,7 +111,8 @@ def clues_of(corpus: Corpus, resample_by: Grouping | None = None) -> Clues:
 
 def _is_main_topic(copy: Copy, groups: Groups) -> bool:
     """Whether a column only restates each document's largest share, whatever its title."""
-    topics, values = len(copy.topics), len(groups.labels)
+    topics = len(copy.topics)
+    values = len(groups.labels)
     if not topics / 2 < values <= topics + 1:
         return False
     rows = np.arange(0, len(copy), ceil(len(copy) / 2000))
@@ -257,14 +258,16 @@ def _crossing(tested: Works, others: list[Works]) -> Works | None:
     is_tested = np.zeros(len(tested.copy), bool)
     is_tested[tested.rows] = True
     stand_in = stand_ins([tested])
-    best, most = None, ALIKE * 2**0.5  # the standard error of a difference
+    best = None
+    most = ALIKE * 2**0.5  # the standard error of a difference
     for other in others:
         other = other.among(is_tested)
         if np.array_equal(other.rows, tested.rows):
             continue
         beyond = other.likeness - likeness_within(other.copy, [stand_in[other.rows]])
         if beyond > most:
-            best, most = other, beyond
+            best = other
+            most = beyond
     return best
 
 

@@ -231,7 +231,8 @@ def _correlations(ours: Shares, theirs: Shares, rows: Ints) -> Correlations:
         return np.hstack([ours.dense(batch), theirs.dense(batch)])
 
     origin = side_by_side(rows[:1])  # so that a constant topic has no variance at all
-    products, sums = np.zeros((origin.size, origin.size)), np.zeros(origin.size)
+    products = np.zeros((origin.size, origin.size))
+    sums = np.zeros(origin.size)
     for batch in theirs.batches(rows):
         values = side_by_side(batch) - origin
         products += values.T @ values

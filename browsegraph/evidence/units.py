@@ -127,13 +127,15 @@ def counted_by_group(
     observations: Observations, order: Works, group_of: Ints, count: int
 ) -> list[Ints]:
     """Each group's rows in this order. Equal documents count once in each group that has them."""
-    duplicates, group = observations.clues.duplicates, group_of[order.rows]
+    duplicates = observations.clues.duplicates
+    group = group_of[order.rows]
     return [duplicates.first_of_each(order.rows[group == number]) for number in range(count)]
 
 
 def works_level(observations: Observations) -> Level:
     """The works that the chance test goes by."""
-    clues, works = observations.clues, observations.arranged
+    clues = observations.clues
+    works = observations.arranged
     groups = clues.given[1] if clues.given else clues.columns.get(works.column)
     return Level.of(works, groups.is_blank if groups else None, not observations.is_given)
 
@@ -153,7 +155,8 @@ def _named_levels(observations: Observations, groups: Sequence[Ints]) -> list[Le
     is_judged = np.arange(len(units.group)) % ceil(len(units.group) / MOST_JUDGED) == 0
     judged = units.works.take(np.repeat(is_judged, units.works.sizes))
     roots = np.sqrt(judged.means())
-    first_rows, group = judged.rows[judged.starts], units.group[is_judged]
+    first_rows = judged.rows[judged.starts]
+    group = units.group[is_judged]
 
     columns = []
     for title, values in sorted(clues.columns.items(), key=lambda item: len(item[1].labels)):
@@ -245,7 +248,8 @@ def units_to_resample(observations: Observations) -> Level:
 
     With too few works to draw from, the result is those works, and there are no intervals.
     """
-    copy, counted = observations.clues.copy, observations.counted
+    copy = observations.clues.copy
+    counted = observations.counted
     if observations.has_works:
         works = works_level(observations)
         if counted.count >= FEWEST_TO_RESAMPLE:

@@ -266,9 +266,11 @@ class Checks:
             together = f"{overall}, also {where}"
             return answer, together if facts.chance == "more" else f"more than chance only {where}"
         if facts.within == "no":
-            answer, together = f"could be chance {where}", f"{overall}, but not {where}"
+            answer = f"could be chance {where}"
+            together = f"{overall}, but not {where}"
         else:
-            answer, together = f"could not be checked {where}", f"{overall}; not checked {where}"
+            answer = f"could not be checked {where}"
+            together = f"{overall}; not checked {where}"
         return answer, together if facts.chance == "more" else overall
 
     def _about_runs(self, facts: Facts) -> tuple[str, str]:

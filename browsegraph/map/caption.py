@@ -120,7 +120,8 @@ def headline(settings: Settings, network: Network) -> str:
 
 def differences(settings: Settings, network: Network) -> str:
     """The answer of --contrast, in one line."""
-    checks, prevalences = network.checks, network.prevalences
+    checks = network.checks
+    prevalences = network.prevalences
     assert checks.comparison and prevalences
     here = " in this part of the map" if settings.curating.focus else ""
     nothing = "No difference {} could be shown"

@@ -99,7 +99,8 @@ def sizes_of(network: Network) -> Floats:
 
 def true_sizes_of(network: Network) -> Floats:
     """Radii whose areas are in proportion to prevalence, and add up to those of `sizes_of`."""
-    sizes, shares = sizes_of(network), network.prevalence
+    sizes = sizes_of(network)
+    shares = network.prevalence
     if shares is None or not shares.any():
         return sizes
     radii: Floats = np.sqrt(shares * (sizes**2).sum() / shares.sum())
@@ -133,7 +134,8 @@ class Widths:
 
     def of(self, values: Floats, pens: Sequence[Pen]) -> Floats:
         """The widths of lines that have these strengths and pens."""
-        low, span = self.weakest**0.5, self.strongest**0.5 - self.weakest**0.5
+        low = self.weakest**0.5
+        span = self.strongest**0.5 - self.weakest**0.5
         # Values must double to take the whole range, or 1.4 and 1.5 would look far apart.
         full = max(span, (2**0.5 - 1) * low) or 1.0
         share = np.nan_to_num((np.sqrt(np.abs(values)) - low) / full + 0.25 * (1 - span / full))

@@ -160,7 +160,8 @@ def color_of(map_: Map, topic: int) -> str:
 
 def notes(map_: Map, shown: Sequence[int]) -> list[str]:
     """Sentences that say how to read the charts of these topics."""
-    say, whole = map_.settings.say, map_.whole
+    say = map_.settings.say
+    whole = map_.whole
     prevalences = whole.prevalences
     assert prevalences is not None
     sentences = [

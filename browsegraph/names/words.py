@@ -518,7 +518,8 @@ def _by_ids(rows: TextRows, column: int, known: Collection[str]) -> _ByIds | Non
     first = next((at for at in tops if is_id(cells[at], known)), None)
     if first is None:
         return None
-    body, cells = rows[first:], cells[first:]
+    body = rows[first:]
+    cells = cells[first:]
     header = _full_header(rows[first - 1], max(map(len, body))) if first else []
     title = meaning.plain(header[column]) if header else ""
     if _RANK_TITLE.fullmatch(title):

@@ -347,7 +347,8 @@ def _topics_by_size(table: Columns) -> Iterator[str]:
 
 def evaluation(facts: Facts, table: Columns) -> Iterator[str]:
     """What `recommend --evaluate` prints."""
-    items, users = counted(facts["held_out"], "item"), counted(facts["users"], "user")
+    items = counted(facts["held_out"], "item")
+    users = counted(facts["users"], "user")
     yield f"Held out {items} of {users}, with seed {facts['seed']}."
     yield ""
     header = ["method", *(f"{name}@{facts['n']}" for name in ("precision", "recall", "nDCG"))]

@@ -121,13 +121,15 @@ def _file_names(groups: Sequence[str]) -> dict[str, str]:
     def folded(name: str) -> str:
         return unicodedata.normalize("NFKD", name).casefold()
 
-    names, taken = {}, set()
+    names = {}
+    taken = set()
     for group in groups:
         safe = (c if c in "-.+" or unicodedata.category(c)[0] in "LNM" else "_" for c in group)
         stem = "".join(safe).encode()[:100].decode(errors="ignore").strip("._") or "group"
         if _WINDOWS_DEVICES.fullmatch(stem):
             stem = f"_{stem}"
-        name, number = stem, 1
+        name = stem
+        number = 1
         while folded(name) in taken:
             number += 1
             name = f"{stem}_{number}"

@@ -82,7 +82,8 @@ def _flag(keyword: str) -> str:
 
 
 def _check_output(output: Output, settings: Settings, is_split: bool) -> None:
-    name, format = output.name, output.format
+    name = output.name
+    format = output.format
     refuse_if(GROUP in name and not is_split, f"{GROUP} in {name} needs --split-by.")
     refuse_if(
         is_split and GROUP not in name and not format.holds_groups,

@@ -45,8 +45,12 @@ def periods(size):
 
 def works(random):
     """200 works of 10 passages, which resemble each other."""
-    own = np.repeat(random.dirichlet(ALPHA, 200), 10, axis=0)
-    return random.gamma(30 * own + 1e-3), {"work": np.arange(2000) // 10}, {"resample_by": "work"}
+    tastes = np.repeat(random.dirichlet(ALPHA, 200), 10, axis=0)
+    return (
+        random.gamma(30 * tastes + 1e-3),
+        {"work": np.arange(2000) // 10},
+        {"resample_by": "work"},
+    )
 
 
 def uneven_works(likeness):
@@ -54,8 +58,8 @@ def uneven_works(likeness):
 
     def make(random):
         work = np.repeat(np.arange(100), random.integers(1, 60, 100))
-        own = random.dirichlet(ALPHA / ALPHA.sum() / likeness, 100)[work]
-        return random.gamma(6 * own + 1e-3), {"work": work}, {"resample_by": "work"}
+        tastes = random.dirichlet(ALPHA / ALPHA.sum() / likeness, 100)[work]
+        return random.gamma(6 * tastes + 1e-3), {"work": work}, {"resample_by": "work"}
 
     return make
 
@@ -63,8 +67,10 @@ def uneven_works(likeness):
 def careers(random):
     """80 authors with their own favourite topics, each writing in all four periods."""
     author, period = np.arange(1600) // 20, np.arange(1600) // 5 % 4
-    own = random.gamma(3 * ALPHA, size=(80, 40))[author] * random.lognormal(0, 0.7, (4, 40))[period]
-    theta = random.gamma(20 * own / own.sum(axis=1, keepdims=True) + 1e-3)
+    tastes = (
+        random.gamma(3 * ALPHA, size=(80, 40))[author] * random.lognormal(0, 0.7, (4, 40))[period]
+    )
+    theta = random.gamma(20 * tastes / tastes.sum(axis=1, keepdims=True) + 1e-3)
     return (
         theta,
         {"author": author, "period": period},

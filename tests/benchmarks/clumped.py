@@ -150,19 +150,19 @@ def coverage(folder):
                 continue
             covered.append(
                 [
-                    ((edges[f"{own}_low"] <= true) & (true <= edges[f"{own}_high"])).mean()
-                    for own, true in (("weight", weight), ("lift", weight * 30))
+                    ((edges[f"{figure}_low"] <= true) & (true <= edges[f"{figure}_high"])).mean()
+                    for figure, true in (("weight", weight), ("lift", weight * 30))
                 ]
             )
         print(f"  {name}: intervals for {len(covered)} of {CORPORA // 2} corpora")
-        for own, share in zip(("weight", "lift"), np.mean(covered, axis=0), strict=True):
-            target(f"% of 95% intervals that hold the {own}", 100 * share, least=90)
+        for figure, share in zip(("weight", "lift"), np.mean(covered, axis=0), strict=True):
+            target(f"% of 95% intervals that hold the {figure}", 100 * share, least=90)
 
 
 def differing(source, **options):
     """The topics and the pairs."""
     graph = build(source, contrast="side=a,b", **options)
-    topics, pairs = (own[own.p_contrast <= 0.05] for own in (graph.nodes, graph.edges))
+    topics, pairs = (table[table.p_contrast <= 0.05] for table in (graph.nodes, graph.edges))
     return set(topics.id), set(zip(pairs.Source, pairs.Target, strict=True))
 
 
@@ -215,7 +215,7 @@ def contrast(folder):
         target(f"{works} works of 50, % that find a topic twice as common", 100 * np.mean(topic))
         target("% that find the planted pair", 100 * np.mean(pair))
         target("% that find another pair", 100 * np.mean(others), most=10)
-    model, papers = (EXAMPLES / "federalist" / own for own in ("doc-topics.txt.gz", "papers.csv"))
+    model, papers = (EXAMPLES / "federalist" / name for name in ("doc-topics.txt.gz", "papers.csv"))
     nodes = build(model, metadata=papers, contrast="author=Hamilton,Madison").nodes
     print(f"  Hamilton and Madison differ in topics {nodes.id[nodes.p_contrast <= 0.05].tolist()}")
 

@@ -18,10 +18,10 @@ SEEDS = range(5)
 def planted(topics, groups, documents=8_000):
     """Each document favours the topics of one group, and a few others."""
     random = np.random.default_rng(0)
-    own = random.integers(groups, size=(documents, 1)) == np.arange(topics) % groups
+    is_at_home = random.integers(groups, size=(documents, 1)) == np.arange(topics) % groups
     # Ties between single topics give the map its links between communities.
     ties = random.integers(topics, size=(topics, 2))[random.integers(topics, size=documents)]
-    alpha = np.where(own, 0.1, 0.005)
+    alpha = np.where(is_at_home, 0.1, 0.005)
     alpha[np.arange(documents)[:, None], ties] += 0.3
     shares = random.gamma(alpha)
     return shares / shares.sum(axis=1, keepdims=True)

@@ -81,10 +81,10 @@ def split(ratings: csr_array) -> list[csr_array]:
     """The training, validation and test parts."""
     random, part = np.random.default_rng(SEED), np.zeros(ratings.nnz, int)
     for user in range(ratings.shape[0]):
-        own = random.permutation(np.arange(*ratings.indptr[user : user + 2]))
-        tested, validated = round(TEST * len(own)), round(VALIDATION * len(own))
-        part[own[:tested]] = 2
-        part[own[tested : tested + validated]] = 1
+        rated = random.permutation(np.arange(*ratings.indptr[user : user + 2]))
+        tested, validated = round(TEST * len(rated)), round(VALIDATION * len(rated))
+        part[rated[:tested]] = 2
+        part[rated[tested : tested + validated]] = 1
     parts = [ratings.copy() for _ in range(3)]
     for number, matrix in enumerate(parts):
         matrix.data[part != number] = 0
@@ -96,8 +96,8 @@ def precision(lists: Lists, hidden: csr_array) -> float:
     """The one judge of every method. A short list is not forgiven."""
     hits = 0
     for user, items in enumerate(lists):
-        own = hidden.indices[hidden.indptr[user] : hidden.indptr[user + 1]]
-        hits += len(set(items[:N]) & set(own.tolist()))
+        held_out = hidden.indices[hidden.indptr[user] : hidden.indptr[user + 1]]
+        hits += len(set(items[:N]) & set(held_out.tolist()))
     return hits / N / hidden.shape[0]
 
 

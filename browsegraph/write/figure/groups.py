@@ -65,7 +65,8 @@ def _grid(map_: Map) -> _Grid:
     """Lay out as many panels as the width and one page's height can hold."""
     prevalences = _prevalences(map_)
     width = map_.settings.picture.points or PAGE_WIDTH
-    names_width, plot_height = 0.0, _PLOT_HEIGHT
+    names_width = 0.0
+    plot_height = _PLOT_HEIGHT
     if not prevalences.is_timeline:
         longest = max(map(len, prevalences.titles))
         names_width = min(0.62 * _SMALL * longest + 5, 0.33 * width)
@@ -138,7 +139,8 @@ class _Canvas:
 
 def compose(map_: Map, fonts: Fonts) -> Scene:
     """The title, the panels and the notes, from the top of the page down."""
-    grid, prevalences = _grid(map_), _prevalences(map_)
+    grid = _grid(map_)
+    prevalences = _prevalences(map_)
     canvas = _Canvas(fonts)
     text_box = Box(_MARGIN, 0, grid.width - _MARGIN, 0)
     top = -_MARGIN

@@ -95,7 +95,8 @@ def behind_of(finder: Finder, whole: Network, views: Sequence[View]) -> dict[str
 
     Where the nodes are documents, the lists are of topics, and `selves` has each node's document.
     """
-    ids, passages = whole.ids, finder.passages
+    ids = whole.ids
+    passages = finder.passages
     are_topics = finder.node_documents is None
     tables = _Tables(finder)
     lists: list[dict[str, dict[int, Any]]] = [{"nodes": {}, "pairs": {}} for _ in views]

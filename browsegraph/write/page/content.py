@@ -94,7 +94,8 @@ def content_of(
     map_: Map, views: list[View], finder: Finder | None, topic_sums: Floats
 ) -> dict[str, Any]:
     """The page's data. `topic_sums` are of the whole input, and tell one model from another."""
-    settings, checks = map_.settings, map_.whole.checks
+    settings = map_.settings
+    checks = map_.whole.checks
     if finder is None and (settings.passages.texts is not None or settings.passages.columns):
         notice("Negative values rank no documents, so --texts, --show and --link add nothing.")
     # All the pages on a disk may share one store of names. This tells models apart, whatever the
@@ -182,8 +183,10 @@ def _described(settings: Settings, rule: PruneOptions) -> dict[str, str]:
 
 
 def _nodes(map_: Map) -> dict[str, Any]:
-    settings, whole = map_.settings, map_.whole
-    names, checks = whole.names, whole.checks
+    settings = map_.settings
+    whole = map_.whole
+    names = whole.names
+    checks = whole.checks
     ids = list(whole.ids)
     if settings.noun == "document" and settings.styling.documents:
         ids = short_paths(ids)
@@ -216,7 +219,8 @@ def _nodes(map_: Map) -> dict[str, Any]:
 
 def _color_keys(map_: Map) -> dict[str, Any]:
     """The legend of the colours. A key that has an `id` and a `title` can be selected."""
-    whole, checks = map_.whole, map_.whole.checks
+    whole = map_.whole
+    checks = map_.whole.checks
     # The reader may rename a topic, so these texts hold a slot in place of each label.
     slots = Names([f"\ue000{node}\ue001" for node in range(len(whole.ids))])
     with_slots = replace(map_, networks={None: replace(whole, names=slots)})
@@ -249,7 +253,8 @@ def _naming(names: Names) -> dict[str, Any]:
 
 def _groups(map_: Map) -> dict[str, Any] | None:
     """The groups of --contrast, and a chart for each topic."""
-    whole, prevalences = map_.whole, map_.whole.prevalences
+    whole = map_.whole
+    prevalences = map_.whole.prevalences
     if prevalences is None:
         return None
     topics = range(len(whole.ids))

@@ -200,7 +200,9 @@ def view_of(map_: Map, offer: Offer, keys: Ints, documented: Ints, heat_side: in
 
     Its heat map has at most `heat_side` nodes.
     """
-    settings, network, scores = map_.settings, offer.network, offer.scores
+    settings = map_.settings
+    network = offer.network
+    scores = offer.scores
     low, high = keys >> 32, keys & 0xFFFFFFFF
     heat_nodes = _heat_nodes(map_, offer, heat_side)
     # Both directions of each pair come first, in the order of their codes, and then every cell.
@@ -419,11 +421,14 @@ def _scale(values: Floats, ranking: str, measure: Measure) -> tuple[list[float],
     if ranking != "weight":
         last = LIFT_CUTS[-1]
         further = list(np.geomspace(last, high, 4)[1:-1]) if high > 2 * last else []
-        cuts, colors = [*LIFT_CUTS, *further], COOL + WARM
+        cuts = [*LIFT_CUTS, *further]
+        colors = COOL + WARM
     elif measure.distance:
-        cuts, colors = list(low + (np.quantile(values, 0.99) - low) * steps), SEQUENTIAL[::-1]
+        cuts = list(low + (np.quantile(values, 0.99) - low) * steps)
+        colors = SEQUENTIAL[::-1]
     elif low < 0:
-        cuts, colors = list(max(-low, high) * (2 * steps - 1)), COOL + WARM
+        cuts = list(max(-low, high) * (2 * steps - 1))
+        colors = COOL + WARM
     else:  # closer together at the low end, where most pairs are
         cuts = list(low + (high - low) * steps**2)
     return sorted({float(f"{cut:.3g}") for cut in cuts}), colors

@@ -41,7 +41,8 @@ def report_of(
     map_: Map, group: Group, scores: Scores, finder: Finder | None, command: Sequence[str]
 ) -> list[Part]:
     """`command` has the words of the command line that makes this report."""
-    settings, network = map_.settings, map_.networks[group]
+    settings = map_.settings
+    network = map_.networks[group]
     if settings.noun != "topic":  # what lies behind documents is topics, and no source of a link
         finder = None
     pairs = _pairs(map_, network, scores, finder)
@@ -202,7 +203,8 @@ def _p(value: float) -> str:
 
 def _differing_topics(map_: Map, network: Network) -> tuple[str, Table]:
     """Those that differ between the two groups, or else those that came nearest."""
-    checks, prevalences = network.checks, network.prevalences
+    checks = network.checks
+    prevalences = network.prevalences
     assert prevalences and checks.comparison
     ranked = caption.largest_gaps(network, len(network.ids))
     differing = ranked[network.differs[ranked]].tolist()
@@ -272,7 +274,8 @@ def _topics(map_: Map, network: Network) -> tuple[str, Table]:
 
 
 def _table_of_pairs(map_: Map, network: Network, pairs: Sequence[Pair]) -> tuple[str, Table]:
-    settings, measure = map_.settings, map_.settings.measure
+    settings = map_.settings
+    measure = map_.settings.measure
     columns = {
         settings.say("Topic A"): _names(network, (pair.source for pair in pairs)),
         settings.say("Topic B"): _names(network, (pair.target for pair in pairs)),

@@ -39,7 +39,8 @@ class Findings:
     pairs: Sequence[Pair]  # the surest first, and among those the strongest
 
     def paragraphs(self) -> list[str]:
-        overview, closest = list(self._clusters()), list(self._closest())
+        overview = list(self._clusters())
+        closest = list(self._closest())
         about_map = [overview, closest] if len(overview) > 1 else [overview + closest]
         about_map.append(list(self._bridges()))
         # If nothing was tested, a reader must hear that before any of it.
@@ -85,7 +86,8 @@ class Findings:
 
     def _groups(self) -> list[list[str]]:
         """A paragraph for each way in which topics vary, or one for two groups."""
-        network, settings = self.network, self.map.settings
+        network = self.network
+        settings = self.map.settings
         if network.prevalences is None:
             return []
         answer = f"{caption.differences(settings, network)}. Figure 2 shows the shares."
@@ -148,7 +150,8 @@ class Findings:
     # --- What the map shows.
 
     def _clusters(self) -> Iterator[str]:
-        settings, network = self.map.settings, self.network
+        settings = self.map.settings
+        network = self.network
         topics = settings.counted(len(network.ids), "topic")
         members = self.map.community_members()
         if network.group is not None or not members:
@@ -261,7 +264,8 @@ class Findings:
     # --- What not to rely on.
 
     def _doubts(self) -> Iterator[str]:
-        checks, say = self.network.checks, self.map.settings.say
+        checks = self.network.checks
+        say = self.map.settings.say
         on_map = f"{counted(len(self.pairs), 'pair')} on the map"
         if not self.pairs:
             return

@@ -120,7 +120,8 @@ def methods(map_: Map, network: Network, scores: Scores) -> list[str]:
 
 
 def _corpus(map_: Map, network: Network, scores: Scores) -> Iterator[str]:
-    settings, record = map_.settings, map_.record
+    settings = map_.settings
+    record = map_.record
     documents = settings.nouns.fit(counted(record.documents, "document"))
     topics = settings.nouns.fit(counted(record.topics, "topic"))
     if settings.nouns.are_usual:
@@ -144,7 +145,8 @@ def _corpus(map_: Map, network: Network, scores: Scores) -> Iterator[str]:
 
 
 def _measure(settings: Settings) -> Iterator[str]:
-    measuring, say = settings.measuring, settings.say
+    measuring = settings.measuring
+    say = settings.say
     opening = f"We drew the map with browsegraph {__version__}."
     if settings.measure.has_lift:
         yield opening + say(
@@ -211,7 +213,8 @@ def _other_runs(settings: Settings, checks: Checks) -> Iterator[str]:
 
 
 def _contrast(settings: Settings, network: Network) -> Iterator[str]:
-    checks, prevalences = network.checks, network.prevalences
+    checks = network.checks
+    prevalences = network.prevalences
     if checks.comparison is None or prevalences is None:
         return
     if checks.sides:
@@ -279,7 +282,8 @@ def _intervals(map_: Map, scores: Scores) -> Iterator[str]:
 
 
 def _map(map_: Map, network: Network) -> Iterator[str]:
-    settings, styling = map_.settings, map_.settings.styling
+    settings = map_.settings
+    styling = map_.settings.styling
     rule = settings.map_rule
     yield f"The map shows {caption.chosen_links(settings, rule)}."
     if rule.backbone and settings.measure.has_lift:
