@@ -277,11 +277,11 @@ def _topics_among_many(design: Design, seed: int) -> Floats:
     """Each topic's p for being as common in every group."""
     design = design.pooled(len(design.works.rows) / MOST_AMONG_MANY)
     mass = design.works.sums()
-    shares = mass / mass.sum(axis=1, keepdims=True)
-    p = _by_shuffling(design, np.sqrt(shares), seed, threads=1)
+    sizes = mass.sum(axis=1, keepdims=True)
+    p = _by_shuffling(design, np.sqrt(mass / sizes), seed, threads=1)
 
     passed = np.flatnonzero(p <= LEVEL)
-    p[passed] = np.maximum(p[passed], _in_shares(design, shares[:, passed], seed))
+    p[passed] = np.maximum(p[passed], _in_prevalences(design, mass[:, passed], sizes))
     return p
 
 
@@ -453,13 +453,31 @@ def _in_figures(
     return np.where(sign * gap > 0, np.fmin(1, p * len(sign)), 1)
 
 
-def _in_shares(design: Design, shares: Floats, seed: int) -> Floats:
-    """The same check among many groups: shuffle again, with the units' shares themselves.
+def _in_prevalences(design: Design, mass: Floats, sizes: Floats) -> Floats:
+    """The same check among many groups: Welch's F test of the logarithm of each prevalence.
 
-    Square roots can differ where prevalence does not, as between short documents and long ones.
+    `mass` is units × topics, and `sizes` is each unit's total. Square roots can differ where
+    prevalence does not, as between short documents and long ones. Shuffling the shares themselves
+    would be fooled there too, since a rare topic may happen to miss all the short ones.
     """
-    f = _brown_forsythe(design.shuffled(seed), design.centred(shares))
-    return false_discovery_rates((f >= f[0] * _ALMOST).mean(axis=0))
+    from scipy.special import fdtrc
+
+    groups = np.flatnonzero(design.counts)
+    k = len(groups)
+    n = design.counts[groups, None]
+    logarithm, variance = np.zeros((2, k, mass.shape[1]))
+    for place, group in enumerate(groups):
+        here, size = mass[design.side == group] + 1e-300, sizes[design.side == group]
+        logarithm[place] = np.log(here.sum(axis=0) / size.sum())
+        influence = here / here.sum(axis=0) - size / size.sum()  # of each unit on the logarithm
+        variance[place] = (influence**2).sum(axis=0) * n[place] / (n[place] - 1)
+
+    weight = 1 / (variance + 1e-30)
+    part = weight / weight.sum(axis=0)
+    between = (weight * (logarithm - (part * logarithm).sum(axis=0)) ** 2).sum(axis=0) / (k - 1)
+    unevenness = ((1 - part) ** 2 / (n - 1)).sum(axis=0) / (k**2 - 1)
+    f = between / (1 + 2 * (k - 2) * unevenness)
+    return false_discovery_rates(fdtrc(k - 1, 1 / (3 * unevenness), f))
 
 
 # --- In words.

@@ -84,7 +84,8 @@ def novels(folder):
     table, frame = pd.read_csv(folder / "novels" / "novels.csv"), real_models(folder)["novels"]
     author, names = table.author.factorize()
     found, among_four = [], []
-    for random in map(np.random.default_rng, range(CORPORA)):
+    for seed in range(5 * CORPORA):  # 40 draws cannot tell 5% from 15%
+        random = np.random.default_rng(seed)
         four = table.assign(side=random.integers(4, size=len(names))[author])
         among_four.append(differs(build(frame, metadata=four, contrast="side")))
         is_blank = (random.random(len(names)) < 0.3)[author]

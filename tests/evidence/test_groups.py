@@ -68,6 +68,13 @@ def test_authors_are_counted_and_not_their_documents():
     assert sum(found) <= 1
 
 
+def test_short_documents_do_not_make_a_rare_topic_vary():
+    make = NO_DIFFERENCE["short documents against long ones"]
+    corpora = (make(np.random.default_rng(seed), 6) for seed in range(12))
+    graphs = (browsegraph.build(**source_of(*corpus), contrast="side") for corpus in corpora)
+    assert sum((graph.nodes.p_contrast <= 0.05).any() for graph in graphs) <= 2
+
+
 def test_a_column_of_two_values_is_the_contrast_of_those_two():
     theta, about = random_theta(200, 5), by_row(side=["a", "b"] * 100)
     plain, named = (browsegraph.build(theta, contrast=c, **about) for c in ("side", "side=a,b"))

@@ -247,8 +247,8 @@ def _contrast(settings: Settings, network: Network) -> Iterator[str]:
     )
     if not checks.sides:
         yield (
-            "What passed was shuffled again with the shares themselves, and the larger of the two "
-            "p is given."
+            "What passed also had to differ in its shares themselves, by Welch's F test of their "
+            "logarithms, and the larger of the two p is given."
         )
         return
     yield settings.say(
