@@ -177,10 +177,7 @@ class Settings:
 
     def say(self, template: str, **values: object) -> str:
         """Fill in a sentence about a map of topics, with the nouns that are true of this one."""
-        nouns = self.nouns
-        if self.noun == "document":
-            nouns = Nouns(row=nouns.column, column=nouns.row)
-        return nouns.say(template, **values)
+        return self.nouns.for_nodes(self.noun).say(template, **values)
 
     def counted(self, number: int, noun: str) -> str:
         """As "3 topics", or whatever these topics or documents are."""

@@ -482,7 +482,7 @@ def _checks(
 ) -> Checks:
     titles = differences.prevalences.titles if differences else ()
     checks = Checks(
-        nouns=nouns if settings.noun == "topic" else Nouns(nouns.column, nouns.row),
+        nouns=nouns.for_nodes(settings.noun),
         level=settings.level,
         untested=chance.untested,
         within=settings.grouping("--within"),

@@ -21,7 +21,7 @@ from browsegraph.core.arrays import dense
 from browsegraph.core.errors import BrowsegraphError, InputError, WrongInputs, quietly
 from browsegraph.core.limits import Limits
 from browsegraph.core.shell import for_bash
-from browsegraph.core.text import listed
+from browsegraph.core.text import and_list, listed
 from browsegraph.core.titles import plain
 from browsegraph.corpus.open import first_documents, open_shards
 from browsegraph.metadata.side_files import Side, read_sheet
@@ -378,8 +378,7 @@ def what_was_taken(folder: Path, model: Model) -> str:
         taken.append(f"{name(model.words)} as the topics' words")
     if model.metadata:
         taken.append(f"{name(model.metadata)} as the metadata")
-    last = f"{', '.join(taken[:-1])} and {taken[-1]}" if taken[1:] else taken[0]
-    sentences = [f"In {folder}, took {last}."]
+    sentences = [f"In {folder}, took {and_list(taken)}."]
     if model.rival_words:
         names = listed(map(name, model.rival_words), 5)
         sentences.append(f"The words in {names} differ, so choose one with --keys.")

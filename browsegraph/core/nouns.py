@@ -16,6 +16,10 @@ class Nouns:
     def are_usual(self) -> bool:
         return self == Nouns()
 
+    def for_nodes(self, node: str) -> "Nouns":
+        """Our sentences call a node a topic, so the two swap where the nodes are documents."""
+        return self if node == "topic" else Nouns(row=self.column, column=self.row)
+
     def fit(self, sentence: str) -> str:
         """Put these nouns into one of our sentences, which must hold none of the user's text."""
         return sentence if self.are_usual else _OURS.sub(self._replaced, sentence)

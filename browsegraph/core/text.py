@@ -1,7 +1,7 @@
 """Putting counts, lists and a user's own text into a message."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -19,6 +19,20 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     if len(names) > most:
         names = [*names[: most - 2], "...", names[-1]]
     return ", ".join(names)
+
+
+def and_list(items: Sequence[str]) -> str:
+    """Join as "a, b and c"."""
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def clause_list(items: Sequence[str]) -> str:
+    """Join as `and_list` does, but with semicolons if the items have commas or an "and"."""
+    if len(items) > 2 and any("," in item or " and " in item for item in items):
+        return f"{'; '.join(items[:-1])}; and {items[-1]}"
+    return and_list(items)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -302,7 +302,7 @@ def _by_last_number(copy: Copy, names: Any, threads: int) -> list[Works]:
     """The last number in a name is the position, and the rest names the work: `fed19_08`.
 
     What follows the number may name the work (`12_Emma`) or only the passage (`15_Fragmentary
-    Blue`), so both readings are offered. Nothing is offered if the names repeat.
+    Blue`), so both readings are offered. Nothing is offered if many of the names are repeats.
     """
     batches = [names[batch].combine_chunks() for batch in slices(len(names), NAMES_PER_BATCH)]
     pieces = pa.Table.from_batches(list(in_order(_cut_at_last_number, batches, threads)))
@@ -321,7 +321,8 @@ def _by_last_number(copy: Copy, names: Any, threads: int) -> list[Works]:
     if distinct_names <= MOSTLY_REPEATED * len(rows):
         return []
     with_tail = arranged(rows, opens_work, work_of)
-    if not tail.any():
+    are_tails_alike = not tail.any()  # these are ranks, from 0
+    if are_tails_alike:
         return [with_tail]
     rows = np.lexsort((tail, number, stem)).astype(np.int32)
     return [with_tail, arranged(rows, changes(stem[rows]), _stem_of)]

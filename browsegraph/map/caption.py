@@ -3,7 +3,6 @@
 They count in one unit, the pair: one line on the map, whichever ways its arrows point.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,15 +30,6 @@ def capital(text: str) -> str:
 
 def in_words(number: int) -> str:
     return _NUMBERS[number] if number < len(_NUMBERS) else f"{number:,}"
-
-
-def and_list(items: Sequence[str]) -> str:
-    """Join as "a, b and c", or with semicolons if the items have commas or an "and" themselves."""
-    if len(items) < 2:
-        return "".join(items)
-    if len(items) > 2 and any("," in item or " and " in item for item in items):
-        return f"{'; '.join(items[:-1])}; and {items[-1]}"
-    return f"{', '.join(items[:-1])} and {items[-1]}"
 
 
 # --- Names.

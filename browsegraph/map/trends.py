@@ -27,8 +27,7 @@ def by_variation(prevalences: Prevalences) -> Ints:
 
     Square roots let a small topic that triples stand beside a large one that gains a half.
     """
-    counted = prevalences.is_tested if prevalences.is_tested.any() else slice(None)
-    spread = np.sqrt(prevalences.share[counted]).std(axis=0)
+    spread = np.sqrt(prevalences.share[~prevalences.is_too_small]).std(axis=0)
     return np.lexsort((-spread.round(12), ~prevalences.varies))
 
 
@@ -36,6 +35,18 @@ def _ends_and_peak(prevalences: Prevalences, topic: int) -> tuple[int, int, int]
     """The first and the last of the tested groups, and the one where the topic is most common."""
     tested = np.flatnonzero(prevalences.is_tested)
     return int(tested[0]), int(tested[-1]), int(tested[prevalences.share[tested, topic].argmax()])
+
+
+def _peaks_between_the_ends(prevalences: Prevalences, topic: int) -> bool:
+    first, last, peak = prevalences.share[list(_ends_and_peak(prevalences, topic)), topic]
+    return bool(max(first, last) < 0.75 * peak)
+
+
+def _below_the_peak(prevalences: Prevalences, topic: int) -> list[int]:
+    """The other tested groups, from the one where the topic is least common."""
+    _, _, peak = _ends_and_peak(prevalences, topic)
+    others = [group for group in np.flatnonzero(prevalences.is_tested).tolist() if group != peak]
+    return sorted(others, key=lambda group: prevalences.share[group, topic])
 
 
 def peak_title(prevalences: Prevalences, topic: int) -> str:
@@ -56,14 +67,12 @@ def shape_of(prevalences: Prevalences, topic: int) -> Shape:
 
     first, last, peak = _ends_and_peak(prevalences, topic)
     if prevalences.times is None:
-        others = [
-            group for group in np.flatnonzero(prevalences.is_tested).tolist() if group != peak
-        ]
+        others = _below_the_peak(prevalences, topic)
         stands_out = all(
             is_above(peak, other) and share[peak] > 2 * share[other] for other in others
         )
         return "belongs" if stands_out else "varies"
-    ends_are_low = max(share[first], share[last]) < 0.75 * share[peak]
+    ends_are_low = _peaks_between_the_ends(prevalences, topic)
     if ends_are_low and is_above(peak, first) and is_above(peak, last):
         return "peaked"
     if is_above(last, first):
@@ -84,13 +93,12 @@ def figures(prevalences: Prevalences, topic: int) -> str:
     first, last, peak = _ends_and_peak(prevalences, topic)
     shape = shape_of(prevalences, topic)
     if shape in ("rose", "fell"):
-        has_peak_between = max(share[first], share[last]) < 0.75 * share[peak]
+        has_peak_between = _peaks_between_the_ends(prevalences, topic)
         between = f", with a peak of {at(peak)}" if has_peak_between else ""
         return f"from {at(first)} to {at(last)}{between}"
     if shape == "peaked":
         return f"from {at(first)} to {at(peak)}, and back to {at(last)}"
-    others = [group for group in np.flatnonzero(prevalences.is_tested).tolist() if group != peak]
-    others.sort(key=lambda group: share[group])
+    others = _below_the_peak(prevalences, topic)
     if shape == "belongs":
         return f"{at(peak)}, and at most {percent(share[others[-1]])} elsewhere"
     return f"highest at {at(peak)}, and lowest at {at(others[0])}"

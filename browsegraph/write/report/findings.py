@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from browsegraph.core.text import counted
+from browsegraph.core.text import and_list, clause_list, counted
 from browsegraph.edges import Network
 from browsegraph.evidence.documents import Behind
 from browsegraph.evidence.prevalence import Prevalences
 from browsegraph.evidence.verdict import Verdict
 from browsegraph.map import caption, trends
-from browsegraph.map.caption import and_list, capital, in_words
+from browsegraph.map.caption import capital, in_words
 from browsegraph.map.map import Map
 from browsegraph.write.report.parts import number, percent
 
@@ -43,11 +43,11 @@ class Findings:
         closest = list(self._closest())
         about_map = [overview, closest] if len(overview) > 1 else [overview + closest]
         about_map.append(list(self._bridges()))
-        # If nothing was tested, a reader must hear that before any of it.
-        about_map.insert(
-            0 if self.network.checks.untested else len(about_map), list(self._doubts())
-        )
-        each = (*self._groups(), *about_map)
+        doubts = list(self._doubts())
+        if self.network.checks.untested:  # a reader must hear that before any of it
+            each = [*self._groups(), doubts, *about_map]
+        else:
+            each = [*self._groups(), *about_map, doubts]
         return list(filter(None, (" ".join(sentences) for sentences in each)))
 
     def name(self, node: int) -> str:
@@ -57,12 +57,10 @@ class Findings:
         return f"{self.name(pair.source)} with {self.name(pair.target)}"
 
     def _names(self, nodes: Sequence[int], most: int) -> str:
-        names = [self.name(node) for node in nodes[:most]]
-        if len(nodes) == most + 1:
-            names.append(self.name(nodes[most]))
-        elif len(nodes) > most:
-            names.append(f"{len(nodes) - most:,} more")
-        return ", ".join(names[:-1]) + f" and {names[-1]}" if names[1:] else names[0]
+        """Name about `most` of them. "And 1 more" would take as much room as its name."""
+        if len(nodes) <= most + 1:
+            return and_list([self.name(node) for node in nodes])
+        return and_list([*map(self.name, nodes[:most]), f"{len(nodes) - most:,} more"])
 
     @property
     def _sound(self) -> list[Pair]:
@@ -139,7 +137,9 @@ class Findings:
             topics = self.map.settings.say("topic" if len(nodes) == 1 else "topics")
             verb = of_one if len(nodes) == 1 else of_several
             among = ", among them" if len(nodes) > most else ":"
-            sentence = f"{capital(in_words(len(nodes)))} {topics} {verb}{among} {and_list(named)}."
+            sentence = (
+                f"{capital(in_words(len(nodes)))} {topics} {verb}{among} {clause_list(named)}."
+            )
             yield " ".join([sentence, *self._unstable_among(nodes[:most])])
 
     def _unstable_among(self, nodes: Sequence[int]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from browsegraph import __version__
 from browsegraph.core.shell import for_bash
-from browsegraph.core.text import counted
+from browsegraph.core.text import clause_list, counted
 from browsegraph.edges import Network
 from browsegraph.evidence.contrast import RISK_OF_PAIRS, RISK_OF_TOPICS, SHUFFLES
 from browsegraph.evidence.verdict import Checks
@@ -324,4 +324,4 @@ def _further_settings(settings: Settings) -> Iterator[str]:
         words for name, words in settings.flags.items() if name not in PRESENTATION | IN_WORDS
     )
     if flags := [" ".join(map(for_bash, words)) for words in unsaid]:
-        yield f"The further settings were {caption.and_list(flags)}."
+        yield f"The further settings were {clause_list(flags)}."
